@@ -1,0 +1,1 @@
+"""The `vitrail` command and the embedded stack."""

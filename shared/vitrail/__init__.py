@@ -1,0 +1,1 @@
+"""Vitrail: structural image search."""

@@ -1,0 +1,37 @@
+"""Failures that a person can act on. Each has a stable code and a message that names the cause."""
+
+
+class VitrailError(Exception):
+    """The root of every failure that Vitrail explains to its user."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class InputError(VitrailError, ValueError):
+    """What the user gave cannot be used."""
+
+
+class TooLargeError(InputError):
+    """The input is past a stated limit."""
+
+
+class NotFoundError(VitrailError):
+    """The thing asked for does not exist, or no longer does."""
+
+
+class ConflictError(VitrailError):
+    """The request is well formed but does not fit the present state."""
+
+
+class BusyError(VitrailError):
+    """The same request will work a little later."""
+
+
+class UnavailableError(VitrailError):
+    """Something that Vitrail depends on is away."""

@@ -1,0 +1,1 @@
+"""Pixels in, numbers out. Nothing here touches the database or the network."""

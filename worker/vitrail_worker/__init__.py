@@ -1,0 +1,1 @@
+"""Celery workers: claim, fetch politely, describe, store."""
