@@ -29,7 +29,9 @@ class Settings(BaseSettings):
         [], description="Non-public networks that may be fetched from, separated by commas."
     )
     host_connections: int = Field(8, ge=1, le=1024, description="Open requests per host, over all workers.")
-    own_hosts: dict[str, OwnHost] = Field({}, description="JSON: a host name, with its port if any, to rules.")
+    own_hosts: dict[str, OwnHost] = Field(
+        {}, description="JSON: a host name, with its port if any, to rules."
+    )
     user_agent: str = Field("Vitrail/0.1 (self-hosted image search)", description="Sent with each request.")
     max_image_bytes: int = Field(128 * 2**20, ge=1, description="The largest file fetched or accepted.")
     fetch_seconds: float = Field(60, gt=0, description="Time for one whole download.")

@@ -1,0 +1,23 @@
+"""What every action needs: the settings and the two servers."""
+
+from pydantic import SecretStr
+
+from vitrail.errors import InputError
+from vitrail.settings import Settings
+from vitrail.store.database import Database
+
+
+class Context:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(_required(settings.database_url, "VITRAIL_DATABASE_URL"))
+
+    @property
+    def broker_url(self) -> str:
+        return _required(self.settings.broker_url, "VITRAIL_BROKER_URL")
+
+
+def _required(url: SecretStr | None, variable: str) -> str:
+    if url is None:
+        raise InputError("bad_setting", f"{variable} is not set. `vitrail up` runs its own servers instead.")
+    return url.get_secret_value()

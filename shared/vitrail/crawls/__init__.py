@@ -1,0 +1,1 @@
+"""Crawls: submit lists and files, follow them, steer them."""

@@ -1,0 +1,27 @@
+"""Advisory locks. Take them in the order listed here, and before any row lock, so that none can deadlock."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+from vitrail.store.database import Cursor
+
+
+class Lock(IntEnum):
+    MIGRATION = 1
+    # Shared to tie a row to an image, exclusive to drop images that no row holds.
+    CATALOG = 2
+    # One per crawl. Shared to settle its rows, exclusive to add rows or to change many at once.
+    CRAWL = 3
+    # Held while host slots and lanes change, so that two workers never take the same free slot.
+    SCHEDULE = 4
+
+
+def hold(cursor: Cursor, lock: Lock, subject: int = 0, *, shared: bool = False) -> None:
+    """Wait for the lock and keep it until the transaction ends."""
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+    cursor.execute(f"SELECT {function}(%s, %s)", [lock.value, subject])
+
+
+def hold_crawls(cursor: Cursor, crawl_ids: Iterable[int], *, shared: bool = False) -> None:
+    for crawl_id in sorted(set(crawl_ids)):
+        hold(cursor, Lock.CRAWL, crawl_id, shared=shared)
