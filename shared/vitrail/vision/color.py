@@ -1,0 +1,99 @@
+"""From a file's own samples to 8-bit sRGB on white."""
+
+import io
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms
+
+DEEP_MODES = frozenset({"I;16", "I;16L", "I;16B", "I;16N", "I", "F"})
+
+_WHITE_LEVELS = (255, 1023, 4095, 16383, 65535)
+_OUTLIER_SHARE = 0.001
+_SAMPLED_SIDE = 512
+_ROWS_AT_ONCE = 64
+
+
+def from_deep(samples: NDArray[Any]) -> Image.Image:
+    """Scale 16-bit, 32-bit or float samples (H×W, H×W×3, or H×W×4 with alpha last) to eight bits."""
+    samples = np.atleast_3d(samples)
+    height, width, channels = samples.shape
+    sampled = samples[:: height // _SAMPLED_SIDE + 1, :: width // _SAMPLED_SIDE + 1]
+    black, white = np.empty((2, channels))
+    black[:3], white[:3] = _levels(sampled[..., :3])
+    if channels == 4:
+        black[3], white[3] = 0, 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max
+
+    image = Image.new({1: "L", 3: "RGB", 4: "RGBA"}[channels], (width, height))
+    for top in range(0, height, _ROWS_AT_ONCE):
+        with np.errstate(all="ignore"):
+            rows = (samples[top : top + _ROWS_AT_ONCE] - black) * (255 / (white - black))
+        rows = np.nan_to_num(rows.clip(0, 255), copy=False).round().astype(np.uint8)
+        image.paste(Image.fromarray(rows[..., 0] if channels == 1 else rows), (0, top))
+    return image
+
+
+def _levels(samples: NDArray[Any]) -> tuple[float, float]:
+    """The values that become black and white.
+
+    Black is 0, and white is the top of the smallest usual range that holds the samples, so that 12-bit
+    data in a 16-bit file looks like its 8-bit export. Samples that fit no such range, or use under a
+    quarter of it, are stretched instead. A few hot or dead pixels decide nothing.
+    """
+    finite = samples[np.isfinite(samples)].astype(np.float64)
+    if not finite.size:
+        return 0, 1
+    low, high = np.quantile(finite, [_OUTLIER_SHARE, 1 - _OUTLIER_SHARE], method="nearest")
+    if low == high:
+        low, high = finite.min(), finite.max()
+    levels = (1, *_WHITE_LEVELS) if samples.dtype.kind == "f" else _WHITE_LEVELS
+    white = next((level for level in levels if high <= level), None)
+    if low == high:
+        return 0, white or high
+    if white is None or low < 0 or high - low < white / 4:
+        return low, high
+    return 0, white
+
+
+def flatten(image: Image.Image) -> Image.Image:
+    """An opaque RGB image, with white showing through whatever was transparent."""
+    if image.has_transparency_data:
+        layer = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
+        paper = Image.new("RGB", image.size, "white")
+        paper.paste(layer, mask=layer)
+        return paper
+    if image.mode == "CMYK" and (transform := _to_srgb(image.info.get("icc_profile"), "CMYK")):
+        return transform.apply(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def apply_profile(rgb: NDArray[np.uint8], profile: object) -> NDArray[np.uint8]:
+    """Convert from an embedded RGB color profile. Any other profile leaves the pixels as they are."""
+    transform = _to_srgb(profile, "RGB")
+    return np.array(transform.apply(Image.fromarray(rgb))) if transform else rgb
+
+
+def _to_srgb(profile: object, mode: str) -> ImageCms.ImageCmsTransform | None:
+    return _build_transform(profile, mode) if isinstance(profile, bytes) and profile else None
+
+
+@lru_cache(maxsize=8)
+def _build_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    try:
+        transform = ImageCms.buildTransform(
+            io.BytesIO(profile),  # type: ignore[arg-type]
+            ImageCms.createProfile("sRGB"),
+            mode,
+            "RGB",
+            flags=ImageCms.Flags.NOCACHE,  # The cache would make a shared transform unsafe for threads.
+        )
+    except ImageCms.PyCMSError:
+        return None  # Browsers, too, show an image whose profile is damaged or of the wrong kind.
+    if mode == "RGB":
+        # Most embedded profiles are sRGB by another name, and converting costs more than decoding.
+        colors = (np.indices((4, 4, 4)).reshape(3, 8, 8).T * 64 + 32).astype(np.uint8)
+        if np.allclose(np.asarray(transform.apply(Image.fromarray(colors))), colors.astype(int), atol=3):
+            return None
+    return transform

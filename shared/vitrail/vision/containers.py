@@ -1,0 +1,93 @@
+"""Opening an image file: the right decoder, and the size limits, checked before any pixel is read."""
+
+import io
+from collections.abc import Callable
+from typing import IO
+
+import cv2
+import numpy as np
+from pi_heif.as_plugin import HeifImageFile
+from PIL import Image
+from PIL.AvifImagePlugin import AvifImageFile
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.ExifTags import Base as Tag
+from PIL.GifImagePlugin import GifImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
+from PIL.WebPImagePlugin import WebPImageFile
+
+from vitrail.errors import TooLargeError
+from vitrail.vision.color import from_deep
+
+MAX_PIXELS = 120_000_000
+MAX_JPEG_PIXELS = 250_000_000  # JPEG is decoded at reduced scale, so it can afford more.
+MAX_SIDE = 100_000
+MAX_DEEP_BYTES = 1_000_000_000
+
+# Naming the decoder keeps content away from Pillow's other plugins and from its process-wide size limit.
+_DECODERS: dict[str, Callable[[IO[bytes]], Image.Image]] = {
+    "jpeg": JpegImageFile,
+    "png": PngImageFile,
+    "gif": GifImageFile,
+    "webp": WebPImageFile,
+    "avif": AvifImageFile,
+    "heic": HeifImageFile,
+    "tiff": TiffImageFile,
+    "bmp": BmpImageFile,
+}
+_PNG_16_BIT_COLOR = (b"\x10\x02", b"\x10\x04", b"\x10\x06")  # The header's bit depth and color type.
+_TIFF_GRAY_OR_RGB = (1, 2)
+
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+def open_image(content: bytes, format_name: str) -> Image.Image:
+    """The first picture in a file, not yet loaded where the decoder allows that."""
+    if format_name == "tiff" and (deep := _open_deep_tiff(content)):
+        return deep
+    if format_name == "webp" and content[12:16] == b"VP8X":
+        # This decoder allocates the canvas as it opens the file.
+        check_size(int.from_bytes(content[24:27], "little") + 1, int.from_bytes(content[27:30], "little") + 1)
+    image = _DECODERS[format_name](io.BytesIO(content))
+    check_size(*image.size, limit=MAX_JPEG_PIXELS if format_name == "jpeg" else MAX_PIXELS)
+    if format_name == "png" and content[24:26] in _PNG_16_BIT_COLOR:
+        deep = _open_deep(content)
+        deep.info = {name: value for name, value in image.info.items() if name != "transparency"}
+        return deep
+    return image
+
+
+def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
+    if width * height > limit or max(width, height) > MAX_SIDE:
+        raise TooLargeError(
+            "too_many_pixels",
+            f"The image is {width:,} × {height:,} pixels. "
+            f"The limit for its kind is {limit // 10**6} megapixels, and {MAX_SIDE:,} pixels a side.",
+        )
+
+
+def _open_deep_tiff(content: bytes) -> Image.Image | None:
+    tags = ImageFileDirectory_v2(content[: 16 if content[2:3] == b"+" else 8])
+    stream = io.BytesIO(content)
+    stream.seek(tags.next)
+    tags.load(stream)
+    bits = tags.get(Tag.BitsPerSample, (1,))
+    if bits[0] <= 8 or tags.get(Tag.PhotometricInterpretation) not in _TIFF_GRAY_OR_RGB:
+        return None
+    limit = min(MAX_PIXELS, MAX_DEEP_BYTES * 8 // sum(bits))
+    check_size(tags[Tag.ImageWidth], tags[Tag.ImageLength], limit)
+    image = _open_deep(content)
+    image.info["icc_profile"] = tags.get(Tag.InterColorProfile)
+    return image
+
+
+def _open_deep(content: bytes) -> Image.Image:
+    """Pillow keeps only the high byte of 16-bit color, which leaves 12-bit data 16 dark levels."""
+    samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None:
+        raise ValueError("its pixel data cannot be decoded")
+    if samples.ndim == 3:
+        for row in samples:
+            row[:, [0, 2]] = row[:, [2, 0]]
+    return from_deep(samples)

@@ -1,0 +1,102 @@
+"""What a file is, judged by its content, and whether all of it is there."""
+
+import re
+
+from vitrail.errors import InputError
+
+SUPPORTED = "JPEG, PNG, GIF, WebP, AVIF, HEIC, TIFF and BMP"
+
+_HEAD_BYTES = 4096
+_READABLE = re.compile(
+    rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG\r\n\x1a\n)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
+    rb"|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<bmp>BM.{12}[\x0c-\x7c]\0\0\0)",
+    re.DOTALL,
+)
+_UNSUPPORTED = {
+    "SVG": rb"(\xef\xbb\xbf)?\s*(<\?.*?\?>\s*|<!--.*?-->\s*)*+<(!(?i:doctype) )?svg",
+    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "JPEG 2000": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
+    "PDF": rb"%PDF-",
+    "PostScript": rb"%!PS|\xc5\xd0\xd3\xc6",
+    "Photoshop": rb"8BPS",
+    "ICO": rb"\0\0\x01\0[^\0]\0",
+    "Netpbm": rb"P[1-7]\s+[#\d]",
+    "OpenEXR": rb"v/1\x01",
+    "DICOM": rb".{128}DICM",
+    "Camera raw": rb"....ftypcrx |FUJIFILMCCD|IIRO|IIU\0",
+    "Video": rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI ",
+}
+_HTML = re.compile(rb"<(!doctype\s+html|html|head|body|title|meta|script|h1|div)[\s>]", re.IGNORECASE)
+
+
+def recognize(content: bytes) -> str:
+    """Return the lower-case name of a format we read, or raise an error that says what this is instead."""
+    if known := _READABLE.match(content):
+        return str(known.lastgroup)
+    head = content[:_HEAD_BYTES]
+    if head[4:8] == b"ftyp":
+        brands = head[8 : int.from_bytes(head[:4])]
+        if re.search(rb"avi[fs]", brands):
+            return "avif"
+        if re.search(rb"he[iv][cxms]|m[is]f1", brands):
+            return "heic"
+    for name, pattern in _UNSUPPORTED.items():
+        if re.match(pattern, head, re.DOTALL):
+            raise InputError("unsupported_format", f"{name} files are not supported, only {SUPPORTED}.")
+    if _HTML.search(head):
+        raise InputError("html_page", "This is a web page (HTML), not an image.")
+    if not content:
+        raise InputError("not_an_image", "The file is empty.")
+    raise InputError("not_an_image", f"This is not an image. The supported formats are {SUPPORTED}.")
+
+
+def explain_failure(content: bytes, format_name: str, cause: Exception) -> InputError:
+    """Say why a decoder gave up. A file that breaks off is worth fetching again; a damaged one is not."""
+    label = format_name.upper()
+    detail = str(cause).strip() or type(cause).__name__
+    if _breaks_off(content, format_name) or re.search("truncated|not enough image data", detail, re.I):
+        return InputError("truncated_image", f"The {label} file breaks off after {len(content):,} bytes.")
+    if re.search("unsupported|not implemented|unknown pixel mode", detail, re.I):
+        return InputError("unsupported_format", f"This kind of {label} file is not supported ({detail}).")
+    return InputError("broken_image", f"The {label} file is damaged and cannot be read ({detail}).")
+
+
+def _breaks_off(content: bytes, format_name: str) -> bool:
+    match format_name:
+        case "jpeg":
+            return content.rfind(b"\xff\xd9") <= content.rfind(b"\xff\xda")
+        case "png":
+            return b"IEND" not in content
+        case "gif":
+            return not content.endswith(b"\0;")
+        case "webp":
+            return int.from_bytes(content[4:8], "little") + 8 > len(content)
+        case "bmp":
+            return int.from_bytes(content[2:6], "little") > len(content)
+        case "tiff":
+            return _tiff_breaks_off(content)
+        case _:
+            return _boxes_break_off(content)
+
+
+def _tiff_breaks_off(content: bytes) -> bool:
+    """Most writers put the directory last, so a cut file points past its own end."""
+    if b"+" in content[2:4]:
+        return False  # BigTIFF lays its directory out differently.
+
+    def number(start: int, size: int) -> int:
+        return int.from_bytes(content[start : start + size], "little" if content[:2] == b"II" else "big")
+
+    directory = number(4, 4)
+    return max(directory, 8) + 2 + 12 * number(directory, 2) > len(content)
+
+
+def _boxes_break_off(content: bytes) -> bool:
+    """AVIF and HEIC files are a row of boxes, each starting with its length."""
+    position = 0
+    for _ in range(64):
+        length = int.from_bytes(content[position : position + 4])
+        if length == 1:
+            length = int.from_bytes(content[position + 8 : position + 16])
+        position += length
+    return position > len(content) or b"mdat" not in content
