@@ -1,0 +1,33 @@
+"""Put the Flask app together."""
+
+from flask import Flask
+from flask.json.provider import DefaultJSONProvider
+
+from vitrail.context import Context
+from vitrail.settings import Settings
+from vitrail_web import access, api, failures, guards, health
+from vitrail_web.plumbing.bodies import MIB
+
+
+class _OrderedJson(DefaultJSONProvider):
+    sort_keys = False
+
+
+def create_app(settings: Settings) -> Flask:
+    app = Flask("vitrail_web")
+    app.json = _OrderedJson(app)
+    app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB)
+    app.extensions["vitrail"] = Context(settings)
+
+    app.before_request(guards.check_host)
+    app.before_request(guards.refuse_cross_site_writes)
+    app.before_request(access.require_token)
+    app.after_request(guards.add_security_headers)
+    app.register_error_handler(Exception, failures.answer_failure)
+    for part in (access, api, health):
+        app.register_blueprint(part.blueprint)
+    return app
+
+
+def warm_up() -> None:
+    """Load what the first search would otherwise wait for."""
