@@ -1,1 +1,21 @@
-"""Vitrail: structural image search."""
+"""Vitrail: structural image search.
+
+`decompose` and `describe` need no server. They load on first use, so importing the package stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vitrail.vision.describe import describe
+    from vitrail.vision.tree import decompose
+
+__all__ = ["decompose", "describe"]
+
+_MODULES = {"decompose": "vitrail.vision.tree", "describe": "vitrail.vision.describe"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

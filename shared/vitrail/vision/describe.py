@@ -1,0 +1,54 @@
+"""Everything that the index keeps of an image. Indexing and searching both come through here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vitrail.vision.coefficients import Coefficients
+from vitrail.vision.decode import ImageSource, Picture, decode, encode_thumbnail
+from vitrail.vision.features import features
+from vitrail.vision.key import Key
+from vitrail.vision.projection import search_key
+from vitrail.vision.tree import decompose
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """An image's keys, coefficients and JPEG thumbnail, with the size and format of its original.
+
+    The larger the inner product of two `key`s, the more alike the images; an image scores 1 with itself.
+    """
+
+    key: Key
+    copy_key: NDArray[np.float32]
+    signature: bytes
+    coefficients: Coefficients
+    thumbnail: bytes
+    width: int
+    height: int
+    format: str
+
+
+def describe(image: ImageSource | Picture) -> Description:
+    """Describe a path, bytes, a PIL image, or a Picture decoded at thumbnail size."""
+    picture = image if isinstance(image, Picture) else decode(image)
+    tree = decompose(picture)
+    vector = features(tree)
+    key = search_key(vector)
+    return Description(
+        key=key,
+        copy_key=key,
+        signature=b"",
+        coefficients=tree.coefficients,
+        thumbnail=encode_thumbnail(picture.rgb),
+        width=picture.width,
+        height=picture.height,
+        format=picture.format,
+    )
+
+
+def warm_up() -> None:
+    """Compile or load every kernel and map, so that the first real image does not wait for them."""
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    describe(Picture(noise, 64, 64, "raw"))
