@@ -1,0 +1,3 @@
+from vitrail_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""One module per subcommand. Each imports what is heavy only when it runs."""

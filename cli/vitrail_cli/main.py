@@ -1,0 +1,45 @@
+"""The `vitrail` command. A subcommand's module is imported only when it is needed."""
+
+from importlib import import_module
+
+import click
+
+from vitrail.errors import VitrailError
+from vitrail_cli.output import printable
+
+# A command's name, and its "module:attribute" under vitrail_cli.commands.
+COMMANDS: dict[str, str] = {
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, attribute = COMMANDS[cmd_name].split(":")
+        command: click.Command = getattr(import_module(f"vitrail_cli.commands.{module}"), attribute)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of a pipe has gone
+        except (VitrailError, OSError) as error:
+            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from None
+
+
+@click.group("vitrail", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="vitrail")
+def main() -> None:
+    """Index images from lists of URLs, then find similar images and edited copies.
+
+    \b
+    Examples:
+      vitrail up                     start everything; open the address it prints
+      vitrail add urls.csv --wait    index a list, a folder or single images
+      vitrail search photo.jpg       find images like this one
+    """

@@ -1,0 +1,111 @@
+"""One process of the stack, together with everything that it forks."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from vitrail.errors import UnavailableError
+
+POLL_SECONDS = 0.02
+
+
+class Child:
+    stop_signal = signal.SIGTERM
+    stop_seconds = 5.0
+
+    def __init__(
+        self, name: str, command: Sequence[str | Path], log: Path | None = None, **popen_options: Any
+    ) -> None:
+        """Without a `log`, the process writes to our own standard output and error."""
+        self.name = name
+        self._command = command
+        self._log = log
+        self._popen_options = popen_options
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def pid(self) -> int | None:
+        """None unless the process is running."""
+        return self._process.pid if self._process and self._process.poll() is None else None
+
+    def start(self) -> None:
+        # A session of its own keeps Ctrl-C from reaching it out of turn, and groups it with its forks.
+        options = {"stdin": subprocess.DEVNULL, "start_new_session": True, **self._popen_options}
+        if self._log is None:
+            self._process = subprocess.Popen(self._command, **options)
+            return
+        if self._log.exists():
+            self._log.replace(self._log.with_suffix(".previous.log"))
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(self._command, stdout=log, stderr=log, **options)
+
+    def is_ready(self) -> bool:
+        return True
+
+    def wait_until_ready(self) -> None:
+        """There is no deadline: after a crash, PostgreSQL may have minutes of log to replay."""
+        while not self.is_ready():
+            self.require_running()
+            time.sleep(POLL_SECONDS)
+
+    def require_running(self) -> None:
+        if self.pid is None:
+            last_lines = self._log.read_text(errors="replace").splitlines()[-5:] if self._log else []
+            raise UnavailableError("start_failed", "\n".join([f"{self.name} did not start.", *last_lines]))
+
+    def ask_to_stop(self) -> None:
+        if self._process:
+            self._process.send_signal(self.stop_signal)
+
+    def finish(self) -> None:
+        """Wait for the process to end, then kill whatever is left of it."""
+        if self._process is None:
+            return
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(self.stop_seconds)
+        kill_group(self._process.pid)
+        self._process.wait()
+        self._process = None
+
+    def stop(self) -> None:
+        self.ask_to_stop()
+        self.finish()
+
+
+def group_members(group: int) -> list[psutil.Process]:
+    members = []
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if os.getpgid(pid) == group and is_alive(process := psutil.Process(pid)):
+                members.append(process)
+    return members
+
+
+def kill_group(group: int) -> None:
+    """Kill a process group, and wait until its ports and files are free."""
+    members = group_members(group)
+    # macOS answers "not permitted" for a group of zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
+    wait_for_exit(members, 5)
+
+
+def is_alive(process: psutil.Process) -> bool:
+    """Zombies count as dead: in a container, nobody may ever collect them."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def wait_for_exit(processes: Sequence[psutil.Process], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while any(map(is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
