@@ -1,0 +1,1 @@
+"""What the index holds: images, their sources, items and collections."""

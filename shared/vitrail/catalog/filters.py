@@ -1,0 +1,38 @@
+"""The filters that searching, browsing and exporting share."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from vitrail.fields import Id, Name, Text
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+OneOrMany = BeforeValidator(_listed)
+
+
+def _as_pairs(value: object) -> object:
+    return [f"{name}={text}" for name, text in value.items()] if isinstance(value, dict) else _listed(value)
+
+
+class Filters(BaseModel):
+    """An image passes when it meets every filter. Filters on sources must all be met by one source."""
+
+    collection: Name | None = Field(None, description="Only this collection.")
+    crawl: Id | None = Field(None, description="Only images of this crawl.")
+    host: Name | None = Field(None, description="Only images from this host, with its port if it has one.")
+    metadata: Annotated[list[Annotated[Text, Field(pattern="=")]], BeforeValidator(_as_pairs)] = Field(
+        [], max_length=20, description="`name=value`, matched exactly. May be repeated."
+    )
+    q: Text | None = Field(
+        None, max_length=500, description="Words that the URL, item or metadata must all hold."
+    )
+    min_width: Id | None = Field(None, description="In pixels, of the original.")
+    max_width: Id | None = None
+    min_height: Id | None = None
+    max_height: Id | None = None
+    orientation: Literal["landscape", "portrait", "square"] | None = None
+    format: Name | None = Field(None, description="Such as `jpeg`, `png` or `webp`.")

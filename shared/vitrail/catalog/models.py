@@ -1,0 +1,111 @@
+"""What people ask about the index, and what they are told."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from vitrail.catalog.filters import Filters
+from vitrail.fields import Id, Name, Text
+
+MAX_PAGE = 1000
+
+
+class Paging(BaseModel):
+    limit: int = Field(50, ge=1, le=MAX_PAGE)
+    cursor: Name | None = Field(None, description="The `next` of the page before.")
+
+
+class Source(BaseModel):
+    """A list row that holds an image."""
+
+    url: str = Field(description="A local file's starts with `file:` or `sample:` and is only a label.")
+    collection: str
+    crawl: int
+    item: str | None
+    metadata: dict[str, Any]
+
+
+class Image(BaseModel):
+    id: int
+    width: int
+    height: int
+    format: str
+    bytes: int
+    created_at: datetime
+    urls: list[str] = Field(description="The distinct URLs of `sources`.")
+    item: str | None = Field(description="Of the first source.")
+    metadata: dict[str, Any] = Field(description="Of the first source.")
+    sources: list[Source] = Field(description="Newest first, but led by one that meets the filters.")
+    more_sources: bool = Field(description="It has more than are given here. Its `sources` path lists all.")
+
+
+class ImageDetails(Image):
+    sha256: str = Field(description="Of the original file.")
+    coefficients: dict[str, int | float] = Field(description="The paper's counts, ratios and area sizes.")
+
+
+class ImageRequest(BaseModel):
+    id: Id
+
+
+class SourcesRequest(ImageRequest, Paging):
+    pass
+
+
+class SourcePage(BaseModel):
+    sources: list[Source]
+    next: str | None
+
+
+class BrowseRequest(Filters, Paging):
+    order: Literal["newest", "oldest"] = "newest"
+
+
+class ImagePage(BaseModel):
+    images: list[Image]
+    next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+
+
+class ItemRequest(BaseModel):
+    item: Text
+    collection: Name | None = Field(None, description="Needed when several collections use the item's name.")
+
+
+class Item(BaseModel):
+    item: str
+    collection: str
+    images: list[Image]
+
+
+class ExportRequest(Filters):
+    type: Literal["parquet", "csv", "jsonl"] = Field("jsonl", description="The kind of file to write.")
+    keys: bool = Field(True, description="Include each image's search key.")
+
+
+class CollectionRequest(BaseModel):
+    name: Name
+
+
+class RenameRequest(CollectionRequest):
+    new_name: Name
+
+
+class Collection(BaseModel):
+    name: str
+    images: int = Field(description="Distinct images. A large count lags by some seconds during a crawl.")
+    crawls: int
+    created_at: datetime
+
+
+class CollectionList(BaseModel):
+    collections: list[Collection]
+
+
+class Status(BaseModel):
+    images: int
+    collections: int
+    running_crawls: int
+    pending: int = Field(description="URLs that running crawls have yet to settle.")
+    workers: int = Field(description="Worker processes that are alive.")
+    database_bytes: int

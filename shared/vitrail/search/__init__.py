@@ -1,0 +1,1 @@
+"""Finding images that look like a query."""

@@ -1,0 +1,131 @@
+"""What people search with, and what they get."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+
+from vitrail.catalog.filters import Filters, OneOrMany
+from vitrail.catalog.models import MAX_PAGE, Image, Paging
+from vitrail.fields import Id, Name, Text
+
+MAX_QUERY_IMAGES = 100
+
+Mode = Literal["similar", "copies", "coefficients"]
+
+
+def _split_box(value: object) -> object:
+    if isinstance(value, list) and len(value) == 1:
+        (value,) = value
+    return value.split(",") if isinstance(value, str) else value
+
+
+def _ordered_box(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    left, top, right, bottom = box
+    if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+        raise ValueError("must be left,top,right,bottom: fractions from 0 to 1, in that order")
+    return box
+
+
+Box = Annotated[tuple[float, float, float, float], BeforeValidator(_split_box), AfterValidator(_ordered_box)]
+Color = Annotated[float, Field(ge=0, le=1)]
+
+
+class Ranking(Filters, Paging):
+    """Everything about a search but its query."""
+
+    limit: int = Field(20, ge=1, le=MAX_PAGE)
+    mode: Mode = "similar"
+    color: Color | None = Field(None, description="How much color counts. 0 is structure alone.")
+    min_score: float | None = Field(None, ge=-1, le=1, description="Leave out results that score less.")
+
+
+class NeighborsRequest(Ranking):
+    item: Text
+    item_collection: Name | None = Field(None, description="Where the item is, if not in `collection`.")
+
+
+class StoredSearch(Ranking):
+    """A search whose query the server already has, so that it fits in an address."""
+
+    id: Annotated[list[Id], OneOrMany] = Field(
+        [], max_length=MAX_QUERY_IMAGES, description="A stored image. Repeat it for more like all of them."
+    )
+    item: Text | None = Field(None, description="A stored item, with all its images.")
+    item_collection: Name | None = Field(None, description="Where the item is, if not in `collection`.")
+    query: Name | None = Field(None, description="A kept query, as an earlier answer named it.")
+    box: Box | None = Field(None, description="Search with this part: `left,top,right,bottom`, from 0 to 1.")
+    per_item: bool = Field(False, description="Give each item once, with its best image.")
+    exclude_self: bool = Field(False, description="Leave out the stored images that are the query.")
+    exclude_item: bool = Field(False, description="Leave out the items that the query belongs to.")
+
+    @model_validator(mode="after")
+    def _has_one_query(self) -> Self:
+        kinds = [name for name in ("image", "url", "id", "item", "query") if name in type(self).model_fields]
+        if sum(getattr(self, name) not in (None, []) for name in kinds) != 1:
+            raise ValueError(f"give exactly one of {', '.join(kinds)}")
+        return self
+
+
+class NewQuery(BaseModel):
+    image: bytes | None = Field(None, description="An image file.")
+    url: Text | None = Field(None, description="An image to fetch.")
+
+
+class SearchRequest(StoredSearch, NewQuery):
+    pass
+
+
+class QueryRequest(BaseModel):
+    query: Name
+
+
+class KeptQuery(BaseModel):
+    query: str = Field(description="Stands for the image in searches and comparisons until it expires.")
+    expires_at: datetime
+
+
+class Overlap(BaseModel):
+    """Where the query lies in a copy of it."""
+
+    corners: list[tuple[float, float]] = Field(
+        description="The query's corners, clockwise from its top left, in fractions of the copy."
+    )
+    mirrored: bool
+    rotation: float = Field(description="Degrees.")
+
+
+class Result(Image):
+    score: float = Field(description="How alike the two images are. 1 is the same.")
+    overlap: Overlap | None = Field(description="Given in the mode `copies`.")
+
+
+class Results(BaseModel):
+    results: list[Result] = Field(description="Best first.")
+    next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+    query: str | None = Field(description="The kept query, when the search began with an upload or a URL.")
+
+
+class CompareRequest(BaseModel):
+    a: Name = Field(coerce_numbers_to_str=True, description="A stored image's id, or a kept query.")
+    b: Name = Field(coerce_numbers_to_str=True, description="Another, which `a` is looked for in.")
+    color: Color | None = Field(None, description="How much color counts. 0 is structure alone.")
+    box: Box | None = Field(None, description="Compare only this part of `a`.")
+
+
+class Compared(BaseModel):
+    id: int | None
+    query: str | None
+    width: int
+    height: int
+    coefficients: dict[str, int | float]
+
+
+class Comparison(BaseModel):
+    a: Compared
+    b: Compared
+    score: float = Field(description="What a search for `a` gives `b`.")
+    structure_score: float = Field(description="The score with `color` at 0.")
+    color_score: float = Field(description="How alike the colors alone are.")
+    coefficients_score: float = Field(description="The score in the mode `coefficients`.")
+    overlap: Overlap | None = Field(description="Given when the two are confirmed copies.")
