@@ -106,7 +106,13 @@ def resize_to(rgb: Pixels, size: tuple[int, int]) -> Pixels:
 
 def encode_thumbnail(rgb: Pixels) -> bytes:
     """A JPEG of these pixels, with no metadata."""
-    return simplejpeg.encode_jpeg(np.ascontiguousarray(rgb), _THUMBNAIL_QUALITY, colorsubsampling="420")
+    jpeg = simplejpeg.encode_jpeg(np.ascontiguousarray(rgb), _THUMBNAIL_QUALITY, colorsubsampling="420")
+    return cast(bytes, jpeg)
+
+
+def decode_thumbnail(thumbnail: bytes) -> Pixels:
+    """The pixels of a JPEG that `encode_thumbnail` made."""
+    return cast(Pixels, simplejpeg.decode_jpeg(thumbnail))
 
 
 def _read(path: Path) -> bytes:
