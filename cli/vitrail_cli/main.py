@@ -9,6 +9,10 @@ from vitrail_cli.output import printable
 
 # A command's name, and its "module:attribute" under vitrail_cli.commands.
 COMMANDS: dict[str, str] = {
+    "migrate": "serve:migrate",
+    "up": "serve:up",
+    "web": "serve:web",
+    "worker": "serve:worker",
 }
 
 

@@ -26,7 +26,7 @@ class Child:
         """Without a `log`, the process writes to our own standard output and error."""
         self.name = name
         self._command = command
-        self._log = log
+        self.log = log
         self._popen_options = popen_options
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -38,12 +38,13 @@ class Child:
     def start(self) -> None:
         # A session of its own keeps Ctrl-C from reaching it out of turn, and groups it with its forks.
         options = {"stdin": subprocess.DEVNULL, "start_new_session": True, **self._popen_options}
-        if self._log is None:
+        if self.log is None:
             self._process = subprocess.Popen(self._command, **options)
             return
-        if self._log.exists():
-            self._log.replace(self._log.with_suffix(".previous.log"))
-        with self._log.open("wb") as log:
+        if self.log.exists():
+            self.log.replace(self.log.with_suffix(".previous.log"))
+        self.log.touch(mode=0o600)
+        with self.log.open("wb") as log:
             self._process = subprocess.Popen(self._command, stdout=log, stderr=log, **options)
 
     def is_ready(self) -> bool:
@@ -57,7 +58,7 @@ class Child:
 
     def require_running(self) -> None:
         if self.pid is None:
-            last_lines = self._log.read_text(errors="replace").splitlines()[-5:] if self._log else []
+            last_lines = self.log.read_text(errors="replace").splitlines()[-5:] if self.log else []
             raise UnavailableError("start_failed", "\n".join([f"{self.name} did not start.", *last_lines]))
 
     def ask_to_stop(self) -> None:

@@ -7,8 +7,11 @@ import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TypedDict
+
+from platformdirs import user_data_path
 
 from vitrail.errors import ConflictError
 from vitrail_cli.stack.account import hand_over, server_user
@@ -29,19 +32,16 @@ class StackRecord(TypedDict):
 
 
 class DataFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().resolve()
+    def __init__(self, path: Path | None) -> None:
+        self.path = (path or user_data_path("vitrail")).expanduser().resolve()
         self.cluster = self.path / "postgres"
         self._record = self.path / "stack.json"
-        self._identity: str | None = None
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """A short name that survives a move of the folder and differs for a copy."""
-        if self._identity is None:
-            status = self.path.stat()
-            self._identity = f"{os.geteuid()}-{status.st_dev:x}-{status.st_ino:x}"
-        return self._identity
+        status = self.path.stat()
+        return f"{os.geteuid()}-{status.st_dev:x}-{status.st_ino:x}"
 
     @property
     def sockets(self) -> Path:

@@ -47,7 +47,7 @@ class Postgres(Child):
         self._data.make_sockets_folder()
         # PostgreSQL would take a zombie, or a stranger with its old number, for a server still running.
         for lock in (self._data.cluster / "postmaster.pid", self._data.sockets / f".s.PGSQL.{PORT}.lock"):
-            if not self._is_held(lock):
+            if not _is_held(lock):
                 lock.unlink(missing_ok=True)
         super().start()
 
@@ -58,11 +58,12 @@ class Postgres(Child):
             return len(lines) >= 8 and lines[0] == str(self.pid) and lines[7].strip() == "ready"
         return False
 
-    def _is_held(self, lock: Path) -> bool:
-        with suppress(FileNotFoundError, ValueError, psutil.Error):
-            holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
-            return is_alive(holder) and self._data.cluster.samefile(holder.cwd())
-        return False
+
+def _is_held(lock: Path) -> bool:
+    with suppress(FileNotFoundError, ValueError, psutil.Error):
+        holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
+        return is_alive(holder) and holder.name() == "postgres"
+    return False
 
 
 def _settings(sockets: Path) -> dict[str, object]:
@@ -96,7 +97,7 @@ def _settings(sockets: Path) -> dict[str, object]:
 
 
 def _create_cluster(programs: Path, cluster: Path) -> None:
-    draft = cluster.with_suffix(".new")
+    draft = cluster.with_suffix(".unfinished")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
     # Unlike the server, initdb needs a user that has a name.
