@@ -1,14 +1,14 @@
 """Writing images with their thumbnails and keys."""
 
-import io
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from psycopg2.extras import execute_values
 
+from vitrail.store.bulk import copy_binary
 from vitrail.store.database import Cursor
 from vitrail.vision.coefficients import coefficient_key
 from vitrail.vision.describe import Description
@@ -44,6 +44,15 @@ def add(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, int]:
     return ids
 
 
+def drop_unheld(cursor: Cursor, image_ids: Collection[int]) -> int:
+    """Delete those of the images that no row holds, with all that hangs on them, and count them."""
+    cursor.execute(
+        "DELETE FROM images WHERE id = ANY(%s::bigint[]) AND NOT EXISTS (SELECT FROM list_rows WHERE image_id = id)",
+        [list(image_ids)],
+    )
+    return cursor.rowcount
+
+
 def _image_row(file: DescribedFile) -> tuple[object, ...]:
     image, counts = file.description, file.description.coefficients
     return (
@@ -55,14 +64,14 @@ def _image_row(file: DescribedFile) -> tuple[object, ...]:
 def _add_descriptions(cursor: Cursor, descriptions: Mapping[int, Description]) -> None:
     images = [(struct.pack("!q", image_id), image) for image_id, image in descriptions.items()]
     version, copy_version = struct.pack("!h", KEY_VERSION), struct.pack("!h", COPY_KEY_VERSION)
-    _copy(cursor, "thumbnails", [(id_, image.thumbnail) for id_, image in images])
-    _copy(cursor, "search_keys", [(id_, version, _halfvec(image.key)) for id_, image in images])
-    _copy(
+    copy_binary(cursor, "thumbnails", [(id_, image.thumbnail) for id_, image in images])
+    copy_binary(cursor, "search_keys", [(id_, version, _halfvec(image.key)) for id_, image in images])
+    copy_binary(
         cursor,
         "copy_keys",
         [(id_, copy_version, _halfvec(image.copy_key), image.signature) for id_, image in images],
     )
-    _copy(
+    copy_binary(
         cursor,
         "coefficient_keys",
         [(id_, version, _halfvec(coefficient_key(image.coefficients))) for id_, image in images],
@@ -71,17 +80,3 @@ def _add_descriptions(cursor: Cursor, descriptions: Mapping[int, Description]) -
 
 def _halfvec(vector: NDArray[np.float32]) -> bytes:
     return struct.pack("!hh", len(vector), 0) + vector.astype(">f2").tobytes()
-
-
-def _copy(cursor: Cursor, table: str, rows: Sequence[Sequence[bytes]]) -> None:
-    """Binary COPY, because escaping and parsing thumbnails and vectors as text costs more than storing them."""
-    stream = io.BytesIO()
-    stream.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
-    for row in rows:
-        stream.write(struct.pack("!h", len(row)))
-        for value in row:
-            stream.write(struct.pack("!i", len(value)))
-            stream.write(value)
-    stream.write(struct.pack("!h", -1))
-    stream.seek(0)
-    cursor.copy_expert(f"COPY {table} FROM STDIN (FORMAT binary)", stream, size=2**18)

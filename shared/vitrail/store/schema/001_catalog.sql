@@ -124,7 +124,7 @@ CREATE TABLE list_rows (
     outcome outcome NOT NULL,
     repeat boolean NOT NULL,  -- an earlier row of the crawl names the same URL and is the one counted
     url text NOT NULL,  -- as given; a local file's is a label that is never fetched
-    host text COLLATE "C",  -- empty for a local file
+    host text COLLATE "C" NOT NULL,  -- empty for a local file
     item text,
     metadata jsonb NOT NULL,
     cause text,  -- a stable code for why the row is not indexed
@@ -133,7 +133,7 @@ CREATE TABLE list_rows (
     CHECK (outcome <> 'indexed' OR image_id IS NOT NULL),
     CHECK ((outcome = 'unusable') = (url_digest IS NULL))
 );
-CREATE INDEX list_rows_by_url ON list_rows (url_digest, crawl_id);
+CREATE INDEX list_rows_by_url ON list_rows (url_digest);
 CREATE INDEX list_rows_by_image ON list_rows (image_id) WHERE image_id IS NOT NULL;
 CREATE INDEX list_rows_with_problems ON list_rows (crawl_id, outcome, position)
     WHERE outcome IN ('failed', 'skipped', 'unusable');

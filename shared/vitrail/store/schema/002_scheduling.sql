@@ -27,35 +27,37 @@ CREATE TABLE queue (
     due_at timestamptz NOT NULL DEFAULT '-infinity',
     window_id bigint,
     suspect boolean NOT NULL DEFAULT false,  -- its last worker died, so it is described in isolation
-    host text COLLATE "C" NOT NULL,
+    origin text COLLATE "C" NOT NULL,  -- scheme and host; empty for a local file
     location text,  -- where a redirect has sent it
     PRIMARY KEY (crawl_id, position)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000);
-CREATE INDEX queue_waiting ON queue (crawl_id, host, due_at, position) WHERE window_id IS NULL;
+CREATE INDEX queue_waiting ON queue (crawl_id, origin, due_at, position) WHERE window_id IS NULL;
 CREATE INDEX queue_claimed ON queue (window_id) WHERE window_id IS NOT NULL;
 
--- A crawl's waiting URLs on one host. Workers serve lanes in turn, so no host or crawl can starve another.
+-- A crawl's waiting URLs at one origin. Workers serve lanes in turn, so no host or crawl can starve another.
 CREATE TABLE lanes (
     crawl_id integer REFERENCES crawls ON DELETE CASCADE,
-    host text COLLATE "C",
+    origin text COLLATE "C",
     due_at timestamptz NOT NULL,
-    PRIMARY KEY (crawl_id, host)
+    PRIMARY KEY (crawl_id, origin)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 CREATE INDEX lanes_in_turn ON lanes (crawl_id, due_at);
 
--- How a host is coping, as all workers see it.
-CREATE TABLE hosts (
+-- How an origin is coping, as all workers see it. The `Origin` class explains the columns.
+CREATE TABLE origins (
     name text COLLATE "C" PRIMARY KEY,
-    connections integer NOT NULL,
+    pace double precision NOT NULL,
     crawl_delay double precision NOT NULL,
-    paused_until double precision NOT NULL,  -- times are seconds on the database's clock
+    answered boolean NOT NULL,
+    connections integer NOT NULL,
     slowed_at double precision NOT NULL,
-    answered_at double precision NOT NULL,
+    paused_until double precision NOT NULL,
     setbacks integer NOT NULL,
     failing_since double precision NOT NULL,
     dead_until double precision NOT NULL,
     cause text,
-    message text
+    message text,
+    seen_at timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 70);
 
 CREATE TABLE robots (
@@ -67,10 +69,10 @@ CREATE TABLE robots (
 -- Local files wait here until a worker has described them.
 CREATE TABLE waiting_files (
     crawl_id integer,
-    position bigint,
+    url_digest uuid,
     fingerprint text NOT NULL,
     content bytea NOT NULL,
-    PRIMARY KEY (crawl_id, position),
+    PRIMARY KEY (crawl_id, url_digest),
     FOREIGN KEY (crawl_id) REFERENCES crawls ON DELETE CASCADE
 ) WITH (
     autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 200,

@@ -1,0 +1,50 @@
+"""Ways to send many rows in one statement."""
+
+import csv
+import io
+import struct
+from collections.abc import Iterable, Sequence
+
+from vitrail.store.database import Cursor
+
+_CHUNK_BYTES = 2**18
+
+
+def reach_by_key(cursor: Cursor) -> None:
+    """Keep the rest of a transaction to index look-ups.
+
+    A list of millions arrives faster than the statistics can follow, and a plan that suits the table they
+    describe would read all of it for every batch. For the same reason, `column + 0` in a query keeps the
+    planner off an index that only looks selective.
+    """
+    cursor.execute(
+        """SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
+           SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_material = off"""
+    )
+
+
+def as_arrays(rows: Iterable[Sequence[object]]) -> list[list[object]]:
+    """One array parameter per column, for `unnest`."""
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+def copy_csv(cursor: Cursor, target: str, rows: Iterable[Sequence[object]], *, never_null: str) -> None:
+    """COPY into `target`. Empty text is stored as null, except in the columns `never_null`."""
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    statement = f"COPY {target} FROM STDIN (FORMAT csv, FORCE_NOT_NULL ({never_null}))"
+    cursor.copy_expert(statement, io.BytesIO(text.getvalue().encode()), size=_CHUNK_BYTES)
+
+
+def copy_binary(cursor: Cursor, target: str, rows: Iterable[Sequence[bytes]]) -> None:
+    """COPY values in PostgreSQL's binary form. Escaping a file as text costs more than storing it."""
+    stream = io.BytesIO()
+    stream.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
+    for row in rows:
+        stream.write(struct.pack("!h", len(row)))
+        for value in row:
+            stream.write(struct.pack("!i", len(value)))
+            stream.write(value)
+    stream.write(struct.pack("!h", -1))
+    stream.seek(0)
+    cursor.copy_expert(f"COPY {target} FROM STDIN (FORMAT binary)", stream, size=_CHUNK_BYTES)

@@ -1,0 +1,142 @@
+"""Deleting list rows, and with them the images that nothing else holds."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from vitrail.errors import NotFoundError
+from vitrail.store import crawls, files, images, locks, queue
+from vitrail.store.bulk import as_arrays, reach_by_key
+from vitrail.store.database import Cursor
+from vitrail.store.outcomes import OUTCOME
+
+RowKey = tuple[int, int]
+"""A row's crawl and position."""
+
+
+class Selection(NamedTuple):
+    """The rows that match every field given."""
+
+    image_id: int | None = None
+    url_digest: str | None = None
+    host: str | None = None
+    item: str | None = None
+    crawl_id: int | None = None
+    collection_id: int | None = None
+
+    @property
+    def condition(self) -> str:
+        return " AND ".join(f"{name} = %({name})s" for name, value in self._asdict().items() if value is not None)
+
+
+class Reach(NamedTuple):
+    rows: int
+    urls: int
+    images: int
+    kept_images: int
+
+
+def reach(cursor: Cursor, selection: Selection) -> Reach:
+    """What deleting the selection would take, and how many of its images other rows would keep."""
+    cursor.execute(
+        f"""WITH chosen AS (SELECT url_digest, image_id AS id FROM list_rows WHERE {selection.condition}),
+            held AS (
+                SELECT EXISTS (
+                    SELECT FROM list_rows WHERE image_id = image.id AND ({selection.condition}) IS NOT TRUE
+                ) AS kept
+                FROM (SELECT DISTINCT id FROM chosen WHERE id IS NOT NULL) image
+            )
+            SELECT (SELECT count(*) FROM chosen) AS rows, (SELECT count(DISTINCT url_digest) FROM chosen) AS urls,
+                count(*) FILTER (WHERE NOT kept) AS images, count(*) FILTER (WHERE kept) AS kept_images
+            FROM held""",
+        selection._asdict(),
+    )
+    return Reach(*cursor.fetchall()[0])
+
+
+def next_keys(cursor: Cursor, selection: Selection, after: RowKey, limit: int) -> list[RowKey]:
+    cursor.execute(
+        f"""SELECT crawl_id, position FROM list_rows
+            WHERE {selection.condition} AND (crawl_id, position) > %(after)s
+            ORDER BY crawl_id, position LIMIT %(limit)s""",
+        {**selection._asdict(), "after": after, "limit": limit},
+    )
+    return [(crawl_id, position) for crawl_id, position in cursor]
+
+
+def delete_rows(cursor: Cursor, keys: Sequence[RowKey]) -> None:
+    reach_by_key(cursor)
+    locks.hold(cursor, locks.Lock.CATALOG)
+    locks.hold_crawls(cursor, (crawl_id for crawl_id, _ in keys))
+    cursor.execute(
+        f"""WITH deleted AS (
+                DELETE FROM list_rows USING unnest(%s::int[], %s::bigint[]) chosen (crawl, place)
+                WHERE (crawl_id, position) = (crawl, place) RETURNING list_rows.*)
+            SELECT crawl_id, position, url_digest, image_id, repeat, {OUTCOME} AS outcome
+            FROM deleted JOIN crawls ON id = crawl_id""",
+        as_arrays(keys),
+    )
+    deleted = cursor.fetchall()
+    cursor.execute(
+        """DELETE FROM urls WHERE digest = ANY(%s::uuid[])
+               AND NOT EXISTS (SELECT FROM list_rows WHERE url_digest = digest AND image_id + 0 IS NOT NULL)""",
+        [[row.url_digest for row in deleted if row.image_id]],
+    )
+    images.drop_unheld(cursor, {row.image_id for row in deleted if row.image_id})
+    _uncount(cursor, [row for row in deleted if not row.repeat])
+
+
+def collection_id(cursor: Cursor, name: str) -> int:
+    cursor.execute("SELECT id FROM collections WHERE name = %s", [name])
+    if not cursor.rowcount:
+        raise NotFoundError("unknown_collection", f'There is no collection "{name}".')
+    return int(cursor.fetchall()[0].id)
+
+
+def crawl_ids(cursor: Cursor, collection_id: int) -> list[int]:
+    cursor.execute("SELECT id FROM crawls WHERE collection_id = %s ORDER BY id", [collection_id])
+    return [crawl_id for (crawl_id,) in cursor]
+
+
+def delete_crawl(cursor: Cursor, crawl_id: int) -> None:
+    locks.hold_crawls(cursor, [crawl_id])
+    cursor.execute("DELETE FROM crawls WHERE id = %s", [crawl_id])
+
+
+def delete_collection(cursor: Cursor, collection_id: int) -> bool:
+    """Delete it unless it has a crawl, and say whether it is gone."""
+    cursor.execute("SELECT FROM collections WHERE id = %s FOR UPDATE", [collection_id])
+    if crawl_ids(cursor, collection_id):
+        return False
+    cursor.execute("DELETE FROM collections WHERE id = %s", [collection_id])
+    return True
+
+
+def _uncount(cursor: Cursor, counted: Sequence[Any]) -> None:
+    """Take deleted rows off their crawls' counts, unless a repeat of the URL lives on to be counted instead."""
+    if not counted:
+        return
+    cursor.execute(
+        """UPDATE list_rows SET repeat = false
+           FROM unnest(%s::int[], %s::uuid[]) gone (crawl, digest), LATERAL (
+               SELECT position AS place FROM list_rows WHERE url_digest = digest AND crawl_id + 0 = crawl LIMIT 1
+           ) heir
+           WHERE (crawl_id, position) = (crawl, place) RETURNING crawl_id, url_digest, position""",
+        as_arrays((row.crawl_id, row.url_digest) for row in counted),
+    )
+    heirs = {(crawl_id, digest): position for crawl_id, digest, position in cursor}
+    locks.hold(cursor, locks.Lock.SCHEDULE)
+    counts: dict[int, crawls.Counts] = defaultdict(crawls.Counts)
+    unqueued = []
+    for row in counted:
+        if heir := heirs.get((row.crawl_id, row.url_digest)):
+            if row.outcome == "pending":
+                queue.move(cursor, row.crawl_id, row.position, heir)
+        else:
+            counts[row.crawl_id][row.outcome] -= 1
+            if row.outcome == "pending":
+                unqueued.append(row)
+    queue.drop(cursor, [(row.crawl_id, row.position) for row in unqueued])
+    files.discard(cursor, [(row.crawl_id, row.url_digest) for row in unqueued])
+    for crawl_id, change in sorted(counts.items()):
+        crawls.recount(cursor, crawl_id, change)

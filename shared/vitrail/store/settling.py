@@ -1,0 +1,121 @@
+"""Recording what became of claimed URLs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vitrail.lists import Row
+from vitrail.net.urls import parse_url, redact
+from vitrail.store import crawls, files, images, loading, locks, queue
+from vitrail.store.bulk import as_arrays, reach_by_key
+from vitrail.store.database import Cursor
+from vitrail.store.origins import LOCAL
+
+
+class Result(NamedTuple):
+    """The last word on an entry. `indexed` without a file means that the URL keeps the image it has."""
+
+    entry: queue.Entry
+    outcome: str
+    cause: str | None = None
+    message: str | None = None
+    file: images.DescribedFile | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    page_images: Sequence[str] = ()
+
+
+def settle(cursor: Cursor, window_id: int, results: Sequence[Result]) -> None:
+    """Store the results whose claims still stand. The others were cancelled, deleted or given away."""
+    reach_by_key(cursor)
+    replacing = any(result.file and result.entry.known for result in results)
+    growing = any(result.page_images for result in results)
+    locks.hold(cursor, locks.Lock.CATALOG, shared=not replacing)
+    locks.hold_crawls(cursor, (result.entry.crawl_id for result in results), shared=not growing)
+
+    results = _without_vanished(cursor, results)
+    held = queue.finish(cursor, window_id, [result.entry for result in results])
+    results = [result for result in results if result.entry[:2] in held]
+    if not results:
+        return
+    maybe_unheld = _store_files(cursor, results, replacing)
+    _record_outcomes(cursor, results)
+    if maybe_unheld:
+        images.drop_unheld(cursor, maybe_unheld)
+    files.discard(cursor, [(e.crawl_id, e.url_digest) for e, *_ in results if e.origin == LOCAL])
+
+    by_crawl = defaultdict(list)
+    for result in results:
+        by_crawl[result.entry.crawl_id].append(result)
+    new_lanes = {}
+    for crawl_id, settled in sorted(by_crawl.items()):
+        # Images from pages are counted first, or the crawl would look finished for a moment.
+        new_lanes[crawl_id] = _add_page_images(cursor, crawl_id, settled)
+        counts = crawls.Counts(result.outcome for result in settled)
+        counts["pending"] = -len(settled)
+        crawls.recount(cursor, crawl_id, counts, fetched=len(settled))
+    for crawl_id, origins in new_lanes.items():
+        queue.open_lanes(cursor, crawl_id, origins)
+
+
+def _without_vanished(cursor: Cursor, results: Sequence[Result]) -> Sequence[Result]:
+    """Leave out URLs that counted on an image since deleted. They go back to the queue with the window."""
+    counting = [r.entry.url_digest for r in results if r.outcome == "indexed" and not r.file]
+    if not counting:
+        return results
+    cursor.execute("SELECT digest FROM urls WHERE digest = ANY(%s::uuid[])", [counting])
+    vanished = set(counting) - {digest for (digest,) in cursor}
+    return [result for result in results if result.entry.url_digest not in vanished]
+
+
+def _store_files(cursor: Cursor, results: Sequence[Result], replacing: bool) -> set[int]:
+    """Point URLs at their images, and return the images that may have lost their last row."""
+    ids = images.add(cursor, [result.file for result in results if result.file])
+    urls = {r.entry.url_digest: (ids[r.file.digest], r.etag, r.last_modified) for r in results if r.file}
+    if not urls:
+        return set()
+    former: set[int] = set()
+    if replacing:
+        cursor.execute("DELETE FROM urls WHERE digest = ANY(%s::uuid[]) RETURNING image_id", [list(urls)])
+        former = {image_id for (image_id,) in cursor}
+    # When two crawls race for one URL, the first image stands and the second is dropped.
+    cursor.execute(
+        """INSERT INTO urls SELECT * FROM unnest(%s::uuid[], %s::bigint[], %s::text[], %s::text[])
+           ON CONFLICT DO NOTHING RETURNING image_id""",
+        as_arrays((digest, *url) for digest, url in sorted(urls.items())),
+    )
+    unused = set(ids.values()) - {image_id for (image_id,) in cursor}
+    if replacing:
+        cursor.execute(
+            """UPDATE list_rows SET image_id = urls.image_id FROM urls
+               WHERE digest = ANY(%s::uuid[]) AND url_digest = digest AND list_rows.image_id <> urls.image_id""",
+            [list(urls)],
+        )
+    return former | unused
+
+
+def _record_outcomes(cursor: Cursor, results: Sequence[Result]) -> None:
+    cursor.execute(
+        """UPDATE list_rows
+           SET outcome = result.outcome, cause = result.cause, message = result.message,
+               image_id = (SELECT image_id FROM urls WHERE digest = result.url_digest)
+           FROM unnest(%s::int[], %s::uuid[], %s::outcome[], %s::text[], %s::text[])
+               result (crawl_id, url_digest, outcome, cause, message)
+           WHERE list_rows.url_digest = result.url_digest AND list_rows.crawl_id + 0 = result.crawl_id""",
+        as_arrays((r.entry.crawl_id, r.entry.url_digest, r.outcome, r.cause, r.message) for r in results),
+    )
+
+
+def _add_page_images(cursor: Cursor, crawl_id: int, results: Sequence[Result]) -> set[str]:
+    """Each image becomes a row with its page's line, item and metadata."""
+    rows = []
+    for result in results:
+        if result.page_images:
+            cursor.execute(
+                "SELECT line, item, metadata FROM list_rows WHERE crawl_id = %s AND position = %s",
+                result.entry[:2],
+            )
+            [(line, item, metadata)] = cursor.fetchall()
+            metadata = {**metadata, "page": redact(result.entry.url)}
+            rows += [Row(line, url, parse_url(url), None, item, metadata) for url in result.page_images]
+    return loading.add_rows(cursor, crawls.get(cursor, crawl_id), None, rows) if rows else set()
