@@ -5,8 +5,11 @@ from flask.json.provider import DefaultJSONProvider
 
 from vitrail.context import Context
 from vitrail.settings import Settings
+from vitrail.vision.describe import warm_up
 from vitrail_web import access, api, failures, guards, health
 from vitrail_web.plumbing.bodies import MIB
+
+__all__ = ["create_app", "warm_up"]
 
 
 class _OrderedJson(DefaultJSONProvider):
@@ -27,7 +30,3 @@ def create_app(settings: Settings) -> Flask:
     for part in (access, api, health):
         app.register_blueprint(part.blueprint)
     return app
-
-
-def warm_up() -> None:
-    """Load what the first search would otherwise wait for."""

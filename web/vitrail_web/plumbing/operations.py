@@ -29,13 +29,14 @@ class Operation:
         hints = get_type_hints(self.view, include_extras=True)
         self.returns = hints.pop("return")
         models = {name: hint for name, hint in hints.items() if is_model(hint)}
-        self.argument, self.fields = next(iter(models.items()), (None, None))
+        self.argument = next(iter(models), "")
+        self.fields: type[BaseModel] | None = models.get(self.argument)
         in_path: dict[str, Any] = {name: (hint, ...) for name, hint in hints.items() if name not in models}
         self.path: type[BaseModel] = create_model("Path", **in_path)
 
     def __call__(self, **path: Any) -> Response:
         arguments = dict(validate(self.path, path))
-        if self.argument and self.fields:
+        if self.fields:
             arguments[self.argument] = read_request(self.fields, self.limit(current_context().settings))
         result = self.view(**arguments)
         if isinstance(result, Response):
