@@ -21,4 +21,4 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("vitrail")
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.servers", "tests.support.stack", "tests.support.browser"]

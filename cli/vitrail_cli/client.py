@@ -74,6 +74,10 @@ class Client:
         with self._request(method, path, params, json=body) as response:
             yield from response.stream(CHUNK_BYTES)
 
+    def close(self) -> None:
+        """Drop the open connections. The client can still be used."""
+        self._pool.clear()
+
     @functools.cached_property
     def _pool(self) -> "PoolManager":
         import urllib3

@@ -1,0 +1,55 @@
+# Needs only Python 3.11 or newer. Everything else is installed on first use.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test check bench pins browser
+
+# make run ARGS="--port 8080"
+run: .venv/has-core
+	@exec $(BIN)/vitrail up $(ARGS)
+
+# make test ARGS="tests/cli -k signal"
+test: check browser
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+check: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-dev .venv/has-bench
+	$(if $(DATA),,$(error Name the folder of the data sets: make bench DATA=folder))
+	$(BIN)/python -m bench "$(DATA)" $(ARGS)
+
+# Keeps the versions that still fit. make pins ARGS=--upgrade takes the newest.
+pins: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--quiet --no-annotate --custom-compile-command "make pins" --output-file constraints.txt $(ARGS)
+
+browser: .venv/has-dev
+	@for name in chromium chromium-browser google-chrome google-chrome-stable; do \
+		command -v $$name >/dev/null && exit 0; \
+	done; \
+	if [ "$$(id -u)" != 0 ]; then \
+		$(BIN)/playwright install chromium; \
+	elif grep -qs '^ID=debian' /etc/os-release; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; \
+	else \
+		$(BIN)/playwright install --with-deps chromium; \
+	fi
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("Vitrail needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/has-core: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[$*]'
+	@touch $@ .venv/has-core
