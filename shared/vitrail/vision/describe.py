@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vitrail.vision.coefficients import Coefficients
+from vitrail.vision.copy_key import copy_key
 from vitrail.vision.decode import ImageSource, Picture, decode, encode_thumbnail
 from vitrail.vision.features import features
 from vitrail.vision.key import Key
 from vitrail.vision.projection import search_key
+from vitrail.vision.signature import make_signature, to_gray
 from vitrail.vision.tree import decompose
 
 
@@ -36,10 +38,11 @@ def describe(image: ImageSource | Picture) -> Description:
     tree = decompose(picture)
     vector = features(tree)
     key = search_key(vector)
+    gray = to_gray(picture.rgb)
     return Description(
         key=key,
-        copy_key=key,
-        signature=b"",
+        copy_key=copy_key(vector, picture.rgb, gray),
+        signature=make_signature(picture.rgb, gray),
         coefficients=tree.coefficients,
         thumbnail=encode_thumbnail(picture.rgb),
         width=picture.width,

@@ -1,0 +1,107 @@
+"""The copy key: a vector that edits move little, for finding candidate copies in the index.
+
+It has three parts of fixed length, so that a query can leave out those that an edit may have spoiled:
+texture survives changes of tone and color, color survives cropping and blurring, and layout survives
+everything but cropping. Mirroring and half turns change none of them much.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from vitrail.vision.decode import Pixels
+from vitrail.vision.signature import cell_means, content_box
+
+Floats: TypeAlias = NDArray[np.float32]
+
+COPY_KEY_VERSION = 1
+COPY_KEY_DIMENSIONS = 128
+TEXTURE, COLOR, LAYOUT = PARTS = slice(0, 52), slice(52, 100), slice(100, 128)
+COPY_MAP_FILE = Path(__file__).with_name("copy_map.npz")
+
+_LAYOUT_SIDE = 16
+_FREQUENCIES = 8
+_COSINES = np.cos(
+    np.pi * np.outer(np.arange(_FREQUENCIES), np.arange(_LAYOUT_SIDE) + 0.5) / _LAYOUT_SIDE
+).astype(np.float32)
+_SHADES = 8
+_TINT_EDGES = np.array([-70, -44, -27, -16, -8, -3, 4, 9, 17, 28, 45, 71])
+_TINTS = len(_TINT_EDGES) + 1
+_TINT_OF = np.digitize(np.arange(-255, 256), _TINT_EDGES).astype(np.uint8)
+
+
+def copy_key(features: Floats, rgb: Pixels, gray: Pixels) -> Floats:
+    """The unit vector for an image, from its search features and its thumbnail's pixels."""
+    key = np.empty(COPY_KEY_DIMENSIONS, np.float32)
+    for part, inputs, (matrix, offset) in zip(PARTS, part_inputs(features, rgb, gray), _maps(), strict=True):
+        _project(inputs, matrix, offset, key[part])
+    return key
+
+
+def part_inputs(features: Floats, rgb: Pixels, gray: Pixels) -> tuple[Floats, Floats, Floats]:
+    """What each part is a linear map of."""
+    return features, _palette(rgb, gray), _spectrum(cell_means(gray, content_box(gray), _LAYOUT_SIDE))
+
+
+@cache
+def _maps() -> list[tuple[Floats, Floats]]:
+    with np.load(COPY_MAP_FILE) as arrays:
+        return [
+            (np.ascontiguousarray(arrays[f"matrix_{part}"], np.float32), arrays[f"offset_{part}"])
+            for part in range(len(PARTS))
+        ]
+
+
+@njit(cache=True, fastmath=True)
+def _project(inputs: Floats, matrix: Floats, offset: Floats, part: Floats) -> None:
+    if len(inputs) != len(matrix):
+        raise ValueError("The copy map was fitted to other features. Run bench.fit_copy_key.")
+    total = offset.copy()
+    for row in range(len(inputs)):
+        weight = inputs[row]
+        if weight != 0:
+            for column in range(len(total)):
+                total[column] += weight * matrix[row, column]
+    part[:] = total / np.sqrt(len(PARTS) * (total * total).sum())
+
+
+@njit(cache=True, fastmath=True)
+def _palette(rgb: Pixels, gray: Pixels) -> Floats:
+    """A fine color histogram, then one of shade against local contrast."""
+    height, width = gray.shape
+    colors = np.zeros((_SHADES, _TINTS, _TINTS), np.float32)
+    shades = np.zeros((32, 4), np.float32)
+    for y in range(0, height, 3):
+        for x in range(0, width, 3):
+            shade = np.int32(gray[y, x])
+            red, blue = np.int32(rgb[y, x, 0]) - shade, np.int32(rgb[y, x, 2]) - shade
+            colors[shade >> 5, _TINT_OF[red + 255], _TINT_OF[blue + 255]] += 1
+            step = abs(np.int32(gray[max(y - 2, 0), x]) - shade) + abs(
+                np.int32(gray[y, max(x - 2, 0)]) - shade
+            )
+            shades[shade >> 3, (step > 4) + (step > 14) + (step > 44)] += 1
+    # A fourth root asks mostly whether a color is there, which cropping changes less than its share.
+    return np.sqrt(np.sqrt(np.concatenate((colors.ravel(), shades.ravel())) / shades.sum()))
+
+
+@njit(cache=True, fastmath=True)
+def _spectrum(cells: Floats) -> Floats:
+    """The lowest cosine frequencies, with the signs dropped that mirroring would change."""
+    cells = cells - cells.mean()
+    rows = np.zeros((_FREQUENCIES, _LAYOUT_SIDE), np.float32)
+    spectrum = np.zeros((_FREQUENCIES, _FREQUENCIES), np.float32)
+    for down in range(_FREQUENCIES):
+        for y in range(_LAYOUT_SIDE):
+            for x in range(_LAYOUT_SIDE):
+                rows[down, x] += _COSINES[down, y] * cells[y, x]
+        for across in range(_FREQUENCIES):
+            strength = np.float32(0)
+            for x in range(_LAYOUT_SIDE):
+                strength += _COSINES[across, x] * rows[down, x]
+            strength *= down + across + 1  # Photographs fade with frequency at about this rate.
+            spectrum[down, across] = abs(strength) if down % 2 or across % 2 else strength
+    return (spectrum / np.sqrt((spectrum * spectrum).sum() + np.float32(1))).ravel()
