@@ -79,6 +79,16 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[..., Non
         yield update
 
 
+@contextmanager
+def spinner(label: str) -> Iterator[None]:
+    """Show that work of unknown length goes on, while standard error is a terminal."""
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(printable(label))):
+        yield
+
+
 def confirm(question: str, yes: bool) -> None:
     """Return only if the user agrees, now or beforehand with --yes."""
     if yes:

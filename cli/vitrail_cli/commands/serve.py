@@ -28,9 +28,14 @@ _host_option = click.option(
     show_default=True,
     help="The address to listen on. Any but loopback needs VITRAIL_TOKEN.",
 )
-# No variable for the port: Kubernetes sets VITRAIL_PORT to a URL wherever a service is named vitrail.
+# Not VITRAIL_PORT: Kubernetes sets that to a URL wherever a service is named vitrail.
 _port_option = click.option(
-    "--port", type=click.IntRange(1, 65535), default=8000, show_default=True, help="The port to listen on."
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=8000,
+    envvar="VITRAIL_WEB_PORT",
+    show_default=True,
+    help="The port to listen on.",
 )
 _allow_private_option = click.option(
     "--allow-private",

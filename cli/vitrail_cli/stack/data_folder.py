@@ -69,7 +69,6 @@ class DataFolder:
             try:
                 yield
             finally:
-                self._record.unlink(missing_ok=True)
                 if self._sockets_are_ours():
                     shutil.rmtree(self.sockets)
 
@@ -96,6 +95,9 @@ class DataFolder:
         draft.touch(mode=0o600)  # the environment may hold passwords
         draft.write_text(json.dumps(record, indent=2))
         draft.replace(self._record)
+
+    def remove_record(self) -> None:
+        self._record.unlink(missing_ok=True)
 
     def _sockets_are_ours(self) -> bool:
         with suppress(FileNotFoundError):

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import vitrail
-from vitrail_cli.output import note
+from vitrail_cli.output import note, spinner
 from vitrail_cli.stack.programs import cache_folder
 
 
@@ -33,7 +33,8 @@ def compiling_kernels() -> Iterator[None]:
     with subprocess.Popen(command, start_new_session=True) as compiler:
         try:
             yield
-            if compiler.wait() == 0:
-                stamp.write_text(state)
+            with spinner("Compiling"):
+                if compiler.wait() == 0:
+                    stamp.write_text(state)
         finally:
             compiler.kill()

@@ -51,6 +51,7 @@ class Supervisor:
         # A signal may have come just as a process was being started.
         for stray in psutil.Process().children():
             kill_group(stray.pid)
+        self._data.remove_record()
 
     def start(self, tier: list[Child]) -> None:
         self._tiers.append(tier)
@@ -112,7 +113,9 @@ class Supervisor:
     def _clear_leftovers(self) -> None:
         """Stop what a killed `up` left running."""
         record = self._data.read_record()
-        for part in reversed(record["processes"].values() if record else []):
+        if record is None:
+            return
+        for part in reversed(record["processes"].values()):
             members = [member for member in group_members(part["pid"]) if self._belongs(member, part)]
             if not members:
                 continue
