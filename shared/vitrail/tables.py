@@ -10,12 +10,22 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-CHUNK_CHARACTERS = 64 * 1024
+from vitrail.errors import TooLargeError
 
-_FORMULA_START = re.compile(r"[\t\r\n]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20]")
-# Where the list separator is a semicolon or a tab, a spreadsheet starts a cell there, whatever our quotes say.
-_FORMULA_INSIDE = re.compile(r'([;\t\r\n])(?=[ "]*+[=+\-@])')
-_NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+CHUNK_CHARACTERS = 64 * 1024
+MAX_NESTING = 64
+
+# Apostrophes that were already there get one more, so that `unguard` can tell ours from the user's.
+_FORMULA = re.compile(r"'*+(?:[\t\r\n]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20])")
+# Where the list separator is a semicolon, a spreadsheet starts a cell at each one, whatever our quotes say.
+# Only what could call a function is guarded there, which leaves dashed lists and URLs alone.
+_CALL = r"""'*+[ "]*+(?:=|[+\-@][^;\t\r\n]*?(?:\w\(|\|))"""
+_CALL_INSIDE = re.compile(rf"([;\t\r\n])(?={_CALL})")
+_GUARD_INSIDE = re.compile(rf"([;\t\r\n])'(?={_CALL})")
+_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def csv_chunks(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
@@ -31,8 +41,50 @@ def csv_chunks(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Ite
 
 
 def jsonl_chunks(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
-    """Write one JSON object a line. Dates become ISO 8601 text; NaN and infinities become null."""
-    return _chunks(_json(row) + "\n" for row in rows)
+    """Write one JSON object a line."""
+    return _chunks(_encode(json_value(row)) + "\n" for row in rows)
+
+
+def unguard(cell: str) -> str:
+    """Take away the apostrophes that `csv_chunks` puts before formulas."""
+    if cell.startswith("'") and _FORMULA.match(cell):
+        cell = cell[1:]
+    return _GUARD_INSIDE.sub(r"\1", cell)
+
+
+def storable_text(text: str) -> str:
+    """Drop NULs and replace lone surrogates, neither of which PostgreSQL takes."""
+    if not text.isascii():
+        text = _SURROGATE.sub("\ufffd", text)
+    return text.replace("\0", "")
+
+
+def json_value(value: object, depth: int = 0) -> Any:
+    """Reduce `value` to what JSON and jsonb hold: dates become ISO 8601 text; NaN and binary data, null."""
+    if isinstance(value, str):
+        return storable_text(value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if depth > MAX_NESTING:
+        raise TooLargeError("too_deep", f"a value is nested more than {MAX_NESTING} levels deep")
+    if isinstance(value, dict | Mapping):
+        return {storable_text(str(key)): json_value(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_value(inner, depth + 1) for inner in value]
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == int(value) else json_value(float(value))
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        try:
+            return storable_text(value.decode())
+        except UnicodeDecodeError:
+            return None
+    if hasattr(value, "tolist"):  # numpy scalars and arrays
+        return json_value(value.tolist(), depth)
+    return storable_text(str(value))
 
 
 class _Echo:
@@ -49,42 +101,18 @@ def _chunks(lines: Iterable[str]) -> Iterator[bytes]:
         waiting.append(line)
         size += len(line)
         if size >= CHUNK_CHARACTERS:
-            yield "".join(waiting).encode(errors="replace")
+            yield "".join(waiting).encode()
             waiting, size = [], 0
     if waiting:
-        yield "".join(waiting).encode(errors="replace")
+        yield "".join(waiting).encode()
 
 
 def _cell(value: object) -> str:
-    value = _plain(value)
+    value = json_value(value)
     if value is None:
         return ""
     text = value if isinstance(value, str) else _encode(value)
     if _NUMBER.fullmatch(text):
         return text
-    text = _FORMULA_INSIDE.sub(r"\1'", text)
-    return "'" + text if _FORMULA_START.match(text) else text
-
-
-def _json(value: object) -> str:
-    return _encode(_plain(value))
-
-
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-
-
-def _plain(value: object) -> object:
-    """Reduce `value` to what JSON can hold."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, Mapping):
-        return {str(key): _plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if hasattr(value, "tolist"):  # numpy scalars and arrays
-        return _plain(value.tolist())
-    return str(value)
+    text = _CALL_INSIDE.sub(r"\1'", text)
+    return "'" + text if _FORMULA.match(text) else text

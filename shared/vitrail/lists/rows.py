@@ -26,7 +26,7 @@ class ListReading:
     """How a list was understood, and its rows, which are read from the open file as they are asked for."""
 
     format: str
-    """One of text, csv, tsv, json, jsonl, parquet, xlsx and sitemap."""
+    """One of text, csv, tsv, json, jsonl, parquet, xlsx, sitemap and feed."""
     column: str | None
     columns: list[str]
     candidates: list[str]
@@ -40,6 +40,7 @@ class AmbiguousColumnError(InputError):
     def __init__(self, candidates: Sequence[str]) -> None:
         names = ", ".join(f'"{name}"' for name in candidates)
         super().__init__(
-            "ambiguous_column", f"Several columns could hold the image URLs: {names}. Choose one."
+            "ambiguous_column",
+            f"several columns could hold the image URLs: {names}; choose one, or several with commas between",
         )
         self.candidates = list(candidates)

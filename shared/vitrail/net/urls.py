@@ -43,9 +43,8 @@ def parse_url(text: str) -> Url:
     Escapes that are already there stay byte for byte, so signed URLs keep working.
     Raises `InputError` with the code `bad_url` and the reason.
     """
-    if clean := _match_clean(text):
-        # Skips the generated constructor, which would cost as much as the match.
-        return tuple.__new__(Url, (text, clean[1]))
+    if url := parse_clean_url(text):
+        return url
 
     text = text.strip()
     if len(text) > MAX_URL_LENGTH:
@@ -65,6 +64,13 @@ def parse_url(text: str) -> Url:
     if len(wire) > MAX_URL_LENGTH:
         raise _bad(f"the URL is longer than {MAX_URL_LENGTH:,} characters once it is escaped")
     return Url(wire, host)
+
+
+def parse_clean_url(text: str) -> Url | None:
+    """The quick way for the common URL, which is already as it will be sent. Any other gives None."""
+    clean = _match_clean(text)
+    # Skips the generated constructor, which would cost as much as the match.
+    return tuple.__new__(Url, (text, clean[1])) if clean else None
 
 
 def redact(text: str) -> str:

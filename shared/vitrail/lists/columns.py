@@ -1,0 +1,219 @@
+"""Choose the column that holds the image URLs, by what is in it and by its name."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from vitrail.errors import InputError
+from vitrail.lists import cells
+from vitrail.lists.names import comparable, read_name
+from vitrail.lists.rows import AmbiguousColumnError
+from vitrail.lists.table import UNREADABLE, Record, Table, until_damage
+from vitrail.tables import MAX_NESTING, storable_text
+
+Path = tuple[str, ...]
+"""The keys that lead to a value in a nested record. Arrays on the way do not count."""
+
+SURVEY_RECORDS = 1_000
+LONG_SURVEY_RECORDS = 50_000
+MAX_COLUMNS = 20_000
+
+
+class Evidence(IntEnum):
+    """How sure it is that a column's URLs are images."""
+
+    NO_URLS = 0
+    STRAY = 1
+    OTHER_THINGS = 2
+    UNKNOWN = 3
+    POSSIBLE = 4
+    LIKELY = 5
+    CLEAR = 6
+
+
+@dataclass
+class Column:
+    """Counts of the cells that were seen in one column."""
+
+    name: str
+    filled: int = 0
+    urls: int = 0
+    images: int = 0
+    hints: int = 0
+    others: int = 0
+    distinct: set[str] = field(default_factory=set)
+
+    def add(self, cell: str) -> None:
+        if not (urls := cells.urls_in(cell)):
+            self.filled += not cells.is_placeholder(cells.trim(cell))
+            return
+        url = urls[0][:2000]
+        self.filled += 1
+        self.urls += 1
+        if cells.has_image_suffix(url):
+            self.images += 1
+        elif cells.has_other_suffix(url):
+            self.others += 1
+        elif cells.hints_at_image(url):
+            self.hints += 1
+        if len(self.distinct) < 2:
+            self.distinct.add(url)
+
+    @property
+    def evidence(self) -> Evidence:
+        name = read_name(self.name)
+        named = name.image_words > 0 and not name.other
+        most = self.urls / 2
+        if not self.urls:
+            return Evidence.NO_URLS
+        if self.urls < self.filled / 2 and not named:
+            return Evidence.STRAY
+        if name.other or (self.urls > 2 and len(self.distinct) == 1):
+            return Evidence.POSSIBLE if self.images >= most else Evidence.OTHER_THINGS
+        if self.others > most:
+            return Evidence.OTHER_THINGS
+        hinted = self.images + self.hints >= most
+        if self.images >= most or (named and hinted):
+            return Evidence.CLEAR
+        if named:
+            return Evidence.LIKELY
+        return Evidence.POSSIBLE if hinted or self.images else Evidence.UNKNOWN
+
+    @property
+    def preference(self) -> tuple[int, int, bool]:
+        """Decides between columns with the same evidence."""
+        name = read_name(self.name)
+        return name.rank, name.image_words, comparable(self.name) == "url"
+
+    @property
+    def awaits_images(self) -> bool:
+        """Nothing is in it so far, but its name promises pictures."""
+        name = read_name(self.name)
+        return not self.filled and name.image_words > 0 and not name.other and name.rank >= 0
+
+
+class Survey:
+    """What the first records of a table hold."""
+
+    def __init__(self, names: Iterable[str], records: Iterable[Record]) -> None:
+        self.columns: dict[Path, Column] = {(name,): Column(name) for name in names}
+        self.records = 0
+        for _, values in until_damage(records):
+            self._add(values)
+            if self.records % SURVEY_RECORDS == 0 and not self._worth_going_on():
+                break
+
+    @classmethod
+    def of(cls, table: Table) -> "Survey":
+        return cls(table.columns, table.records())
+
+    @property
+    def evidence(self) -> Evidence:
+        return max((column.evidence for column in self.columns.values()), default=Evidence.NO_URLS)
+
+    @property
+    def names(self) -> list[str]:
+        """The top-level columns, and the nested ones that hold URLs."""
+        return [column.name for path, column in self.columns.items() if len(path) == 1 or column.urls]
+
+    def url_columns(self) -> list[Path]:
+        return [path for path, column in self.columns.items() if column.evidence > Evidence.STRAY]
+
+    def best(self) -> Path:
+        """The likeliest column of image URLs."""
+        columns, evidence = self.columns, self.evidence
+        if evidence <= Evidence.UNKNOWN:
+            # Rows reported as having no image are a better answer than a crawl of web pages.
+            for path, column in columns.items():
+                if column.awaits_images and read_name(column.name).link:
+                    return path
+        if evidence > Evidence.NO_URLS:
+            peers = [path for path in columns if columns[path].evidence == evidence]
+            fullest = max(columns[path].urls for path in peers)
+            peers = [path for path in peers if columns[path].urls >= fullest / 5]
+        else:
+            peers = [path for path in columns if read_name(columns[path].name).heads_urls]
+        if not peers:
+            raise InputError("no_urls", f"no column holds http(s) URLs; {self._listing()}")
+        top = max(columns[path].preference for path in peers)
+        peers = [path for path in peers if columns[path].preference == top]
+        if len(peers) > 1 and evidence > Evidence.NO_URLS:
+            raise AmbiguousColumnError([columns[path].name for path in peers])
+        return peers[0]
+
+    def find(self, name: str) -> Path:
+        """The column that the user means by `name`."""
+        if path := self._lookup(name):
+            return path
+        raise InputError("unknown_column", f'there is no column "{storable_text(name)}"; {self._listing()}')
+
+    def find_several(self, names: str) -> list[Path]:
+        if path := self._lookup(names, loosely=False):
+            return [path]
+        return list(dict.fromkeys(self.find(name) for name in names.split(",")))
+
+    def _lookup(self, name: str, *, loosely: bool = True) -> Path | None:
+        for spell in (str.strip, str.casefold, comparable) if loosely else (str.strip, str.casefold):
+            wanted = spell(name)
+            for path, column in self.columns.items():
+                if wanted and spell(column.name) == wanted:
+                    return path
+        return None
+
+    def _listing(self) -> str:
+        names = self.names
+        shown = ", ".join(f'"{name[:80]}"' for name in names[:60]) or "none"
+        return f"the columns are {shown}" + (f" and {len(names) - 60:,} more" if len(names) > 60 else "")
+
+    def _add(self, values: dict[str, Any]) -> None:
+        self.records += 1
+        if UNREADABLE in values:
+            return
+        for path, value in leaves(values):
+            if path not in self.columns:
+                if len(self.columns) >= MAX_COLUMNS:
+                    continue
+                self.columns[path] = Column(storable_text(".".join(path)))
+            if isinstance(value, str):
+                self.columns[path].add(value)
+            elif isinstance(value, int | float):
+                self.columns[path].filled += 1
+
+    def _worth_going_on(self) -> bool:
+        """Catalogs often open with thousands of objects that were never photographed."""
+        evidence = self.evidence
+        waiting = evidence <= Evidence.STRAY or any(column.awaits_images for column in self.columns.values())
+        return waiting and evidence < Evidence.LIKELY and self.records < LONG_SURVEY_RECORDS
+
+
+def leaves(value: object, path: Path = (), depth: int = 0) -> Iterator[tuple[Path, object]]:
+    """Every value in a nested record, the objects and arrays included, with its path."""
+    if path:
+        yield path, value
+    if depth > MAX_NESTING:
+        return
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from leaves(inner, (*path, key), depth + 1)
+    elif isinstance(value, list):
+        # The start of an array shows what it holds; an embedding would otherwise take most of the time.
+        for inner in value[:20]:
+            yield from leaves(inner, path, depth + 1)
+
+
+def take(value: Any, path: Sequence[str]) -> Iterator[tuple[Any, Any]]:
+    """Each value at `path`, with what remains around it. Of an array, only its own element remains."""
+    if isinstance(value, list):
+        for element in value:
+            yield from take(element, path)
+    elif not path:
+        yield value, None
+    elif isinstance(value, dict) and path[0] in value:
+        for found, rest in take(value[path[0]], path[1:]):
+            remains = dict(value)
+            if rest:
+                remains[path[0]] = rest
+            else:
+                del remains[path[0]]
+            yield found, remains
