@@ -12,9 +12,9 @@ from pathlib import Path
 import imagehash
 import numpy as np
 import pdqhash
+from bench import edits
 from PIL import Image
 
-from bench import edits
 from vitrail.vision.copies import CANDIDATES_PER_PROBE, QUERY_PIXELS, Candidate, CopyQuery
 from vitrail.vision.decode import decode
 from vitrail.vision.describe import describe

@@ -8,9 +8,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from bench import edits
 from PIL import Image
 
-from bench import edits
 from vitrail.vision.copy_key import COPY_MAP_FILE, PARTS, part_inputs
 from vitrail.vision.decode import decode
 from vitrail.vision.features import features

@@ -1,7 +1,8 @@
 """Judging a proposed alignment by the pixels: do the two images show the same edges in the same places?"""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -10,10 +11,16 @@ from numpy.typing import NDArray
 from vitrail.vision.decode import Pixels, resize_to
 from vitrail.vision.keypoints import Transform
 
+Slopes: TypeAlias = NDArray[Any]
+"""2 × H × W: the slope across, then the slope down."""
+
 _COMPARED_PIXELS = 22_000
 _REFINED_PIXELS = 5_000
-_BLOCKS = 120
-_NOISE = 0.6  # Gray levels per pixel; compression alone makes slopes as steep as this.
+_DETAIL_BLOCKS, _SHADING_BLOCKS = 250, 120
+# Slopes in gray levels per pixel: what compression alone makes, clear detail, and where evening out sets in.
+_NOISE, _CLEAR, _STRONG = 0.5, 2.0, 3.0
+_NO_MATCH, _FULL_MATCH = 0.5, 0.8  # A block's vote rises from 0 to 1 between these correlations.
+_NO_SHADING = 0.015  # With much less energy than this, there is no shading to disagree about.
 
 
 @dataclass(frozen=True)
@@ -24,8 +31,8 @@ class Agreement:
     lower: float
     blocks: float
     """How many blocks agree, in the direction (across or down) where fewer do."""
-    closeness: float
-    """The typical correlation of agreeing blocks."""
+    shading: float
+    """How well the smooth parts correlate; 1 where there are none."""
 
 
 def box_transform(source: tuple[float, ...], target: tuple[float, ...]) -> Transform:
@@ -72,27 +79,44 @@ def measure_agreement(query: Pixels, stored: Pixels, transform: Transform) -> Ag
     mask = cv2.erode(covered, np.ones((5, 5), np.uint8), borderValue=(0,)).astype(np.float32)
     a, b = _equally_sharp(warped, part, mask)
 
-    side = max(6, round(np.sqrt(mask.size / _BLOCKS)))
-    grid = max(1, size[0] // side), max(1, size[1] // side)
-    energy_a, energy_b, product = (
-        np.array([cv2.resize(x * y, grid, interpolation=cv2.INTER_AREA) for x, y in zip(u, v, strict=True)])
-        for u, v in ((a, a), (b, b), (a, b))
-    )
-    correlation = product / np.sqrt(energy_a * energy_b + 1e-4)
-    votes = ((correlation - 0.55) / 0.25).clip(0, 1)
-    centrality = np.outer(*(np.sin(np.pi * (np.arange(n) + 0.5) / n) for n in grid[::-1])) + 0.15
+    return Agreement(*_compare_detail(a, b), shading=_compare_shading(a, b, mask))
 
-    slopes = np.sqrt(np.array([energy_a, energy_b]))
+
+def _compare_detail(a: Slopes, b: Slopes) -> tuple[float, float, float]:
+    slopes = np.sqrt([_block_means(a * a, _DETAIL_BLOCKS), _block_means(b * b, _DETAIL_BLOCKS)])
+    # Evened out, a product's strong outline cannot hide that what is inside it differs.
+    a, b = (one / np.sqrt(_STRONG**2 + cv2.blur((one * one).sum(axis=0), (3, 3))) for one in (a, b))
+    product, energy_a, energy_b = (_block_means(terms, _DETAIL_BLOCKS) for terms in (a * b, a * a, b * b))
+    correlation = product / np.sqrt(energy_a * energy_b + 1e-9)
+    votes = ((correlation - _NO_MATCH) / (_FULL_MATCH - _NO_MATCH)).clip(0, 1)
+
     # In a faint or smooth image, the little that there is must count.
     noise = np.minimum(_NOISE, 0.25 * slopes.max(axis=(1, 2, 3), keepdims=True))
-    weights = np.sqrt((slopes - noise).clip(0, 16)) * centrality
+    centrality = np.outer(*(np.sin(np.pi * (np.arange(n) + 0.5) / n) for n in votes.shape[1:])) ** 1.5 + 0.1
+    weights = np.sqrt((slopes - noise).clip(0, _CLEAR)) * centrality
     agreed, total = (weights * votes).sum(axis=(2, 3)), weights.sum(axis=(2, 3))
     # A direction with next to no detail takes the other's verdict.
     shares = (agreed + 0.05 * agreed[:, ::-1]) / (total + 0.05 * total[:, ::-1] + 1e-6)
     lower, higher = np.sort(shares.min(axis=1))
-    evidence = votes * (weights.min(axis=0) > 0)
-    closeness = (correlation * evidence).sum() / (evidence.sum() + 1e-6)
-    return Agreement(float(higher), float(lower), float(evidence.sum(axis=(1, 2)).min()), float(closeness))
+    blocks = (votes * (weights.min(axis=0) > 0)).sum(axis=(1, 2)).min()
+    return float(higher), float(lower), float(blocks)
+
+
+def _compare_shading(a: Slopes, b: Slopes, mask: NDArray[Any]) -> float:
+    """Correlate the gentle slopes between edges, which a shared watermark on two skies does not explain."""
+    steepest = np.maximum((a * a).sum(axis=0), (b * b).sum(axis=0))
+    quiet = cv2.erode((steepest < _CLEAR**2).astype(np.float32), np.ones((3, 3), np.uint8)) * mask
+    a, b = (_block_means(one * quiet, _SHADING_BLOCKS) for one in (a, b))
+    a, b = (one / np.sqrt(np.hypot(one[0], one[1]) + 0.05) for one in (a, b))
+    product, energy_a, energy_b = (float(terms.mean()) + _NO_SHADING for terms in (a * b, a * a, b * b))
+    return product / math.sqrt(energy_a * energy_b)
+
+
+def _block_means(planes: Slopes, blocks: int) -> Slopes:
+    _, height, width = planes.shape
+    side = max(5, round(math.sqrt(height * width / blocks)))
+    grid = max(1, width // side), max(1, height // side)
+    return np.array([cv2.resize(plane, grid, interpolation=cv2.INTER_AREA) for plane in planes])
 
 
 def refine(query: Pixels, stored: Pixels, transform: Transform) -> Transform | None:
@@ -131,27 +155,24 @@ def _common_scale(
     return small, part, box_transform(frame(query), frame(small)), onto_part
 
 
-def _equally_sharp(a: NDArray[Any], b: NDArray[Any], mask: NDArray[Any]) -> list[list[NDArray[Any]]]:
-    """Both images' slopes across and down, the sharper one blurred for as long as that helps the match."""
+def _equally_sharp(a: NDArray[Any], b: NDArray[Any], mask: NDArray[Any]) -> list[Slopes]:
+    """Both images' slopes, the sharper one blurred for as long as that helps the match."""
 
-    def slopes(gray: NDArray[Any], blur: float) -> list[NDArray[Any]]:
+    def slopes(gray: NDArray[Any], blur: float) -> Slopes:
         smooth = cv2.GaussianBlur(gray.astype(np.float32), (0, 0), blur)
-        return [cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) * mask for dx in (1, 0)]
+        return np.array([cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) * mask for dx in (1, 0)])
 
-    def dot(first: list[NDArray[Any]], second: list[NDArray[Any]]) -> float:
-        return float(np.vdot(first[0], second[0]) + np.vdot(first[1], second[1]))
-
-    def fit(pair: list[list[NDArray[Any]]]) -> float:
-        return dot(*pair) / float(np.sqrt(dot(pair[0], pair[0]) * dot(pair[1], pair[1])) + 1e-6)
+    def fit(first: Slopes, second: Slopes) -> float:
+        return float((first * second).sum() / np.sqrt((first * first).sum() * (second * second).sum() + 1e-9))
 
     pair = [slopes(a, 0.6), slopes(b, 0.6)]
-    best = fit(pair)
+    best = fit(*pair)
     if not 0.3 < best < 0.93:
         return pair
     for side, gray in enumerate((a, b)):
         for blur in (1.2, 2.0):
-            trial = [*pair[:side], slopes(gray, blur), *pair[side + 1 :]]
-            if (score := fit(trial)) < best + 0.02:
+            trial = slopes(gray, blur)
+            if (score := fit(trial, pair[1 - side])) < best + 0.02:
                 break
-            pair, best = trial, score
+            pair[side], best = trial, score
     return pair

@@ -6,17 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
-from vitrail.vision.copy_key import COLOR, LAYOUT, PARTS, TEXTURE, Floats, copy_key
-from vitrail.vision.decode import THUMBNAIL_PIXELS, Picture, Pixels, resize
+from vitrail.vision.copy_key import COLOR, LAYOUT, TEXTURE, Floats, copy_key
+from vitrail.vision.decode import THUMBNAIL_PIXELS, Picture, Pixels, encode_thumbnail, resize
 from vitrail.vision.features import features
 from vitrail.vision.overlap import Matchable, Overlap, find_overlap
 from vitrail.vision.placement import place
-from vitrail.vision.signature import content_box, gray_cells, near_identical, same_pixels, to_gray
+from vitrail.vision.signature import (
+    content_box,
+    gray_cells,
+    make_signature,
+    near_identical,
+    same_pixels,
+    to_gray,
+)
 from vitrail.vision.tree import decompose
 
 __all__ = [
     "CANDIDATES_PER_PROBE",
     "QUERY_PIXELS",
+    "SHORTLIST_LENGTH",
     "Candidate",
     "CopyQuery",
     "Matchable",
@@ -24,6 +32,7 @@ __all__ = [
     "find_overlap",
     "near_identical",
     "same_pixels",
+    "warm_up",
 ]
 
 QUERY_PIXELS = 100_000
@@ -32,7 +41,7 @@ CANDIDATES_PER_PROBE = 60
 SHORTLIST_LENGTH = 25
 
 _HALF_PIXELS, _QUARTER_PIXELS = 17_000, 8_500  # What such a part of a stored image has at working size.
-_KEY_WEIGHT = 0.5
+_KEY_WEIGHT = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +105,17 @@ class CopyQuery:
         return find_overlap(self.matchable, Matchable.from_thumbnail(thumbnail))
 
     def _likeness(self, keys: Floats) -> Floats:
-        """Each key's best cosine with a probe, over the parts that the probe uses."""
-        used = np.count_nonzero([self.probes[:, part].any(axis=1) for part in PARTS], axis=0)
-        cosines = np.einsum("kd,pd->kp", keys, self.probes) * np.sqrt(len(PARTS) / used)
-        return np.asarray((cosines - 0.1 * (used == 1)).max(axis=1))
+        """Grows with each key's place under each probe. Places compare across probes; cosines do not."""
+        places = np.einsum("pd,kd->pk", -self.probes, keys).argsort(axis=1).argsort(axis=1)
+        return np.asarray(np.log((1 / (1 + places)).sum(axis=0)), np.float32)
+
+
+def warm_up() -> None:
+    """Compile or load every kernel, so that the first real query does not wait for them."""
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    query = CopyQuery(Picture(noise, 64, 64, "raw"))
+    query.shortlist([Candidate(0, query.probes[0], make_signature(noise, to_gray(noise)), 64, 64)])
+    query.confirm(encode_thumbnail(noise[:48]))
 
 
 def _key(rgb: Pixels, pixels: int = THUMBNAIL_PIXELS) -> Floats:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from vitrail.vision.decode import Pixels
+from vitrail.vision.jit import kernel
 from vitrail.vision.signature import cell_means, content_box
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -56,7 +56,7 @@ def _maps() -> list[tuple[Floats, Floats]]:
         ]
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _project(inputs: Floats, matrix: Floats, offset: Floats, part: Floats) -> None:
     if len(inputs) != len(matrix):
         raise ValueError("The copy map was fitted to other features. Run bench.fit_copy_key.")
@@ -69,7 +69,7 @@ def _project(inputs: Floats, matrix: Floats, offset: Floats, part: Floats) -> No
     part[:] = total / np.sqrt(len(PARTS) * (total * total).sum())
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _palette(rgb: Pixels, gray: Pixels) -> Floats:
     """A fine color histogram, then one of shade against local contrast."""
     height, width = gray.shape
@@ -88,7 +88,7 @@ def _palette(rgb: Pixels, gray: Pixels) -> Floats:
     return np.sqrt(np.sqrt(np.concatenate((colors.ravel(), shades.ravel())) / shades.sum()))
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _spectrum(cells: Floats) -> Floats:
     """The lowest cosine frequencies, with the signs dropped that mirroring would change."""
     cells = cells - cells.mean()

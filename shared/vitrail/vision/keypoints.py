@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from vitrail.vision.decode import Pixels
+from vitrail.vision.jit import kernel
 
 Transform: TypeAlias = NDArray[np.float64]
 """A 3 × 3 affine map between two images' pixel coordinates, in which pixel centers are whole numbers."""
@@ -71,7 +71,7 @@ def fit_transforms(source: Keypoints, target: Keypoints) -> Iterator[tuple[int, 
         start, end = np.delete(start, group, axis=0), np.delete(end, group, axis=0)
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _count_bits(word: np.uint64) -> np.uint64:
     # LLVM turns this well-known form into the processor's own instruction.
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
@@ -80,7 +80,7 @@ def _count_bits(word: np.uint64) -> np.uint64:
     return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
 
-@njit(cache=True)
+@kernel
 def _match(source: NDArray[np.uint64], target: NDArray[np.uint64]) -> NDArray[np.int64]:
     """Pairs of descriptors that are each other's nearest, closest first."""
     # A distance and an index share one integer, so that a plain minimum finds both.
@@ -109,7 +109,7 @@ def _match(source: NDArray[np.uint64], target: NDArray[np.uint64]) -> NDArray[np
     return pairs[:count]
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _largest_group(start: NDArray[np.float32], end: NDArray[np.float32]) -> NDArray[np.int64]:
     """The most matches that roughly agree with the turn, scale and shift that one of them implies."""
     count = len(start)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -30,7 +30,10 @@ _MAX_SHEAR = 0.15
 _FIRM_SUPPORT = 12
 _MIN_PLACEMENT_FIT = 0.7
 _MIN_OUTLINE_FIT = 0.85
-_WORTH_REFINING = 0.15
+_WORTH_REFINING = 0.12
+_WITH_KEYPOINTS = Agreement(higher=0.64, lower=0.45, blocks=25, shading=0.68)
+_WITHOUT_KEYPOINTS = Agreement(higher=0.8, lower=0.55, blocks=30, shading=0.8)
+_MIN_DETAIL_PLUS_SHADING = 1.53
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def find_overlap(query: Matchable, stored: Matchable) -> Overlap | None:
         return _overlap(query, stored, box_transform(frame(query.gray), frame(stored.gray)), 1.0)
     for support, guess in _guesses(query, stored):
         agreement = _judge(query, stored, guess)
-        if agreement is None or agreement.higher < (_WORTH_REFINING if 0 < support < _FIRM_SUPPORT else 0.05):
+        if agreement is None or agreement.higher < _WORTH_REFINING:
             continue
         if not _convincing(agreement, support):
             refined = refine(query.gray, stored.gray, guess)
@@ -155,9 +158,11 @@ def _judge(query: Matchable, stored: Matchable, transform: Transform) -> Agreeme
 
 def _convincing(agreement: Agreement, support: int) -> bool:
     """The fewer keypoints stand behind an alignment, the more the pixels must prove."""
-    if support >= _FIRM_SUPPORT:
-        return agreement.higher >= 0.62 and agreement.lower >= 0.4 and agreement.blocks >= 12
-    return agreement.higher >= 0.75 and agreement.lower >= 0.5 and agreement.blocks >= 20
+    least = _WITH_KEYPOINTS if support >= _FIRM_SUPPORT else _WITHOUT_KEYPOINTS
+    return (
+        all(found >= needed for found, needed in zip(astuple(agreement), astuple(least), strict=True))
+        and agreement.higher + agreement.shading >= _MIN_DETAIL_PLUS_SHADING
+    )
 
 
 def _overlap(query: Matchable, stored: Matchable, transform: Transform, agreement: float) -> Overlap:

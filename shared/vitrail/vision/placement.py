@@ -3,12 +3,13 @@
 import math
 from typing import TypeAlias
 
+import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from vitrail.vision.decode import Pixels
-from vitrail.vision.signature import SIDE
+from vitrail.vision.jit import kernel
 
 Cells: TypeAlias = NDArray[np.float32]
 
@@ -16,8 +17,9 @@ Cells: TypeAlias = NDArray[np.float32]
 # image's area to three times it.
 _SIZES = (9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25.3, 26.6, 28, 29.5, 31, 33, 35)
 _TURNED_SIZES = (14, 16, 18, 19, 20, 22, 24)
-_STRIDE = 48
-_MIN_CELLS = 6
+_MIN_CELLS, _MAX_CELLS = 6, 48
+_SIZE_POWER = 0.3  # A small window correlates well by chance more often, so it scores less.
+_PADDING = 32  # Runs are a whole number of vector instructions long.
 
 
 def place(gray: Pixels, cells: Pixels, aspects: NDArray[np.float64]) -> NDArray[np.float32]:
@@ -26,29 +28,28 @@ def place(gray: Pixels, cells: Pixels, aspects: NDArray[np.float64]) -> NDArray[
     Each row of the result holds a score, the correlation, the number of quarter turns (counterclockwise)
     and then of mirrorings applied to the query, and its left, top, width and height in cells.
     """
-    details = _details(cells)
+    runs, energies = _prepare_stored(cells)
     best = np.zeros((len(cells), 8), np.float32)
-    order = np.argsort(aspects)
     for turns in range(4):
-        turned = np.ascontiguousarray(np.rot90(gray, turns))
+        sums = cv2.integral(np.ascontiguousarray(np.rot90(gray, turns)))
         sizes = np.array(_TURNED_SIZES if turns else _SIZES, np.float64)
-        _search(_integral(turned), details, aspects, order, sizes, turns, best)
+        _search(np.asarray(sums, np.int32), runs, energies, aspects, sizes, turns, best)
     return best
 
 
-@njit(cache=True)
-def _integral(gray: Pixels) -> NDArray[np.int32]:
-    height, width = gray.shape
-    sums = np.zeros((height + 1, width + 1), np.int32)
-    for y in range(height):
-        running = 0
-        for x in range(width):
-            running += gray[y, x]
-            sums[y + 1, x + 1] = sums[y, x + 1] + running
-    return sums
+@kernel
+def _summed_squares(detail: Cells) -> Cells:
+    rows, columns = detail.shape
+    table = np.zeros((rows + 1, columns + 1), np.float32)
+    for y in range(rows):
+        running = np.float32(0)
+        for x in range(columns):
+            running += detail[y, x] * detail[y, x]
+            table[y + 1, x + 1] = table[y, x + 1] + running
+    return table
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _render(sums: NDArray[np.int32], columns: int, rows: int) -> Cells:
     height, width = sums.shape[0] - 1, sums.shape[1] - 1
     edges = np.minimum((np.arange(columns + 1) * width + columns // 2) // columns, width)
@@ -64,7 +65,7 @@ def _render(sums: NDArray[np.int32], columns: int, rows: int) -> Cells:
     return cells
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _detail(cells: Cells) -> Cells:
     """Each cell against its neighbors, compressed, so that tone and a few strong edges count for little."""
     rows, columns = cells.shape
@@ -80,79 +81,94 @@ def _detail(cells: Cells) -> Cells:
     return detail
 
 
-@njit(cache=True)
-def _details(cells: Pixels) -> Cells:
-    details = np.empty(cells.shape, np.float32)
+@kernel
+def _prepare_stored(cells: Pixels) -> tuple[Cells, Cells]:
+    """Each signature's detail as one padded run, and a summed-area table of its squares."""
+    side = cells.shape[1]
+    runs = np.zeros((len(cells), side * side + _PADDING), np.float32)
+    energies = np.empty((len(cells), side + 1, side + 1), np.float32)
     for index in range(len(cells)):
-        details[index] = _detail(cells[index].astype(np.float32))
-    return details
+        detail = _detail(cells[index].astype(np.float32))
+        runs[index, : side * side] = detail.ravel()
+        energies[index] = _summed_squares(detail)
+    return runs, energies
 
 
-@njit(cache=True, fastmath=True)
+@kernel
+def _prepare_query(detail: Cells, side: int) -> tuple[Cells, Cells]:
+    """Every signature-wide band of the query, plain and mirrored, and the energy table as above.
+
+    Laid out with a signature's row length, a window is one run of memory, and a correlation one loop.
+    """
+    rows, columns = detail.shape
+    width = min(columns, side)
+    bands = np.zeros((columns - width + 1, 2, rows * side + _PADDING), np.float32)
+    for shift in range(len(bands)):
+        for y in range(rows):
+            for x in range(width):
+                bands[shift, 0, y * side + x] = detail[y, shift + x]
+                bands[shift, 1, y * side + x] = detail[y, shift + width - 1 - x]
+    return bands, _summed_squares(detail)
+
+
+@kernel
 def _search(
     sums: NDArray[np.int32],
-    details: Cells,
+    runs: Cells,
+    energies: Cells,
     aspects: NDArray[np.float64],
-    order: NDArray[np.int64],
     sizes: NDArray[np.float64],
     turns: int,
     best: Cells,
 ) -> None:
     aspect = (sums.shape[1] - 1) / (sums.shape[0] - 1)
-    flat = details.reshape(len(details), SIDE * SIDE)
-    for step in range(len(sizes) + 1):
-        columns = rows = 0
-        plain = mirrored = np.empty((0, 0), np.float32)
-        # In order of aspect, most candidates can reuse the rendering made for the one before.
+    # In order of aspect, most candidates can reuse the rendering made for the one before.
+    order = np.argsort(aspects)
+    columns = rows = side = energies.shape[1] - 1
+    bands, query_energies = _prepare_query(_detail(_render(sums, columns, rows)), side)
+    for index in order:  # Frame on frame, which also finds a stretched copy.
+        _slide(runs[index], energies[index], bands, query_energies, turns, best[index])
+    for size in sizes:
         for index in order:
-            if step == len(sizes):
-                wanted = SIDE, SIDE  # Frame on frame, which also finds a stretched copy.
-            else:
-                stretch = math.sqrt(aspect / aspects[index])
-                wanted = round(sizes[step] * stretch), round(sizes[step] / stretch)
-            if min(wanted) < _MIN_CELLS or max(wanted) > _STRIDE:
+            stretch = math.sqrt(aspect / aspects[index])
+            wanted = round(size * stretch), round(size / stretch)
+            if min(wanted) < _MIN_CELLS or max(wanted) > _MAX_CELLS:
                 continue
             if wanted != (columns, rows):
                 columns, rows = wanted
-                plain = _detail(_render(sums, columns, rows))
-                mirrored = plain[:, ::-1].copy()
-            _slide(flat[index], plain, mirrored, turns, best[index])
+                bands, query_energies = _prepare_query(_detail(_render(sums, columns, rows)), side)
+            _slide(runs[index], energies[index], bands, query_energies, turns, best[index])
 
 
-@njit(cache=True, fastmath=True)
-def _slide(stored: Cells, plain: Cells, mirrored: Cells, turns: int, best: Cells) -> None:
+@kernel
+def _window(table: Cells, left: int, top: int, width: int, height: int) -> float:
+    right, bottom = left + width, top + height
+    return float(table[bottom, right] - table[bottom, left] - table[top, right] + table[top, left]) + 1
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")  # A sum vectorizes only if it may be reordered.
+def _slide(run: Cells, energies: Cells, bands: Cells, query_energies: Cells, turns: int, best: Cells) -> None:
     """Try every shift that leaves the shorter of each pair of sides inside the longer."""
-    rows, columns = plain.shape
-    width, height = min(columns, SIDE), min(rows, SIDE)
-    length = (height - 1) * SIDE + width
-    # Laid out with the signature's row length, a window is one run of memory and a correlation one loop.
-    first, second = np.zeros(rows * SIDE, np.float32), np.zeros(rows * SIDE, np.float32)
-    inside = np.zeros(length, np.float32)
-    for y in range(height):
-        inside[y * SIDE : y * SIDE + width] = 1
-    weight = (width * height / SIDE**2) ** 0.3
+    rows, columns = query_energies.shape[0] - 1, query_energies.shape[1] - 1
+    side = len(energies) - 1
+    width, height = min(columns, side), min(rows, side)
+    length = np.uint64(((height - 1) * side + width + _PADDING - 1) // _PADDING * _PADDING)
+    weight = (width * height / side**2) ** _SIZE_POWER
     for query_x in range(columns - width + 1):
-        for y in range(rows):
-            for x in range(width):
-                first[y * SIDE + x] = plain[y, query_x + x]
-                second[y * SIDE + x] = mirrored[y, query_x + x]
         for query_y in range(rows - height + 1):
-            a, b = first[query_y * SIDE :], second[query_y * SIDE :]
-            energy_a = energy_b = np.float32(1)
-            for k in range(length):
-                energy_a += a[k] * a[k]
-                energy_b += b[k] * b[k]
-            for top in range(SIDE - height + 1):
-                for left in range(SIDE - width + 1):
-                    window = stored[top * SIDE + left :]
-                    dot_a = dot_b = np.float32(0)
-                    energy = np.float32(1)
+            query_energy = _window(query_energies, query_x, query_y, width, height)
+            query_start = np.uint64(query_y * side)  # Unsigned indexes let the inner loop vectorize.
+            for top in range(side - height + 1):
+                for left in range(side - width + 1):
+                    start = np.uint64(top * side + left)
+                    plain = mirrored = np.float32(0)
                     for k in range(length):
-                        dot_a += a[k] * window[k]
-                        dot_b += b[k] * window[k]
-                        energy += inside[k] * window[k] * window[k]
-                    fit_a, fit_b = dot_a / np.sqrt(energy * energy_a), dot_b / np.sqrt(energy * energy_b)
-                    fit = max(fit_a, fit_b)
+                        cell = run[start + np.uint64(k)]
+                        plain += cell * bands[query_x, 0, query_start + np.uint64(k)]
+                        mirrored += cell * bands[query_x, 1, query_start + np.uint64(k)]
+                    energy = query_energy * _window(energies, left, top, width, height)
+                    fit = max(plain, mirrored) / np.sqrt(energy)
                     if fit * weight > best[0]:
-                        best[0], best[1], best[2], best[3] = fit * weight, fit, turns, fit_b > fit_a
-                        best[4], best[5], best[6], best[7] = left - query_x, top - query_y, columns, rows
+                        shift = columns - width - query_x if mirrored > plain else query_x
+                        best[0], best[1], best[2], best[3] = fit * weight, fit, turns, mirrored > plain
+                        best[4], best[5], best[6], best[7] = left - shift, top - query_y, columns, rows

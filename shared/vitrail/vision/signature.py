@@ -4,10 +4,10 @@ from typing import cast
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from vitrail.vision.decode import Pixels, resize_to
+from vitrail.vision.jit import kernel
 
 SIDE = 20
 """A signature is SIDE × SIDE gray cells, whatever the aspect, followed by a 3 × 3 grid of tints."""
@@ -77,7 +77,7 @@ def cell_means(gray: Pixels, box: tuple[int, int, int, int], side: int) -> NDArr
     return _cell_means(gray, *box, side)
 
 
-@njit(cache=True)
+@kernel
 def _is_plain(line: Pixels) -> bool:
     first = np.int32(line[0])
     for value in line:  # noqa: SIM110 (numba compiles no generators here)
@@ -86,7 +86,7 @@ def _is_plain(line: Pixels) -> bool:
     return True
 
 
-@njit(cache=True)
+@kernel
 def _content_box(gray: Pixels) -> tuple[int, int, int, int]:
     height, width = gray.shape
     left, top, right, bottom = 0, 0, width, height
@@ -106,7 +106,7 @@ def _content_box(gray: Pixels) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _cell_means(gray: Pixels, left: int, top: int, right: int, bottom: int, side: int) -> NDArray[np.float32]:
     width, height = right - left, bottom - top
     cells = np.zeros((side, side), np.float32)
@@ -129,7 +129,7 @@ def _cell_means(gray: Pixels, left: int, top: int, right: int, bottom: int, side
     return cells
 
 
-@njit(cache=True)
+@kernel
 def _signature(rgb: Pixels, gray: Pixels) -> Pixels:
     height, width = gray.shape
     signature = np.empty(SIGNATURE_BYTES, np.uint8)
