@@ -17,8 +17,8 @@ def read_delimited(source: Source, sample: list[str], separator: str) -> Table:
 
     def records() -> Iterator[Record]:
         for line, given in islice(split_lines(source.lines(), separator), layout.start, None):
-            if header and len(given) > len(header):
-                given = _mend_url(given, len(header), separator)
+            if 0 < len(header) < len(given) and separator != "\t":
+                given = _mend_url(given, len(header), len(layout.names) - 1, separator)
             cells = [cell if isinstance(cell, Unusable) else _clean(cell) for cell in given]
             # Files that were joined end to end repeat their header.
             if any(cells) and cells != header and not _is_comment(cells, layout):
@@ -28,7 +28,7 @@ def read_delimited(source: Source, sample: list[str], separator: str) -> Table:
 
 
 def _clean(cell: str) -> str:
-    return unguard(trim(cell)) if "'" in cell else trim(cell)
+    return trim(unguard(cell) if "'" in cell else cell)
 
 
 def _is_comment(cells: list[str], layout: Layout) -> bool:
@@ -40,21 +40,19 @@ def _is_comment(cells: list[str], layout: Layout) -> bool:
     return sum(map(bool, cells)) < max(2, len(layout.names) - 1) and not url_positions(cells)
 
 
-def _mend_url(cells: list[str], width: int, separator: str) -> list[str]:
-    """In a row with too many cells, a URL may have been cut at separators that nobody quoted."""
+def _mend_url(cells: list[str], width: int, last_named: int, separator: str) -> list[str]:
+    """In a row with more cells than the header, a URL may have been cut at separators that nobody quoted."""
     extra = len(cells) - width
-    if separator == "\t" or not trim("".join(cells[width:])):
-        return cells
     for position, cell in enumerate(map(trim, cells[:width])):
         following = cells[position + 1]
         if not is_url(cell) or ends_like_image(cell) or following[:1] in ("", " ") or is_url(following):
             continue
         whole = trim(separator.join(cells[position : position + extra + 1]))
-        if " " not in whole and (
-            position == width - 1 or ends_like_image(whole.partition("?")[0][len(cell) :])
-        ):
-            return [*cells[:position], whole, *cells[position + extra + 1 :]]
-        cells[position] = Unusable(cell).because(
-            f'the row has too many cells, so the URL may be cut at a "{separator}"; put it in quotes'
-        )
+        completed = ends_like_image(whole.partition("?")[0][len(cell) :])
+        if " " not in whole and (completed or position == last_named):
+            return [*cells[:position], whole.rstrip(separator), *cells[position + extra + 1 :]]
+        if trim("".join(cells[width:])):
+            cells[position] = Unusable(cell).because(
+                f'the row has too many cells, so the URL may be cut at a "{separator}"; put it in quotes'
+            )
     return cells

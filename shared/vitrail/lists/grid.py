@@ -91,7 +91,12 @@ def _title_rows(rows: Sequence[Cells], url_position: int) -> int:
     """Without a header, a title is what an empty row sets apart or what stops short of the URL column."""
     start = 0
     for index, row in enumerate(rows[:_HEADER_ROWS]):
-        if _filled(row) > 2 or any(looks_like_path(str(cell)) for cell in row):
+        texts = [str(cell) for cell in row]
+        if (
+            _filled(row) > 2
+            or any(map(looks_like_path, texts))
+            or (url_position == 0 and "".join(texts).islower())
+        ):
             break
         if not _filled(row) or (index == start and len(row) <= url_position):
             start = index + 1

@@ -42,7 +42,8 @@ def _has_record_lines(source: Source, start: str, name: str) -> bool:
     if not lines or (len(lines) == 1 and not named):
         return False
     # One damaged line at the top must not hide the format.
-    return whole[0] or (not lines[0].endswith(("[", "{", ",")) and lines[0][0] == "{" and all(whole[1:]))
+    opens_document = lines[0].startswith("[") or lines[0].endswith(("[", "{", ","))
+    return whole[0] or (not opens_document and sum(whole) >= len(lines) / 2)
 
 
 def _record_text(line: str) -> str:

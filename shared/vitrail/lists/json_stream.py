@@ -1,7 +1,7 @@
 """Walk a JSON document of any size, holding one record at a time.
 
 The standard decoder reads the records, so the NaN that Python and pandas write is accepted. Between
-records, comments and spare commas are too.
+records, comments, code fences and spare commas are too.
 """
 
 import json
@@ -15,7 +15,7 @@ from vitrail.tables import MAX_NESTING
 
 Keys = tuple[str, ...]
 
-_GAP = re.compile(r"(?:[\s,\ufeff]++|//[^\n]*+\n)*+")
+_GAP = re.compile(r"(?:[\s,\ufeff]++|(?://|```)[^\n]*+\n)*+")
 # An error or a number this near the end of what has been read may only be a token cut in two.
 _MARGIN = 16
 
@@ -32,7 +32,7 @@ def walk(blocks: Iterator[str], whole_from: int = MAX_NESTING + 1) -> Iterator[t
     Values that are `whole_from` keys deep are not entered. Those and the other values have no index.
     """
     reader = _Reader(blocks)
-    while reader.peek():
+    while reader.peek() not in ("", "`"):
         yield from _walk(reader, (), whole_from)
     reader.raise_damage()
 
@@ -70,7 +70,7 @@ class _Reader:
             assert gap is not None  # The pattern also matches nothing.
             self._position = gap.end()
             character = self._text[self._position : self._position + 1]
-            if character not in ("", "/") or not self._read_more():
+            if character not in ("", "/", "`") or not self._read_more():
                 return character
 
     def skip(self, character: str) -> bool:

@@ -39,7 +39,10 @@ def _score(rows: list[list[str]], separator: str) -> float:
         return 0.5 - 1 / (1 + len(layout.names)) if len(header) > 1 and separator != " " else 0
     split = [(row, position) for row, position in body if len(row) > 1]
     if separator == "\t" and any(trim("".join(row[1:])) for row, _ in split if trim(row[0])):
-        return 10 * len(split) / len(body)
+        # No URL holds a tab, so only a header that fits another separator counts for more.
+        return 6 if len(header) > 1 else 2 + len(split) / len(body) / 2
+    if len(body) == 1 and not header and all(is_url(trim(cell)) for cell in body[0][0]):
+        return 0
     if len(split) < len(body) / 2:
         return 0
     sureness = sum(_sureness(row, position, separator) for row, position in split) / len(body)
@@ -61,6 +64,8 @@ def _sureness(row: list[str], position: int, separator: str) -> int:
     if position:
         return 0 if any("://" in cell for cell in row[:position]) else 2
     url, rest = trim(row[0]), separator.join(row[1:])
+    if separator == ";" and re.match(r"\w+=", rest):  # A path parameter, such as ;jsessionid=1.
+        return 0
     if ends_like_image(url) or not trim(row[1]) or is_url(trim(row[1])) or separator in url:
         return 2
     if has_image_suffix(rest):

@@ -18,14 +18,20 @@ def read_xlsx(source: Source) -> Table:
     enough = min(Evidence.LIKELY, max((sheet.evidence for sheet in sheets), default=Evidence.NO_URLS))
     sheets = [sheet for sheet in sheets if sheet.evidence >= enough and sheet.sample]
 
+    # "URL" on one sheet is "url" on the next.
+    names: dict[str, str] = {}
+    for sheet in sheets:
+        own = sheet.layout.names
+        own[:] = [names.get(name.casefold(), name) for name in own]
+        names |= {name.casefold(): name for name in own}
+
     def records() -> Iterator[Record]:
         for sheet in sheets:
             label = {"sheet": sheet.title} if len(sheets) > 1 else {}
             for number, values in sheet.records(book.rows(book.sheets[sheet.title])):
                 yield number, label | values
 
-    names = dict.fromkeys(name for sheet in sheets for name in sheet.layout.names)
-    return Table("xlsx", list(names), records)
+    return Table("xlsx", list(names.values()), records)
 
 
 class _Sheet:

@@ -1,5 +1,6 @@
 """The images that a web page shows."""
 
+import codecs
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,6 +13,7 @@ from vitrail.net.urls import parse_url
 MAX_IMAGES = 1_000
 MAX_PAGE_BYTES = 5 * 2**20
 
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _OPT_OUT = re.compile(r"(?:^|[\s,;])(?:noindex|noimageindex|noai|noimageai|none)(?:$|[\s,;])", re.IGNORECASE)
 _RULE_WITH_VALUE = re.compile(r"[\w-]+\s*:\s*[\w-]+")
 _SOCIAL = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image"}
@@ -29,11 +31,11 @@ def page_images(html: bytes, page_url: str, charset: str | None) -> list[str]:
     Each picture counts once, in its largest size. A page that opts out of indexing has none.
     `charset` is the one in the Content-Type header.
     """
-    # Put first, the header's charset overrides the page's own, as it does in a browser.
-    declaration = (
-        f'<meta charset="{charset}">' if charset and re.fullmatch(r"[\w-]+", charset, re.ASCII) else ""
-    )
-    page = LexborHTMLParser(declaration.encode() + html[:MAX_PAGE_BYTES], encoding=True)
+    html = html[:MAX_PAGE_BYTES]
+    # Put first, the header's charset overrides the page's own but not a byte-order mark, as in a browser.
+    if charset and re.fullmatch(r"[\w-]+", charset, re.ASCII) and not html.startswith(_MARKS):
+        html = f'<meta charset="{charset}">'.encode() + html
+    page = LexborHTMLParser(html, encoding=True)
     if any(map(_opts_out, page.css("meta[name][content]"))):
         return []
     base = page_url
