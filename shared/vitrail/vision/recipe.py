@@ -1,0 +1,78 @@
+"""The settings file: how to crop, decompose and measure, tuned once and applied to many images."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, field_validator
+
+from vitrail.errors import InputError, TooLargeError
+from vitrail.vision.decode import THUMBNAIL_PIXELS, Box, ImageSource, Picture, decode
+from vitrail.vision.options import Options, Share
+from vitrail.vision.tree import Tree, decompose
+
+MAX_FILE_BYTES = 64 * 1024
+
+Unit = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\p{L}{1,12}$")]
+
+
+class Recipe(Options):
+    """The options of a decomposition, a crop, and the real size of a pixel. A settings file holds one."""
+
+    crop: tuple[Share, Share, Share, Share] | None = Field(
+        default=None, description="The part to analyze: left, top, right and bottom in fractions of the image"
+    )
+    pixel_size: Annotated[float, Field(ge=1e-15, le=1e15)] | None = Field(
+        default=None, description="The side of one pixel of the original image, in `unit`"
+    )
+    unit: Unit = Field(default="µm", description="The name of the unit of `pixel_size`")
+
+    @field_validator("crop")
+    @classmethod
+    def _not_empty(cls, crop: Box | None) -> Box | None:
+        if crop and (crop[0] >= crop[2] or crop[1] >= crop[3]):
+            raise ValueError("left must be less than right, and top less than bottom")
+        return crop
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a settings file. What it leaves out keeps its default."""
+        try:
+            with Path(path).open("rb") as file:
+                return cls.parse(file.read(MAX_FILE_BYTES + 1))
+        except OSError as error:
+            raise InputError("unreadable_file", f"Cannot read {path}: {error.strerror}.") from error
+        except InputError as error:
+            raise type(error)(error.code, f"{path}: {error}") from None
+
+    @classmethod
+    def parse(cls, content: bytes) -> Self:
+        """Read the content of a settings file."""
+        if len(content) > MAX_FILE_BYTES:
+            raise TooLargeError("bad_settings", f"A settings file has at most {MAX_FILE_BYTES // 1024} kB.")
+        try:
+            values = json.loads(content)
+        except (ValueError, RecursionError) as error:
+            raise InputError("bad_settings", f"This is not a settings file in JSON ({error}).") from None
+        if not isinstance(values, dict):
+            raise InputError("bad_settings", 'A settings file is one JSON object, like {"grid_step": 2}.')
+        return cls.of(**values)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write every setting, so that the file means the same if a default changes."""
+        Path(path).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+    def changed(self, **changes: object) -> Self:
+        return self.of(**self.model_dump() | changes)
+
+    def picture(self, image: ImageSource) -> Picture:
+        """Decode the cropped image. The crop comes before shrinking, so a small one keeps its detail."""
+        pixels = self.working_pixels and max(self.working_pixels, THUMBNAIL_PIXELS)
+        return decode(image, pixels=pixels, box=self.crop)
+
+    def decompose(self, image: ImageSource) -> Tree:
+        return decompose(self.picture(image), self)
+
+
+load = Recipe.load
