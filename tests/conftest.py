@@ -21,4 +21,9 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("vitrail")
 
-pytest_plugins = ["tests.support.servers", "tests.support.stack", "tests.support.browser"]
+pytest_plugins = [
+    "tests.support.servers",
+    "tests.support.stack",
+    "tests.support.browser",
+    "tests.support.shelf",
+]

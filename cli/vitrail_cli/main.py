@@ -9,6 +9,13 @@ from vitrail_cli.output import printable
 
 # A command's name, and its "module:attribute" under vitrail_cli.commands.
 COMMANDS: dict[str, str] = {
+    "browse": "catalog:browse",
+    "collections": "collections:collections",
+    "compare": "search:compare",
+    "export": "catalog:export",
+    "search": "search:search",
+    "show": "catalog:show",
+    "status": "catalog:status",
     "migrate": "serve:migrate",
     "up": "serve:up",
     "web": "serve:web",

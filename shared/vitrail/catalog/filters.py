@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from vitrail.fields import Id, Name, Text
 
@@ -18,13 +18,19 @@ def _as_pairs(value: object) -> object:
     return [f"{name}={text}" for name, text in value.items()] if isinstance(value, dict) else _listed(value)
 
 
+def _pair(text: str) -> str:
+    if "=" not in text:
+        raise ValueError("must be name=value")
+    return text
+
+
 class Filters(BaseModel):
     """An image passes when it meets every filter. Filters on sources must all be met by one source."""
 
     collection: Name | None = Field(None, description="Only this collection.")
     crawl: Id | None = Field(None, description="Only images of this crawl.")
     host: Name | None = Field(None, description="Only images from this host, with its port if it has one.")
-    metadata: Annotated[list[Annotated[Text, Field(pattern="=")]], BeforeValidator(_as_pairs)] = Field(
+    metadata: Annotated[list[Annotated[Text, AfterValidator(_pair)]], BeforeValidator(_as_pairs)] = Field(
         [], max_length=20, description="`name=value`, matched exactly. May be repeated."
     )
     q: Text | None = Field(

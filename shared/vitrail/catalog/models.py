@@ -67,9 +67,12 @@ class ImagePage(BaseModel):
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
 
 
-class ItemRequest(BaseModel):
-    item: Text
+class ItemScope(BaseModel):
     collection: Name | None = Field(None, description="Needed when several collections use the item's name.")
+
+
+class ItemRequest(ItemScope):
+    item: Text
 
 
 class Item(BaseModel):
@@ -87,8 +90,12 @@ class CollectionRequest(BaseModel):
     name: Name
 
 
-class RenameRequest(CollectionRequest):
+class NewName(BaseModel):
     new_name: Name
+
+
+class RenameRequest(CollectionRequest, NewName):
+    pass
 
 
 class Collection(BaseModel):

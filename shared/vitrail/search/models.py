@@ -10,20 +10,22 @@ from vitrail.catalog.models import MAX_PAGE, Image, Paging
 from vitrail.fields import Id, Name, Text
 
 MAX_QUERY_IMAGES = 100
+_BOX_FORM = "must be left,top,right,bottom: fractions from 0 to 1, in that order"
 
 Mode = Literal["similar", "copies", "coefficients"]
 
 
 def _split_box(value: object) -> object:
-    if isinstance(value, list) and len(value) == 1:
-        (value,) = value
-    return value.split(",") if isinstance(value, str) else value
+    sides = value.split(",") if isinstance(value, str) else value
+    if isinstance(sides, list) and len(sides) != 4:
+        raise ValueError(_BOX_FORM)
+    return sides
 
 
 def _ordered_box(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
     left, top, right, bottom = box
     if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
-        raise ValueError("must be left,top,right,bottom: fractions from 0 to 1, in that order")
+        raise ValueError(_BOX_FORM)
     return box
 
 
@@ -38,11 +40,13 @@ class Ranking(Filters, Paging):
     mode: Mode = "similar"
     color: Color | None = Field(None, description="How much color counts. 0 is structure alone.")
     min_score: float | None = Field(None, ge=-1, le=1, description="Leave out results that score less.")
+    item_collection: Name | None = Field(
+        None, description="Where the item is, if several collections have it."
+    )
 
 
 class NeighborsRequest(Ranking):
     item: Text
-    item_collection: Name | None = Field(None, description="Where the item is, if not in `collection`.")
 
 
 class StoredSearch(Ranking):
@@ -52,7 +56,6 @@ class StoredSearch(Ranking):
         [], max_length=MAX_QUERY_IMAGES, description="A stored image. Repeat it for more like all of them."
     )
     item: Text | None = Field(None, description="A stored item, with all its images.")
-    item_collection: Name | None = Field(None, description="Where the item is, if not in `collection`.")
     query: Name | None = Field(None, description="A kept query, as an earlier answer named it.")
     box: Box | None = Field(None, description="Search with this part: `left,top,right,bottom`, from 0 to 1.")
     per_item: bool = Field(False, description="Give each item once, with its best image.")
@@ -88,11 +91,13 @@ class KeptQuery(BaseModel):
 class Overlap(BaseModel):
     """Where the query lies in a copy of it."""
 
+    box: tuple[float, float, float, float] = Field(description="The part of the copy that the query shows.")
+    query_box: tuple[float, float, float, float] = Field(description="The part of the query that it shows.")
     corners: list[tuple[float, float]] = Field(
         description="The query's corners, clockwise from its top left, in fractions of the copy."
     )
     mirrored: bool
-    rotation: float = Field(description="Degrees.")
+    rotation: float = Field(description="Degrees clockwise that the query is turned, after any mirroring.")
 
 
 class Result(Image):

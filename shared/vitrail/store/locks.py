@@ -14,6 +14,8 @@ class Lock(IntEnum):
     CRAWL = 3
     # Held while host slots and lanes change, so that two workers never take the same free slot.
     SCHEDULE = 4
+    # Held by the one session that builds indexes. Nobody waits for it.
+    INDEX_BUILD = 10
 
 
 def hold(cursor: Cursor, lock: Lock, subject: int = 0, *, shared: bool = False) -> None:

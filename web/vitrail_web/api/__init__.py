@@ -9,6 +9,9 @@ from vitrail_web.plumbing.openapi import openapi_document
 
 # The modules of this package, each with a `blueprint`, in the order of the API reference.
 FEATURES: list[str] = [
+    "search",
+    "images",
+    "collections",
 ]  # fmt: skip
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")

@@ -1,0 +1,172 @@
+"""The commands that read the index: `browse`, `show`, `export` and `status`."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from vitrail_cli.client import Client, pass_client
+from vitrail_cli.commands.filters import cursor_option, filter_options
+from vitrail_cli.commands.search import image_cells
+from vitrail_cli.output import json_option, note, print_json, print_table, progress, say
+
+_TYPE_BY_SUFFIX = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@click.option("--limit", type=int, default=50, show_default=True, help="The number of images.")
+@click.option("--order", type=click.Choice(["newest", "oldest"]), default="newest", show_default=True)
+@filter_options
+@cursor_option
+@json_option
+@pass_client
+def browse(client: Client, words: Sequence[str], q: str | None, as_json: bool, **fields: Any) -> None:
+    """List indexed images, or those whose URL, item or metadata holds all the WORDS.
+
+    \b
+    Examples:
+      vitrail browse
+      vitrail browse red shoe --collection shop
+      vitrail browse --metadata brand=Acme --min-width 1000 --json
+    """
+    page = client.get("/images", fields | {"q": " ".join([*words, q or ""]).strip()})
+    if as_json:
+        print_json(page)
+        return
+    _print_images(page["images"])
+    if page["next"]:
+        note(f"There are more: add --cursor {page['next']}")
+
+
+@click.command()
+@click.argument("image_id", type=click.IntRange(0), required=False, metavar="[ID]")
+@click.option("--item", help="Show an item's images instead.")
+@click.option("--collection", metavar="NAME", help="Where the item is, if several collections have it.")
+@json_option
+@pass_client
+def show(
+    client: Client, image_id: int | None, item: str | None, collection: str | None, as_json: bool
+) -> None:
+    """Show a stored image with its sources and coefficients, or an item.
+
+    \b
+    Examples:
+      vitrail show 1234
+      vitrail show --item SKU-7 --collection shop
+    """
+    if (image_id is None) == (item is None):
+        raise click.UsageError("Give either an image's id or --item.")
+    if item is None:
+        answer = client.get(f"/images/{image_id}")
+    else:
+        answer = client.get(f"/items/{quote(item, safe='')}", {"collection": collection})
+    if as_json:
+        print_json(answer)
+    elif item is None:
+        _print_details(answer)
+    else:
+        _print_images(answer["images"])
+
+
+@click.command()
+@click.option(
+    "--out",
+    "-o",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    default="-",
+    help="The file to write. Default: standard output.",
+)
+@click.option(
+    "--type",
+    "kind",
+    type=click.Choice(["parquet", "csv", "jsonl"]),
+    help="Default: by the ending of --out, or jsonl on standard output.",
+)
+@click.option("--keys/--no-keys", default=True, help="Include each image's search key.")
+@filter_options
+@pass_client
+def export(client: Client, out: str, kind: str | None, **fields: Any) -> None:
+    """Write URLs, metadata, coefficients and keys, a line for each source of each image.
+
+    \b
+    Examples:
+      vitrail export --out index.parquet
+      vitrail export --collection shop --no-keys --out shop.csv
+      vitrail export | jq .url
+    """
+    if (fields["format"] or "").lower() in _TYPE_BY_SUFFIX.values():
+        raise click.UsageError(f"--format filters images. For the file, give --type {fields['format']}.")
+    kind = kind or ("jsonl" if out == "-" else _TYPE_BY_SUFFIX.get(Path(out).suffix.lower()))
+    if not kind:
+        raise click.UsageError("End --out in .parquet, .csv or .jsonl, or give --type.")
+    chunks = client.download("/export", fields | {"type": kind})
+    if out == "-":
+        sys.stdout.buffer.writelines(chunks)
+        return
+    # An export that breaks off must neither pass for a whole one nor replace an earlier one.
+    partial = Path(f"{out}.partial")
+    try:
+        with partial.open("wb") as file, progress("Kilobytes written") as update:
+            for chunk in chunks:
+                file.write(chunk)
+                update(file.tell() // 1000)
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)
+    note(f"Wrote {out}.")
+
+
+@click.command()
+@json_option
+@pass_client
+def status(client: Client, as_json: bool) -> None:
+    """Show the size of the index and the work under way."""
+    answer = client.get("/status")
+    if as_json:
+        print_json(answer)
+        return
+    say(f"Server          {client.server}")
+    say(f"Images          {answer['images']:,}")
+    say(f"Collections     {answer['collections']:,}")
+    say(f"Running crawls  {answer['running_crawls']:,}")
+    say(f"Pending URLs    {answer['pending']:,}")
+    say(f"Workers         {answer['workers']:,}")
+    say(f"Database        {answer['database_bytes'] / 1e6:,.0f} MB")
+    if answer["pending"] and not answer["workers"]:
+        note("URLs are waiting, but no worker is running. Start one with `vitrail worker`.")
+
+
+def _print_images(images: Sequence[Mapping[str, Any]]) -> None:
+    if images:
+        print_table(["id", "size", "item", "url"], map(image_cells, images))
+    else:
+        note("No images found.")
+
+
+def _print_details(image: Mapping[str, Any]) -> None:
+    say(
+        f"Image {image['id']}: {image['width']}×{image['height']} {image['format']}, {image['bytes']:,} bytes"
+    )
+    say("")
+    print_table(
+        ["collection", "crawl", "item", "url", "metadata"],
+        (
+            [*(row[name] for name in ("collection", "crawl", "item", "url")), _json(row["metadata"])]
+            for row in image["sources"]
+        ),
+    )
+    if image["more_sources"]:
+        note("It has more sources. `vitrail export` writes them all.")
+    say("")
+    print_table(
+        ["coefficient", "value"], ([name, round(value, 5)] for name, value in image["coefficients"].items())
+    )
+
+
+def _json(metadata: Mapping[str, Any]) -> str:
+    return json.dumps(metadata, ensure_ascii=False) if metadata else ""

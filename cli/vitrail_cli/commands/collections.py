@@ -1,0 +1,40 @@
+"""`vitrail collections`."""
+
+from urllib.parse import quote
+
+import click
+
+from vitrail_cli.client import Client, pass_client
+from vitrail_cli.output import json_option, note, print_json, print_table
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["list", "create", "rename"]), default="list")
+@click.argument("names", nargs=-1)
+@json_option
+@pass_client
+def collections(client: Client, action: str, names: tuple[str, ...], as_json: bool) -> None:
+    """List, create or rename collections. `vitrail delete` removes one.
+
+    \b
+    Examples:
+      vitrail collections
+      vitrail collections create shop
+      vitrail collections rename shop "shop 2026"
+    """
+    match action, names:
+        case "list", ():
+            answer = client.get("/collections")
+        case "create", (name,):
+            answer = client.post("/collections", {"name": name})
+        case "rename", (name, new_name):
+            answer = client.call("PATCH", f"/collections/{quote(name, safe='')}", {"new_name": new_name})
+        case _:
+            raise click.UsageError("Give `list`, `create NAME` or `rename NAME NEW_NAME`.")
+    if as_json:
+        print_json(answer)
+    elif rows := answer.get("collections", [answer]):
+        columns = ["name", "images", "crawls"]
+        print_table(columns, ([row[column] for column in columns] for row in rows))
+    else:
+        note("There are no collections yet. `vitrail add` makes the first.")

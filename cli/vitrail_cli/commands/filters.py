@@ -1,0 +1,27 @@
+"""The options that `search`, `browse` and `export` share. Each goes to the API under its own name."""
+
+from collections.abc import Callable
+
+import click
+
+_OPTIONS = [
+    click.option("--collection", metavar="NAME", help="Only this collection."),
+    click.option("--crawl", type=int, metavar="ID", help="Only images of this crawl."),
+    click.option("--host", help="Only images from this host."),
+    click.option("--metadata", multiple=True, metavar="NAME=VALUE", help="Only this value. May be repeated."),
+    click.option("--words", "q", help="Only where the URL, item or metadata holds all these words."),
+    click.option("--min-width", type=int, metavar="PIXELS"),
+    click.option("--max-width", type=int, metavar="PIXELS"),
+    click.option("--min-height", type=int, metavar="PIXELS"),
+    click.option("--max-height", type=int, metavar="PIXELS"),
+    click.option("--orientation", type=click.Choice(["landscape", "portrait", "square"])),
+    click.option("--format", help="Only images of this format, such as jpeg or png."),
+]
+
+cursor_option = click.option("--cursor", help="Go on where an earlier page ended.")
+
+
+def filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -1,0 +1,142 @@
+"""`vitrail search` and `vitrail compare`."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vitrail.errors import InputError
+from vitrail_cli.client import Client, pass_client
+from vitrail_cli.commands.filters import cursor_option, filter_options
+from vitrail_cli.output import json_option, note, print_json, print_table, say
+
+_color_option = click.option(
+    "--color", type=click.FloatRange(0, 1), help="How much color counts. 0 is structure alone."
+)
+_box_option = click.option(
+    "--box", metavar="L,T,R,B", help="Use only this part of the query, in fractions of its width and height."
+)
+
+
+@click.command()
+@click.argument("images", nargs=-1, metavar="IMAGE_OR_URL")
+@click.option("--id", "ids", type=int, multiple=True, help="Search with a stored image. May be repeated.")
+@click.option("--item", help="Search with all images of a stored item.")
+@click.option("--item-collection", metavar="NAME", help="Where the item is, if several collections have it.")
+@click.option(
+    "--mode",
+    type=click.Choice(["similar", "copies", "coefficients"]),
+    default="similar",
+    show_default=True,
+    help="Look for similar structure, for confirmed copies, or by the paper's twelve numbers.",
+)
+@click.option("--limit", type=int, default=20, show_default=True, help="The number of results.")
+@_color_option
+@_box_option
+@click.option("--min-score", type=float, help="Leave out results that score less.")
+@click.option("--per-item", is_flag=True, help="Give each item once.")
+@click.option("--exclude-self", is_flag=True, help="Leave out the query itself.")
+@click.option("--exclude-item", is_flag=True, help="Leave out the query's own item.")
+@filter_options
+@cursor_option
+@json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with the metadata.")
+@pass_client
+def search(
+    client: Client, images: Sequence[str], ids: Sequence[int], as_json: bool, as_csv: bool, **fields: Any
+) -> None:
+    """Find images like a file, a URL, stored images or an item. `-` reads a file from standard input.
+
+    \b
+    Examples:
+      vitrail search photo.jpg
+      vitrail search https://example.com/a.jpg --mode copies
+      vitrail search photo.jpg --box 0,0,0.5,0.5 --color 0 --collection shop
+      vitrail search --id 12 --id 40 --exclude-self
+      vitrail search --item SKU-7 --per-item --exclude-item --json
+    """
+    if as_json and as_csv:
+        raise click.UsageError("Give either --json or --csv.")
+    if not (images or ids or fields["item"]):
+        raise click.UsageError("Give an image file, a URL, --id or --item.")
+    names = [_name_for_server(client, image) for image in images]
+    fields["id"] = [*ids, *(name for name in names if name.isdecimal())]
+    fields["query"] = [name for name in names if not name.isdecimal()]
+    if len(fields["query"]) > 1:
+        raise click.UsageError("Give one file or URL. Only stored images can be combined.")
+
+    if as_csv:
+        sys.stdout.buffer.writelines(client.download("/search", fields | {"download": "csv"}))
+        return
+    answer = client.get("/search", fields)
+    if as_json:
+        print_json(answer)
+    elif not answer["results"]:
+        note("No copies found." if fields["mode"] == "copies" else "No images found.")
+    else:
+        print_table(
+            ["score", "id", "size", "item", "url", "overlap" if fields["mode"] == "copies" else ""],
+            (
+                [f"{one['score']:.3f}", *image_cells(one), one["overlap"] and _overlap(one["overlap"])]
+                for one in answer["results"]
+            ),
+        )
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@_color_option
+@_box_option
+@json_option
+@pass_client
+def compare(client: Client, a: str, b: str, as_json: bool, **fields: Any) -> None:
+    """Show how alike two images are, and whether they are copies. Each is a file, a URL or a stored id.
+
+    \b
+    Examples:
+      vitrail compare crop.jpg original.jpg
+      vitrail compare photo.jpg 1234 --json
+    """
+    answer = client.get(
+        "/compare", fields | {"a": _name_for_server(client, a), "b": _name_for_server(client, b)}
+    )
+    if as_json:
+        print_json(answer)
+        return
+    for name in ("score", "structure_score", "color_score", "coefficients_score"):
+        say(f"{name.removesuffix('_score'):<14}{answer[name]:.3f}")
+    say(f"{'copies':<14}{'yes: ' + _overlap(answer['overlap']) if answer['overlap'] else 'no'}")
+    say("")
+    first, second = answer["a"]["coefficients"], answer["b"]["coefficients"]
+    print_table(["", "A", "B"], ([name, round(first[name], 5), round(second[name], 5)] for name in first))
+
+
+def image_cells(image: Mapping[str, Any]) -> list[object]:
+    """An image's id, size, item and URL."""
+    first, *others = image["urls"] or [""]
+    url = f"{first} and {len(others)} more" if others else first
+    return [image["id"], f"{image['width']}×{image['height']}", image["item"], url]
+
+
+def _overlap(overlap: Mapping[str, Any]) -> str:
+    words = ["at " + ",".join(f"{side:.2f}" for side in overlap["box"])]
+    if overlap["mirrored"]:
+        words.append("mirrored")
+    if degrees := round(overlap["rotation"]):
+        words.append(f"turned {degrees}°")
+    return ", ".join(words)
+
+
+def _name_for_server(client: Client, image: str) -> str:
+    """A stored id as it is. A file or a URL becomes a kept query."""
+    if "://" in image:
+        return str(client.post("/queries", {"url": image})["query"])
+    if image == "-" or Path(image).exists():
+        with click.open_file(image, "rb") as file:
+            return str(client.upload("/queries", [("image", "query", file)])["query"])
+    if not image.isdecimal():
+        raise InputError("no_file", f"There is no file {image}. Give a file, a URL or a stored image's id.")
+    return image

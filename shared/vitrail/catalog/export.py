@@ -1,0 +1,100 @@
+"""The index as a file: a line for each source of each image."""
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from vitrail.catalog.images import MAX_SOURCES, as_source, source_content
+from vitrail.catalog.models import MAX_PAGE, ExportRequest
+from vitrail.context import Context
+from vitrail.store import browsing, catalog, keys
+from vitrail.store.catalog import SourceRow
+from vitrail.store.selection import Selection, select
+from vitrail.tables import csv_chunks, jsonl_chunks
+from vitrail.vision.coefficients import NAMES, RATIOS, Coefficients
+
+MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv", "jsonl": "application/jsonl"}
+
+# Each column with its type in Parquet.
+_COLUMNS = {
+    "id": "int64",
+    **dict.fromkeys(("url", "collection"), "string"),
+    "crawl": "int64",
+    **dict.fromkeys(("item", "metadata", "format", "sha256"), "string"),
+    **dict.fromkeys(("width", "height", "bytes"), "int64"),
+    **{name: "double" if name in (*RATIOS, "M", "D") else "int64" for name in NAMES},
+}
+_ROW_GROUP = 10_000
+
+Line = dict[str, Any]
+
+
+def export(context: Context, request: ExportRequest) -> Iterator[bytes]:
+    """Oldest image first. Pages are read as the file is consumed, each in a short transaction."""
+    with context.database.transaction() as cursor:
+        selection = select(cursor, request)
+    lines = _lines(context, selection, request.keys)
+    if request.type == "parquet":
+        return _parquet_chunks(lines, request.keys)
+    if request.type == "csv":
+        return csv_chunks([*_COLUMNS, *(("key_version", "key") if request.keys else ())], lines)
+    return jsonl_chunks(lines)
+
+
+def _lines(context: Context, selection: Selection, with_keys: bool) -> Iterator[Line]:
+    after = None
+    while True:
+        with context.database.transaction() as cursor:
+            places = browsing.page(cursor, selection, browsing.ORDERS["oldest"], after, MAX_PAGE)
+            ids = [int(place[-1]) for place in places]
+            images = catalog.images(cursor, ids)
+            stored = keys.read(cursor, keys.SEARCH, ids) if with_keys else {}
+            rows = defaultdict(list)
+            for row in catalog.sources(cursor, ids, selection, MAX_SOURCES):
+                rows[row.image_id].append(row)
+        for _, image in sorted(images.items()):
+            shared = {name: getattr(image, name) for name in ("format", "width", "height", "bytes")}
+            shared |= {"sha256": image.digest.hex(), **Coefficients(*image.counts).as_dict()}
+            if image.id in stored:
+                shared |= {"key_version": keys.SEARCH.version, "key": stored[image.id]}
+            written = set()
+            for source in map(as_source, _with_the_rest(context, selection, rows[image.id])):
+                if (content := source_content(source)) not in written:
+                    written.add(content)
+                    yield {"id": image.id, **dict(source), **shared}
+        if len(places) < MAX_PAGE:
+            return
+        after = places[-1]
+
+
+def _with_the_rest(context: Context, selection: Selection, rows: list[SourceRow]) -> Iterator[SourceRow]:
+    """An image's first rows, then any that did not fit among them."""
+    yield from rows
+    while len(rows) >= MAX_SOURCES:
+        last = rows[-1]
+        with context.database.transaction() as cursor:
+            rows = catalog.sources_after(
+                cursor, last.image_id, selection, (last.crawl, last.position), MAX_PAGE
+            )
+        yield from rows
+
+
+def _parquet_chunks(lines: Iterable[Line], with_keys: bool) -> Iterator[bytes]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    key_columns = {"key_version": pa.int16(), "key": pa.list_(pa.float32())} if with_keys else {}
+    schema = pa.schema({name: pa.type_for_alias(kind) for name, kind in _COLUMNS.items()} | key_columns)
+    # Lists differ in their columns, so metadata is JSON text.
+    flat = (line | {"metadata": json.dumps(line["metadata"], ensure_ascii=False)} for line in lines)
+    sink = io.BytesIO()
+    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+        while group := list(islice(flat, _ROW_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+            yield sink.getvalue()
+            sink.seek(0)
+            sink.truncate()
+    yield sink.getvalue()

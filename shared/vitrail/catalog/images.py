@@ -1,0 +1,119 @@
+"""Browsing the index and looking at one image."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from vitrail.catalog.models import (
+    BrowseRequest,
+    Image,
+    ImageDetails,
+    ImagePage,
+    ImageRequest,
+    Source,
+    SourcePage,
+    SourcesRequest,
+)
+from vitrail.catalog.paging import read_cursor, write_cursor
+from vitrail.context import Context
+from vitrail.net.urls import redact
+from vitrail.store import browsing, catalog
+from vitrail.store.database import Cursor
+from vitrail.store.selection import Selection, select
+from vitrail.vision.coefficients import Coefficients
+
+MAX_SOURCES = 100
+
+
+def browse(context: Context, request: BrowseRequest) -> ImagePage:
+    order = browsing.ORDERS[request.order]
+    after = read_cursor(request.cursor, len(order.terms) + 1)
+    with context.database.transaction() as cursor:
+        selection = select(cursor, request)
+        places = browsing.page(cursor, selection, order, after, request.limit + 1)
+        shown = places[: request.limit]
+        images = load_images(cursor, [int(place[-1]) for place in shown], selection)
+    return ImagePage(images=list(images.values()), next=write_cursor(shown[-1]) if places != shown else None)
+
+
+def details(context: Context, request: ImageRequest) -> ImageDetails:
+    with context.database.transaction() as cursor:
+        row = catalog.image(cursor, request.id)
+        rows = catalog.sources(cursor, [request.id], Selection(), MAX_SOURCES + 1)
+    return ImageDetails(
+        **dict(_image(row, rows, [])),
+        sha256=row.digest.hex(),
+        coefficients=Coefficients(*row.counts).as_dict(),
+    )
+
+
+def sources(context: Context, request: SourcesRequest) -> SourcePage:
+    """Every list row that holds the image, newest first."""
+    after = read_cursor(request.cursor, 2)
+    with context.database.transaction() as cursor:
+        catalog.image(cursor, request.id)
+        rows = catalog.sources_after(cursor, request.id, Selection(), after, request.limit + 1)
+    shown = rows[: request.limit]
+    more = write_cursor((shown[-1].crawl, shown[-1].position)) if len(rows) > len(shown) else None
+    return SourcePage(sources=[as_source(row) for row in shown], next=more)
+
+
+def thumbnail(context: Context, request: ImageRequest) -> bytes:
+    """A JPEG, which stays the same for as long as the image exists."""
+    with context.database.transaction() as cursor:
+        return catalog.thumbnail(cursor, request.id)
+
+
+def load_images(cursor: Cursor, ids: Sequence[int], selection: Selection) -> dict[int, Image]:
+    """The images in the order given, less any that was deleted meanwhile."""
+    rows = catalog.images(cursor, ids)
+    newest = defaultdict(list)
+    for source in catalog.sources(cursor, list(rows), Selection(), MAX_SOURCES + 1):
+        newest[source.image_id].append(source)
+    passing = catalog.sources(cursor, list(rows), selection, 1) if selection.on_rows else []
+    leading = {source.image_id: [source] for source in passing}
+    return {id_: _image(rows[id_], newest[id_], leading.get(id_, [])) for id_ in ids if id_ in rows}
+
+
+def source_fields(sources: Sequence[Source]) -> dict[str, Any]:
+    """The fields of an `Image` that follow from its sources, less those that only repeat another."""
+    by_content: dict[str, Source] = {}
+    for source in sources:
+        by_content.setdefault(source_content(source), source)
+    return {
+        "sources": list(by_content.values()),
+        "urls": list(dict.fromkeys(source.url for source in sources)),
+        "item": sources[0].item if sources else None,
+        "metadata": sources[0].metadata if sources else {},
+    }
+
+
+def source_content(source: Source) -> str:
+    return source.model_dump_json(exclude={"crawl"})
+
+
+def as_source(row: catalog.SourceRow) -> Source:
+    return Source(
+        url=redact(row.url),
+        collection=row.collection,
+        crawl=row.crawl,
+        item=row.item and redact(row.item),
+        metadata=_redacted(row.metadata),
+    )
+
+
+def _redacted(value: Any) -> Any:
+    """Other columns of a list may hold URLs with passwords too."""
+    if isinstance(value, dict):
+        return {name: _redacted(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_redacted(inner) for inner in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def _image(row: catalog.ImageRow, newest: list[catalog.SourceRow], leading: list[catalog.SourceRow]) -> Image:
+    return Image(
+        **row._asdict(),
+        **source_fields([as_source(source) for source in (*leading, *newest[:MAX_SOURCES])]),
+        more_sources=len(newest) > MAX_SOURCES,
+    )

@@ -1,0 +1,36 @@
+"""Items: the things that a list's id column names. One item may have several images."""
+
+from vitrail.catalog.images import load_images
+from vitrail.catalog.models import MAX_PAGE, Item, ItemRequest
+from vitrail.context import Context
+from vitrail.errors import InputError, NotFoundError
+from vitrail.store import catalog, collections
+from vitrail.store.database import Cursor
+
+
+def item(context: Context, request: ItemRequest) -> Item:
+    with context.database.transaction() as cursor:
+        collection, name = find_item(cursor, request.item, request.collection)
+        ids = catalog.item_images(cursor, name, MAX_PAGE)
+        images = load_images(cursor, ids, catalog.item_selection(name))
+    return Item(item=request.item, collection=collection, images=list(images.values()))
+
+
+def find_item(
+    cursor: Cursor, item: str, collection: str | None, *, likely: str | None = None
+) -> tuple[str, catalog.ItemName]:
+    """The item and its collection's name. If several collections use the name, `likely` decides."""
+    holders = catalog.item_collections(cursor, item)
+    if collection:
+        collections.find(cursor, collection)
+        holders = {collection: holders[collection]} if collection in holders else {}
+    elif likely is not None and likely in holders:
+        holders = {likely: holders[likely]}
+    if not holders:
+        place = f" in the collection {collection!r}" if collection else ""
+        raise NotFoundError("no_item", f"No indexed image belongs to the item {item[:200]!r}{place}.")
+    if len(holders) > 1:
+        names = ", ".join(map(repr, list(holders)[:10]))
+        raise InputError("ambiguous_item", f"Several collections have this item: {names}. Name one.")
+    ((collection, collection_id),) = holders.items()
+    return collection, catalog.ItemName(collection_id, item)

@@ -1,0 +1,105 @@
+"""Searching, in every mode and with every kind of query."""
+
+import hashlib
+
+from vitrail.catalog.images import as_source, load_images, source_fields
+from vitrail.catalog.items import find_item
+from vitrail.catalog.models import Image
+from vitrail.context import Context
+from vitrail.search import queries, scores
+from vitrail.search.copies import find_copies
+from vitrail.search.models import (
+    MAX_QUERY_IMAGES,
+    NeighborsRequest,
+    Overlap,
+    Result,
+    Results,
+    SearchRequest,
+    StoredSearch,
+)
+from vitrail.search.ranking import Entry, Ranker
+from vitrail.search.subject import Subject
+from vitrail.store import catalog, keys
+from vitrail.store.catalog import ItemName
+from vitrail.store.database import Cursor
+from vitrail.store.keys import COEFFICIENT, SEARCH, Space
+from vitrail.store.nearest import Finder, Hit
+from vitrail.store.selection import Selection, select
+
+
+def search(context: Context, request: StoredSearch) -> Results:
+    """A `SearchRequest` may bring an upload or a URL, which is then kept and named in the answer."""
+    subject, item = Subject(context, box=request.box), None
+    with context.database.transaction() as cursor:
+        selection = select(cursor, request)
+        if request.item is not None:
+            _, item = find_item(cursor, request.item, request.item_collection, likely=request.collection)
+        subject.ids = tuple(catalog.item_images(cursor, item, MAX_QUERY_IMAGES) if item else set(request.id))
+    if request.query:
+        subject.content = queries.kept_content(context, request.query)
+    elif isinstance(request, SearchRequest) and not subject.ids:
+        subject.content = queries.receive(context, request)
+
+    results, more = _rank(context, request, subject, item, selection)
+    token = request.query
+    if subject.content is not None and not token:
+        token = queries.keep_content(context, subject.content).query
+    return Results(results=results, next=more, query=token)
+
+
+def neighbors(context: Context, request: NeighborsRequest) -> Results:
+    """The items most like a stored item. They come from its own collection unless another is named."""
+    with context.database.transaction() as cursor:
+        home, _ = find_item(cursor, request.item, request.item_collection, likely=request.collection)
+    fields = dict(request) | {"item_collection": home, "collection": request.collection or home}
+    return search(context, StoredSearch(**fields, per_item=True, exclude_item=True))
+
+
+def _rank(
+    context: Context, request: StoredSearch, subject: Subject, item: ItemName | None, selection: Selection
+) -> tuple[list[Result], str | None]:
+    space = COEFFICIENT if request.mode == "coefficients" else SEARCH
+    key = subject.key(space)
+    if space is SEARCH:
+        key = scores.weighted(key, request.color)
+    copies: dict[int, Overlap] = {}
+    if request.mode == "copies":
+        copies = find_copies(context, subject, selection)
+
+    with context.database.transaction() as cursor:
+        ranker = Ranker(request, space, selection, *_exclusions(cursor, request, subject, item))
+        if request.mode == "copies":
+            stored = keys.read(cursor, space, list(copies))
+            hits = sorted(Hit(scores.distance(space, key, other), id_) for id_, other in stored.items())
+            entries, more = ranker.page(cursor, lambda depth: hits[:depth])
+        else:
+            finder = Finder(cursor, space, selection)
+            entries, more = ranker.page(cursor, lambda depth: finder.nearest(key, depth))
+        images = load_images(cursor, [entry.hit.image_id for entry in entries], selection)
+    shown = [(entry, id_) for entry in entries if (id_ := entry.hit.image_id) in images]
+    return [_result(entry, space, images[id_], copies.get(id_)) for entry, id_ in shown], more
+
+
+def _exclusions(
+    cursor: Cursor, request: StoredSearch, subject: Subject, item: ItemName | None
+) -> tuple[set[int], set[ItemName]]:
+    if not (request.exclude_self or request.exclude_item):
+        return set(), set()
+    ids = list(subject.ids)
+    if subject.content is not None:  # An upload is the same as a stored image when their bytes are.
+        ids = catalog.with_digest(cursor, hashlib.sha256(subject.content).digest())
+    items = set()
+    if request.exclude_item and item:
+        items = {item}
+    elif request.exclude_item:
+        held = catalog.items_of(cursor, ids, Selection(), MAX_QUERY_IMAGES)
+        items = {name for names in held.values() for name in names}
+    # An image that has no item is an item by itself.
+    return set(ids) if request.exclude_self or not items else set(), items
+
+
+def _result(entry: Entry, space: Space, image: Image, overlap: Overlap | None) -> Result:
+    fields = dict(image)
+    if entry.source:
+        fields |= source_fields([as_source(entry.source), *image.sources])
+    return Result(**fields, score=scores.score(space, entry.hit.distance), overlap=overlap)

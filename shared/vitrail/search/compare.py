@@ -1,0 +1,51 @@
+"""Why two images match."""
+
+import re
+
+from vitrail.context import Context
+from vitrail.search import queries, scores
+from vitrail.search.copies import overlap_with
+from vitrail.search.models import Box, Compared, CompareRequest, Comparison
+from vitrail.search.subject import Subject
+from vitrail.store import catalog
+from vitrail.store.keys import COEFFICIENT, SEARCH, Space
+from vitrail.vision.coefficients import Coefficients
+from vitrail.vision.key import Key
+
+
+def compare(context: Context, request: CompareRequest) -> Comparison:
+    a, b = subject_of(context, request.a, request.box), subject_of(context, request.b)
+    key, other = a.key(SEARCH), b.key(SEARCH)
+    return Comparison(
+        a=_side(a, request.a),
+        b=_side(b, request.b),
+        score=_score(SEARCH, scores.weighted(key, request.color), other),
+        structure_score=_score(SEARCH, scores.weighted(key, 0), other),
+        color_score=_score(SEARCH, scores.weighted(key, 1), other),
+        coefficients_score=_score(COEFFICIENT, a.key(COEFFICIENT), b.key(COEFFICIENT)),
+        overlap=overlap_with(a, b.file if b.ids else b.description.thumbnail),
+    )
+
+
+def subject_of(context: Context, name: str, box: Box | None = None) -> Subject:
+    """`name` is a stored image's id or a kept query."""
+    if re.fullmatch("[0-9]{1,18}", name):
+        return Subject(context, ids=(int(name),), box=box)
+    return Subject(context, content=queries.kept_content(context, name), box=box)
+
+
+def _score(space: Space, query: Key, key: Key) -> float:
+    return scores.score(space, scores.distance(space, query, key))
+
+
+def _side(subject: Subject, name: str) -> Compared:
+    if not subject.ids:
+        image = subject.description
+        coefficients = image.coefficients.as_dict()
+        return Compared(
+            id=None, query=name, width=image.width, height=image.height, coefficients=coefficients
+        )
+    with subject.context.database.transaction() as cursor:
+        row = catalog.image(cursor, subject.ids[0])
+    coefficients = (subject.description.coefficients if subject.box else Coefficients(*row.counts)).as_dict()
+    return Compared(id=row.id, query=None, width=row.width, height=row.height, coefficients=coefficients)

@@ -1,0 +1,58 @@
+"""What a search or a comparison starts from, whichever way it was named."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vitrail.context import Context
+from vitrail.errors import InputError
+from vitrail.store import catalog, keys
+from vitrail.store.keys import SEARCH, Space
+from vitrail.vision.coefficients import coefficient_key
+from vitrail.vision.decode import Box, Picture, decode
+from vitrail.vision.describe import Description, describe
+from vitrail.vision.key import Key
+
+
+@dataclass
+class Subject:
+    """A file's content, or else stored images. With a box, only that part of one image."""
+
+    context: Context
+    content: bytes | None = None
+    ids: tuple[int, ...] = ()
+    box: Box | None = None
+
+    def key(self, space: Space) -> Key:
+        """The search or coefficient key. That of several images is their mean."""
+        if self.content is not None or self.box:
+            image = self.description
+            return keys.as_stored(image.key if space is SEARCH else coefficient_key(image.coefficients))
+        with self.context.database.transaction() as cursor:
+            stored = keys.read(cursor, space, self.ids)
+        if missing := set(self.ids) - stored.keys():
+            raise catalog.no_image(min(missing))
+        return np.asarray(np.mean(list(stored.values()), axis=0), np.float32)
+
+    def picture(self, pixels: int) -> Picture:
+        return decode(self.file, pixels=pixels, box=self.box)
+
+    @cached_property
+    def description(self) -> Description:
+        return describe(decode(self.file, box=self.box))
+
+    @cached_property
+    def file(self) -> bytes:
+        """Originals are not kept, so a stored image's thumbnail stands in."""
+        if self.content is not None:
+            return self.content
+        if len(self.ids) > 1:
+            raise InputError("several_images", f"A box needs one image, and this query has {len(self.ids)}.")
+        with self.context.database.transaction() as cursor:
+            return catalog.thumbnail(cursor, self.ids[0])
+
+    def each(self) -> list["Subject"]:
+        if len(self.ids) < 2 or self.box:
+            return [self]
+        return [Subject(self.context, ids=(image_id,)) for image_id in self.ids]

@@ -1,0 +1,116 @@
+"""The keys nearest to a query, among the images that pass some filters."""
+
+from typing import NamedTuple
+
+from vitrail.store import segments
+from vitrail.store.database import Cursor
+from vitrail.store.keys import SEARCH, Space, as_stored
+from vitrail.store.segments import Segment
+from vitrail.store.selection import Selection
+from vitrail.vision.key import Key
+
+NARROW = 2_000
+"""Up to this many passing images are compared one by one, without a look at any index."""
+
+_LEAST_TAKEN = 100  # A graph yields its keys only roughly in order, so more are taken than asked for.
+_WIDEST_BEAM = 1_000  # pgvector's limit
+_LONGEST_WALK = 4_000  # Past this, comparing every passing image is quicker.
+_CROWD_SPREAD = 0.005
+
+
+class Hit(NamedTuple):
+    distance: float
+    image_id: int
+
+
+class Finder:
+    """Answers any number of queries within one transaction."""
+
+    def __init__(self, cursor: Cursor, space: Space, selection: Selection) -> None:
+        self._cursor, self._space, self._selection = cursor, space, selection
+        self._few = self._few_members()
+        self._layout = segments.layout(cursor, space)
+        cursor.execute(
+            """SET LOCAL hnsw.iterative_scan = relaxed_order;
+               SET LOCAL hnsw.max_scan_tuples = 100000; SET LOCAL hnsw.scan_mem_multiplier = 8"""
+        )
+
+    def nearest(self, key: Key, limit: int, *, fill: bool = True) -> list[Hit]:
+        """Nearest first, then by id. There are fewer than `limit` only if no more images pass.
+
+        Without `fill`, images are left out when very many that do not pass lie nearer.
+        """
+        query = "[" + ",".join(f"{value:.5g}" for value in as_stored(key).tolist()) + "]"
+        if self._few is not None:
+            return self._compare_all(query, "image_id = ANY(%(few)s::bigint[])", limit)
+        search = self._search if fill else self._glance
+        parts = [*self._layout.segments, self._layout.tail]
+        return sorted(hit for part in parts for hit in search(query, part, limit))[:limit]
+
+    def _few_members(self) -> str | None:
+        if self._selection.takes_all:
+            return None
+        self._cursor.execute(
+            f"""SELECT count(*), coalesce(array_agg(image_id), '{{}}')::text
+                FROM ({self._selection.members()} LIMIT {NARROW + 1}) first""",
+            self._selection.values,
+        )
+        ((count, ids),) = self._cursor.fetchall()
+        return ids if count <= NARROW else None
+
+    def _beam(self, part: Segment, taken: int) -> int:
+        """How many candidates a graph search keeps. A larger graph needs more for the same recall."""
+        if not part.keys:
+            return max(_WIDEST_BEAM, taken)
+        return max(taken, round(self._space.effort * 13 * part.keys**0.29))
+
+    def _glance(self, query: str, part: Segment, limit: int) -> list[Hit]:
+        return self._walk(query, part, self._beam(part, limit), limit)
+
+    def _search(self, query: str, part: Segment, limit: int) -> list[Hit]:
+        taken = max(_LEAST_TAKEN, 2 * limit) if part.keys else limit
+        reach = self._beam(part, taken)
+        hits = self._walk(query, part, reach, taken)
+        if len(hits) < taken and len(hits) * _LONGEST_WALK >= taken * reach:
+            hits = self._walk(query, part, _LONGEST_WALK, taken)
+        elif part.keys and self._is_crowd(hits):
+            hits = self._walk(query, part, reach, reach)
+            if self._is_crowd(hits):
+                hits = []
+        if len(hits) >= taken:
+            return hits
+        among = part.covers()
+        if not self._selection.takes_all:
+            among = f"image_id = ANY(ARRAY(SELECT * FROM ({self._selection.members()}) m WHERE {among}))"
+        return self._compare_all(query, among, limit)
+
+    def _is_crowd(self, hits: list[Hit]) -> bool:
+        """Thousands of near-identical images, such as placeholders, can fill a beam and hide better ones."""
+        if self._space is not SEARCH or len(hits) < _LEAST_TAKEN:
+            return False
+        return hits[-1].distance - hits[_LEAST_TAKEN // 5].distance < _CROWD_SPREAD
+
+    def _walk(self, query: str, part: Segment, reach: int, taken: int) -> list[Hit]:
+        """The first that pass among the `reach` nearest keys of a segment, or of the tail."""
+        if self._selection.takes_all:
+            reach = taken
+        # The planner misjudges what a graph costs, so sorting is ruled out where there is one.
+        plan = f"""SET LOCAL enable_sort = {not part.keys};
+                   SET LOCAL hnsw.ef_search = {min(self._beam(part, taken), _WIDEST_BEAM)}"""
+        nearest = self._by_distance(part.covers(), reach, exact=not part.keys)
+        passes = self._selection.passes("near.image_id")
+        return self._hits(f"{plan}; SELECT * FROM ({nearest}) near WHERE {passes} LIMIT {taken}", query)
+
+    def _compare_all(self, query: str, among: str, limit: int) -> list[Hit]:
+        return self._hits(f"SET LOCAL enable_sort = on; {self._by_distance(among, limit, exact=True)}", query)
+
+    def _by_distance(self, among: str, limit: int, *, exact: bool) -> str:
+        space = self._space
+        # Without its cast, the column is one that no graph covers.
+        column, order = ("key", "1, 2") if exact else (space.column, "1")
+        return f"""SELECT {column} {space.operator} %(query)s::halfvec, image_id FROM {space.table}
+                   WHERE version = {space.version} AND {among} ORDER BY {order} LIMIT {limit}"""
+
+    def _hits(self, statement: str, query: str) -> list[Hit]:
+        self._cursor.execute(statement, self._selection.values | {"query": query, "few": self._few})
+        return sorted(map(Hit._make, self._cursor.fetchall()))

@@ -1,0 +1,33 @@
+"""Collections."""
+
+from vitrail.catalog import collections
+from vitrail.catalog.models import Collection, CollectionList, CollectionRequest, NewName, RenameRequest
+from vitrail.fields import Name
+from vitrail_web.current import current_context
+from vitrail_web.plumbing import ApiBlueprint
+
+blueprint = ApiBlueprint("collections", __name__)
+
+
+@blueprint.operation("GET", "/collections")
+def list_collections() -> CollectionList:
+    """All collections, with their counts."""
+    return collections.list_collections(current_context())
+
+
+@blueprint.operation("POST", "/collections", status=201)
+def create(fields: CollectionRequest) -> Collection:
+    """Create an empty collection. A crawl that names a new collection creates it too."""
+    return collections.create(current_context(), fields)
+
+
+@blueprint.operation("GET", "/collections/<path:name>")
+def collection(name: Name) -> Collection:
+    """One collection, with its counts."""
+    return collections.collection(current_context(), CollectionRequest(name=name))
+
+
+@blueprint.operation("PATCH", "/collections/<path:name>")
+def rename(name: Name, fields: NewName) -> Collection:
+    """Rename a collection."""
+    return collections.rename(current_context(), RenameRequest(name=name, new_name=fields.new_name))

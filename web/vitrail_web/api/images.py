@@ -1,0 +1,76 @@
+"""Reading the index."""
+
+from flask import Response
+
+from vitrail.catalog import export as exporting
+from vitrail.catalog import images, items
+from vitrail.catalog.models import (
+    BrowseRequest,
+    ExportRequest,
+    ImageDetails,
+    ImagePage,
+    ImageRequest,
+    Item,
+    ItemRequest,
+    ItemScope,
+    Paging,
+    SourcePage,
+    SourcesRequest,
+    Status,
+)
+from vitrail.catalog.status import status as index_status
+from vitrail.fields import Id, Text
+from vitrail_web.current import current_context
+from vitrail_web.plumbing import ApiBlueprint, download
+from vitrail_web.plumbing.caching import cacheable
+
+# Not longer: an image may be deleted, and a new index at the same address uses the same ids.
+THUMBNAIL_SECONDS = 300
+
+blueprint = ApiBlueprint("images", __name__)
+
+
+@blueprint.operation("GET", "/images")
+def browse(fields: BrowseRequest) -> ImagePage:
+    """The indexed images that pass the filters, newest first."""
+    return images.browse(current_context(), fields)
+
+
+@blueprint.operation("GET", "/images/<int:id>")
+def details(id: Id) -> ImageDetails:
+    """An image with its sources and coefficients."""
+    return images.details(current_context(), ImageRequest(id=id))
+
+
+@blueprint.operation("GET", "/images/<int:id>/sources")
+def sources(id: Id, fields: Paging) -> SourcePage:
+    """Every list row that holds an image, newest first."""
+    return images.sources(current_context(), SourcesRequest(id=id, **dict(fields)))
+
+
+@blueprint.operation("GET", "/images/<int:id>/thumbnail", produces=["image/jpeg"])
+def thumbnail(id: Id) -> Response:
+    """An image as a small JPEG."""
+    jpeg = images.thumbnail(current_context(), ImageRequest(id=id))
+    return cacheable(Response(jpeg, mimetype="image/jpeg"), THUMBNAIL_SECONDS)
+
+
+@blueprint.operation("GET", "/items/<path:item>")
+def item(item: Text, fields: ItemScope) -> Item:
+    """An item with its images."""
+    return items.item(current_context(), ItemRequest(item=item, collection=fields.collection))
+
+
+@blueprint.operation("GET", "/export", produces=list(exporting.MEDIA_TYPES.values()))
+def export(fields: ExportRequest) -> Response:
+    """URLs, metadata, coefficients and keys as a file, with a line for each source of each image."""
+    chunks = exporting.export(current_context(), fields)
+    return download(
+        chunks, f"{fields.collection or 'vitrail'}-images.{fields.type}", exporting.MEDIA_TYPES[fields.type]
+    )
+
+
+@blueprint.operation("GET", "/status")
+def status() -> Status:
+    """The size of the index, and the work under way."""
+    return index_status(current_context())
