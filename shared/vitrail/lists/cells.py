@@ -17,10 +17,11 @@ is_url = re.compile(r"https?://", re.IGNORECASE).match
 ends_like_image = re.compile(rf"{_IMAGE_SUFFIX}\Z", re.IGNORECASE).search
 # A wiki's page about a picture is named after the file.
 has_image_suffix = re.compile(
-    rf"(?![^?]*/wiki/[^/:]+:).*{_IMAGE_SUFFIX}(?:\Z|[?#&:!@;]|/revision/)", re.IGNORECASE
+    rf"(?![^?]*/wiki/[^/:]+:).*{_IMAGE_SUFFIX}(?:\Z|[?#&:!@;]|/revision/)|.*=(?:jpe?g|png|webp)\b",
+    re.IGNORECASE,
 ).match
 hints_at_image = re.compile(
-    r"[/.-](?:images?|imgs?|thumbs?|thumbnails?|cdn|static|media)\d*[/.?-]|=(?:jpe?g|png|webp)\b",
+    r"[/.-](?:images?|imgs?|thumbs?|thumbnails?|cdn|static|media)\d*[/.?-]",
     re.IGNORECASE,
 ).search
 has_other_suffix = re.compile(

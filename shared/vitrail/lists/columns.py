@@ -9,6 +9,7 @@ from vitrail.errors import InputError
 from vitrail.lists import cells
 from vitrail.lists.names import comparable, read_name
 from vitrail.lists.rows import AmbiguousColumnError
+from vitrail.lists.source import MAX_COLUMNS
 from vitrail.lists.table import UNREADABLE, Record, Table, until_damage
 from vitrail.tables import MAX_NESTING, storable_text
 
@@ -17,7 +18,6 @@ Path = tuple[str, ...]
 
 SURVEY_RECORDS = 1_000
 LONG_SURVEY_RECORDS = 50_000
-MAX_COLUMNS = 20_000
 
 
 class Evidence(IntEnum):

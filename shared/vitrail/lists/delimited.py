@@ -6,13 +6,13 @@ from itertools import islice
 from vitrail.lists.cells import COMMENT_STARTS, ends_like_image, is_url, trim
 from vitrail.lists.grid import Layout, find_layout, url_positions
 from vitrail.lists.separators import split_lines
-from vitrail.lists.source import Source
+from vitrail.lists.source import MAX_COLUMNS, Source
 from vitrail.lists.table import Record, Table, Unusable
 from vitrail.tables import unguard
 
 
 def read_delimited(source: Source, sample: list[str], separator: str) -> Table:
-    layout = find_layout([cells for _, cells in split_lines(sample, separator)])
+    layout = find_layout([cells[:MAX_COLUMNS] for _, cells in split_lines(sample, separator)])
     header = [trim(cell) for cell in layout.header or ()]
 
     def records() -> Iterator[Record]:

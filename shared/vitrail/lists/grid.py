@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from vitrail.errors import TooLargeError
 from vitrail.lists.cells import has_image_suffix, is_placeholder, trim, urls_in
 from vitrail.lists.names import looks_like_path, read_name
+from vitrail.lists.source import MAX_COLUMNS
 from vitrail.tables import storable_text
 
 Cells = Sequence[Any]
@@ -25,6 +27,8 @@ class Layout(NamedTuple):
     def values(self, cells: Cells) -> dict[str, Any]:
         """The filled cells by column name."""
         names = self.names
+        if len(cells) > MAX_COLUMNS:
+            raise TooLargeError("too_many_columns", f"a row has more than {MAX_COLUMNS:,} columns")
         if len(cells) > len(names):
             names = names + [str(number) for number in range(len(names) + 1, len(cells) + 1)]
         return {name: cell for name, cell in zip(names, cells, strict=False) if cell != ""}

@@ -141,7 +141,8 @@ def _find_records(source: Source) -> _InArrays | _InObject | _AtTop:
                 outside[keys] = value
                 found += 1
         elif index < SURVEY_RECORDS:
-            first_array = keys if first_array is None else first_array
+            if first_array is None and isinstance(value, dict) and not read_name(".".join(keys)).other:
+                first_array = keys
             for field, leaf in leaves(_as_record(value)):
                 if isinstance(leaf, str) and urls_in(leaf):
                     name = ".".join((*keys[-1:], *field))
@@ -156,9 +157,17 @@ def _find_records(source: Source) -> _InArrays | _InObject | _AtTop:
         (column, _InArrays(keys, field, column.evidence)) for (keys, field), column in in_arrays.items()
     ]
     places += _places_outside_arrays(outside)
+    # A data set's licenses and home page are not its list, even if it has no other URLs.
+    places = [(column, place) for column, place in places if not _is_about_the_list(column, place)]
     if not places:
         return _AtTop() if first_array is None else _InArrays(first_array, (), Evidence.NO_URLS)
     return max(places, key=lambda place: _promise(place[0]))[1]
+
+
+def _is_about_the_list(column: Column, place: _InArrays | _InObject | _AtTop) -> bool:
+    if isinstance(place, _AtTop):
+        return column.evidence < Evidence.POSSIBLE and "." in column.name
+    return column.evidence == Evidence.OTHER_THINGS and "licen" in ".".join(place.keys).lower()
 
 
 def _places_outside_arrays(urls: dict[Keys, str]) -> Iterator[tuple[Column, _InObject | _AtTop]]:

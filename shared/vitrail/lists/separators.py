@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from vitrail.lists.cells import ends_like_image, has_image_suffix, is_url, trim
 from vitrail.lists.grid import find_layout, url_positions
 from vitrail.lists.names import read_name
-from vitrail.lists.source import MAX_RECORD_LENGTH
+from vitrail.lists.source import MAX_COLUMNS, MAX_RECORD_LENGTH
 
 # In order of preference. Spaces come last: captions and file names are full of them.
 _SEPARATORS = "\t;,| "
@@ -20,12 +20,11 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_LENGTH))
 
 def find_separator(lines: Sequence[str]) -> str | None:
     """None means one URL a line. Commas, semicolons and bars also occur inside URLs, so they must earn it."""
-    text = "\n".join(lines)
     best, best_score = None, 0.0
     for separator in _SEPARATORS:
-        if separator in text and not (separator == " " and best):
-            score = _score([cells for _, cells in split_lines(lines, separator)], separator)
-            if score > best_score:
+        if any(separator in line for line in lines) and not (separator == " " and best):
+            rows = [cells[: MAX_COLUMNS + 1] for _, cells in split_lines(lines, separator)]
+            if (score := _score(rows, separator)) > best_score:
                 best, best_score = separator, score
     return best
 

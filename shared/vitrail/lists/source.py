@@ -14,6 +14,7 @@ from vitrail.errors import InputError, TooLargeError
 
 MAX_RECORD_LENGTH = 4_000_000
 """Characters in one line or record."""
+MAX_COLUMNS = 20_000
 MAX_EXPANSION = 500
 """How many times its packed size a list may unpack to. One URL repeated without end reaches about 400."""
 ALWAYS_UNPACKED = 32 * 2**20

@@ -1,21 +1,22 @@
 """The images that a web page shows."""
 
-import codecs
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from lxml import etree
+from w3lib.encoding import html_to_unicode
 
 from vitrail.net.urls import parse_url
 
 MAX_IMAGES = 1_000
 MAX_PAGE_BYTES = 5 * 2**20
+MAX_DEPTH = 1_000
 
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_OPT_OUT = re.compile(r"(?:^|[\s,;])(?:noindex|noimageindex|noai|noimageai|none)(?:$|[\s,;])", re.IGNORECASE)
-_RULE_WITH_VALUE = re.compile(r"[\w-]+\s*:\s*[\w-]+")
+_OPT_OUTS = {"noindex", "noimageindex", "noai", "noimageai", "none"}
+# "max-image-preview: none" is one rule, and no opt-out.
+_RULE = re.compile(r"[\w-]++(?:\s*+:\s*+[\w-]++)?")
 _SOCIAL = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image"}
 # Lazy loaders keep the real address in these, and a placeholder in the plain attribute.
 _SETS = ("data-srcset", "data-lazy-srcset", "srcset")
@@ -31,22 +32,20 @@ def page_images(html: bytes, page_url: str, charset: str | None) -> list[str]:
     Each picture counts once, in its largest size. A page that opts out of indexing has none.
     `charset` is the one in the Content-Type header.
     """
-    html = html[:MAX_PAGE_BYTES]
-    # Put first, the header's charset overrides the page's own but not a byte-order mark, as in a browser.
-    if charset and re.fullmatch(r"[\w-]+", charset, re.ASCII) and not html.startswith(_MARKS):
-        html = f'<meta charset="{charset}">'.encode() + html
-    page = LexborHTMLParser(html, encoding=True)
-    if any(map(_opts_out, page.css("meta[name][content]"))):
+    _, text = html_to_unicode(f"text/html; charset={charset or ''}", html[:MAX_PAGE_BYTES])
+    page = _Page()
+    # Tags are taken as they pass: building the tree that browsers build takes quadratic time on some pages.
+    with suppress(_TooDeepError):
+        etree.fromstring(text.encode(errors="replace"), etree.HTMLParser(target=page, encoding="utf-8"))
+    if page.opts_out:
         return []
     base = page_url
-    if node := page.css_first("base[href]"):
-        with suppress(ValueError):
-            base = urljoin(page_url, (node.attributes["href"] or "").strip())
+    with suppress(ValueError):
+        base = urljoin(page_url, page.base or "")
 
     found: dict[str, None] = {}
-    for node in page.css("img, meta[content]"):
-        for reference in _references(node):
-            # Browsers drop line breaks from an address, and so does urljoin.
+    for references in page.pictures:
+        for reference in references:
             with suppress(ValueError):
                 found[parse_url(urljoin(base, reference)).wire] = None
                 break
@@ -55,40 +54,56 @@ def page_images(html: bytes, page_url: str, charset: str | None) -> list[str]:
     return list(found)
 
 
-def _opts_out(meta: LexborNode) -> bool:
-    attributes = meta.attributes
-    # "max-image-preview: none" is no opt-out.
-    rules = _RULE_WITH_VALUE.sub("", (attributes["content"] or "")[:1000])
-    return (attributes["name"] or "").strip().lower() in ("robots", "vitrail") and bool(
-        _OPT_OUT.search(rules)
-    )
+class _TooDeepError(Exception):
+    """Ends the parsing: each stray end tag costs a search through all the open elements."""
 
 
-def _references(node: LexborNode) -> Iterator[str]:
-    """The addresses that an element gives for its picture, best first."""
-    attributes = node.attributes
-    if node.tag == "meta":
-        is_image = (attributes.get("property") or attributes.get("name") or "").lower() in _SOCIAL
-        references = [attributes["content"]] if is_image else []
-    else:
-        candidates = [
-            candidate for element in (attributes, *_sources(node)) for candidate in _srcset(element)
-        ]
-        largest_first = [url for _, url in sorted(candidates, key=lambda candidate: -candidate[0])]
-        references = [*largest_first, *(attributes.get(name) for name in (*_LAZY, "src"))]
-    return (text for reference in references if (text := (reference or "").strip()) and text[0] != "#")
+class _Page:
+    """The parser's target."""
+
+    def __init__(self) -> None:
+        self.opts_out = False
+        self.base: str | None = None
+        self.pictures: dict[tuple[str, ...], None] = {}
+        """For each picture in order, the addresses that the page gives, best first."""
+        self._candidates: list[tuple[float, str]] = []
+        self._depth = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise _TooDeepError
+        if tag == "img":
+            self._candidates += _srcset(attributes)
+            largest_first = [url for _, url in sorted(self._candidates, key=lambda candidate: -candidate[0])]
+            self._add(*largest_first, *(attributes.get(name, "") for name in (*_LAZY, "src")))
+            self._candidates = []
+        elif tag == "picture":
+            self._candidates = []
+        elif tag == "source" and attributes.get("type") not in ("image/jxl", "image/svg+xml"):
+            self._candidates += _srcset(attributes)
+        elif tag == "base" and self.base is None and "href" in attributes:
+            self.base = attributes["href"].strip()
+        elif tag == "meta":
+            name = (attributes.get("property") or attributes.get("name", "")).strip().lower()
+            content = attributes.get("content", "")
+            if name in _SOCIAL:
+                self._add(content)
+            elif name in ("robots", "vitrail") and _OPT_OUTS.intersection(_RULE.findall(content.lower())):
+                self.opts_out = True
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+
+    def close(self) -> None:
+        """The parser requires this method."""
+
+    def _add(self, *references: str) -> None:
+        usable = tuple(text for text in map(str.strip, references) if text and not text.startswith("#"))
+        self.pictures[usable] = None
 
 
-def _sources(image: LexborNode) -> Iterator[Mapping[str, str | None]]:
-    """The `source` elements of the picture that `image` is in, which stand just before it."""
-    node = image.prev if image.parent and image.parent.tag == "picture" else None
-    while node and node.tag != "img":
-        if node.tag == "source" and node.attributes.get("type") not in ("image/jxl", "image/svg+xml"):
-            yield node.attributes
-        node = node.prev
-
-
-def _srcset(attributes: Mapping[str, str | None]) -> Iterator[tuple[float, str]]:
+def _srcset(attributes: Mapping[str, str]) -> Iterator[tuple[float, str]]:
     text = next(filter(None, map(attributes.get, _SETS)), "")
     for url, descriptor in _CANDIDATE.findall(text):
         size = _SIZE.match(descriptor)

@@ -23,6 +23,7 @@ def table(columns, rows=4):
         ({"link": OPAQUE, "additional_image_link": PICTURE, "image_link": PICTURE}, "image_link"),
         ({"URL": OPAQUE, "ThumbnailURL": OPAQUE}, "ThumbnailURL"),
         ({"thumbnail": PICTURE, "url": PICTURE}, "url"),
+        ({"thumb": OPAQUE + "?fm=jpg", "full": OPAQUE + "?fm=jpg"}, "full"),
         ({"photo": OPAQUE, "file": PICTURE}, "file"),
         ({"avatar": PICTURE, "image": OPAQUE}, "image"),
         ({"license": OPAQUE, "address": OPAQUE}, "address"),

@@ -56,6 +56,12 @@ def test_json_as_people_write_it(text):
     assert urls(text) == [A, B]
 
 
+def test_licenses_are_not_taken_for_images():
+    error = refusal(json.dumps(COCO | {"images": [{"file_name": "a.jpg"}]}))
+    assert error.code == "no_urls"
+    assert "file_name" in error.message
+
+
 def test_a_bad_line_fails_alone():
     reading = read(f'{{"url": "{A}\n\n{{"url": "{B}"}}\n{{oops}}\n{{"url": "{C}"}}\n')
     rows = list(reading.rows)

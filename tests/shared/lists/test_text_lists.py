@@ -118,8 +118,9 @@ def test_given_urls_are_numbered_and_storable():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1251"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_encodings(encoding, pack):
-    (row,) = read(pack(f"Назва;Фото\r\nСтілець дубовий;{A}\r\n".encode(encoding))).rows
-    assert (row.text, row.metadata) == (A, {"Назва": "Стілець дубовий"})
+    title = "Стілець дубовий"
+    (row,) = read(pack(f"Назва;Фото\r\n{title};{A}\r\n".encode(encoding))).rows
+    assert (row.text, row.metadata) == (A, {"Назва": title})
 
 
 def test_a_url_is_not_guessed_from_a_code_page():
@@ -161,6 +162,8 @@ def test_what_is_no_list(data, code):
 
 
 def test_limits():
+    assert refusal(f"{A},x" + ",x" * 30_000).code == "too_many_columns"
+    assert len(urls(",".join([A] * 30_000))) == 30_000
     assert isinstance(refusal(f"{A}\n" + "x" * (MAX_RECORD_LENGTH + 70_000)), TooLargeError)
     assert refusal(gzip.compress((b" " * 2**20 + b"\n") * 40)).code == "expands_too_much"
 

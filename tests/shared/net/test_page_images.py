@@ -47,5 +47,12 @@ def test_encodings():
     assert found(image, "nonsense") == ["/%D1%8F"]
 
 
+def test_deep_nesting_ends_the_page():
+    assert found("<div>" * 900 + "<img src=/a>" + "<div></x>" * 400_000 + "<img src=/b>") == ["/a"]
+    assert (
+        len(found("".join(f"<picture><source><source><img src=/{n}></picture>" for n in range(900)))) == 900
+    )
+
+
 def test_the_count_is_capped():
     assert len(found("".join(f"<img src=/{n}>" for n in range(MAX_IMAGES + 5)))) == MAX_IMAGES
