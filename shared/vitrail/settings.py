@@ -1,6 +1,7 @@
 """Every setting of the servers and workers. Each is also the environment variable `VITRAIL_<NAME>`."""
 
 from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
@@ -22,6 +23,7 @@ class OwnHost(BaseModel):
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="VITRAIL_", env_ignore_empty=True)
 
+    data: Path | None = Field(None, description="The folder in which `vitrail up` keeps the index.")
     database_url: SecretStr | None = Field(None, description="PostgreSQL with pgvector.")
     broker_url: SecretStr | None = Field(None, description="Redis.")
     token: SecretStr | None = Field(None, description="When set, every request needs it.")

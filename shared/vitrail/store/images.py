@@ -53,6 +53,16 @@ def drop_unheld(cursor: Cursor, image_ids: Collection[int]) -> int:
     return cursor.rowcount
 
 
+def rough_count(cursor: Cursor) -> int:
+    """Exact for a small index. Counting a large one would take longer the larger it is."""
+    cursor.execute(
+        """SELECT CASE WHEN counted < 20000 THEN counted
+               ELSE greatest(counted, pg_stat_get_live_tuples('images'::regclass)) END
+           FROM (SELECT count(*) AS counted FROM (SELECT FROM images LIMIT 20000) first) images"""
+    )
+    return int(cursor.fetchall()[0][0])
+
+
 def _image_row(file: DescribedFile) -> tuple[object, ...]:
     image, counts = file.description, file.description.coefficients
     return (

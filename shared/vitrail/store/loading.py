@@ -47,7 +47,7 @@ def add_rows(
     crawl_id, collection_id, position = crawl.id, crawl.collection_id, crawl.last_position
     for (line, text, url, problem, item, metadata), digest in zip(rows, digests, strict=True):
         position += 1
-        given = (crawl_id, collection_id, position, list_id, line, text, item)
+        given = (crawl_id, collection_id, position, list_id, line or None, text, item)
         given_metadata = _to_json(metadata) if metadata else "{}"
         if not (url and digest):
             counts["unusable"] += 1

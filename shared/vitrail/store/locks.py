@@ -16,14 +16,22 @@ class Lock(IntEnum):
     SCHEDULE = 4
     # Held by the one session that builds indexes. Nobody waits for it.
     INDEX_BUILD = 10
+    # Picks the one worker that completes syncs.
+    SYNC = 5
 
 
 def hold(cursor: Cursor, lock: Lock, subject: int = 0, *, shared: bool = False) -> None:
     """Wait for the lock and keep it until the transaction ends."""
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-    cursor.execute(f"SELECT {function}(%s, %s)", [lock.value, subject])
+    cursor.execute(f"SELECT {function}(%s, %s)", [lock.value, subject % 2**31])
 
 
 def hold_crawls(cursor: Cursor, crawl_ids: Iterable[int], *, shared: bool = False) -> None:
     for crawl_id in sorted(set(crawl_ids)):
         hold(cursor, Lock.CRAWL, crawl_id, shared=shared)
+
+
+def try_for_session(cursor: Cursor, lock: Lock, subject: int = 0) -> bool:
+    """Take the lock if it is free, and keep it until the connection closes."""
+    cursor.execute("SELECT WHERE pg_try_advisory_lock(%s, %s)", [lock.value, subject % 2**31])
+    return bool(cursor.rowcount)

@@ -33,6 +33,10 @@ class Entry(NamedTuple):
     etag: str | None
     last_modified: str | None
 
+    @property
+    def lane(self) -> Lane:
+        return Lane(self.crawl_id, self.origin)
+
 
 class Postponed(NamedTuple):
     """An entry that goes back to the queue, as changed. Without a delay it keeps its place in line."""
@@ -91,6 +95,33 @@ def claim(cursor: Cursor, window_id: int, wanted: Mapping[Lane, int]) -> list[En
         [window_id, *as_arrays(wanted), list(wanted.values())],
     )
     return [Entry(*row) for row in cursor]
+
+
+def any_due(cursor: Cursor) -> bool:
+    cursor.execute(
+        """SELECT FROM crawls, LATERAL (
+               SELECT FROM lanes WHERE crawl_id = crawls.id AND due_at <= now() ORDER BY due_at LIMIT 1
+           ) lane
+           WHERE state = 'running' LIMIT 1"""
+    )
+    return bool(cursor.rowcount)
+
+
+def redirects_waiting(cursor: Cursor, lanes: Collection[Lane]) -> dict[Lane, int]:
+    """How many of the entries at the front of each lane came there by a redirect."""
+    if not lanes:
+        return {}
+    cursor.execute(
+        """SELECT crawl_id, origin, (
+               SELECT count(location) FROM (
+                   SELECT location FROM queue
+                   WHERE crawl_id = lane.crawl_id AND origin = lane.origin AND window_id IS NULL
+                   ORDER BY due_at, position LIMIT 2000
+               ) front)
+           FROM unnest(%s::int[], %s::text[]) lane (crawl_id, origin)""",
+        as_arrays(lanes),
+    )
+    return {Lane(crawl_id, origin): count for crawl_id, origin, count in cursor}
 
 
 def requeue_lanes(cursor: Cursor, waits: Mapping[Lane, float]) -> None:

@@ -102,8 +102,13 @@ def _record_outcomes(cursor: Cursor, results: Sequence[Result]) -> None:
            FROM unnest(%s::int[], %s::uuid[], %s::outcome[], %s::text[], %s::text[])
                result (crawl_id, url_digest, outcome, cause, message)
            WHERE list_rows.url_digest = result.url_digest AND list_rows.crawl_id + 0 = result.crawl_id""",
-        as_arrays((r.entry.crawl_id, r.entry.url_digest, r.outcome, r.cause, r.message) for r in results),
+        as_arrays((r.entry.crawl_id, r.entry.url_digest, r.outcome, r.cause, _storable(r.message)) for r in results),
     )
+
+
+def _storable(message: str | None) -> str | None:
+    """A decoder's message may quote any bytes of the file."""
+    return message and "".join(filter(str.isprintable, message[:500]))
 
 
 def _add_page_images(cursor: Cursor, crawl_id: int, results: Sequence[Result]) -> set[str]:

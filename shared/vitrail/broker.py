@@ -1,0 +1,60 @@
+"""Redis only wakes workers. What there is to do is in PostgreSQL, so a lost or doubled message does no harm."""
+
+import functools
+from contextlib import suppress
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis.exceptions import RedisError
+
+from vitrail.context import Context
+from vitrail.errors import UnavailableError
+from vitrail.store import windows
+
+CRAWL_TASK = "vitrail.crawl"
+
+
+
+@functools.cache
+def celery_app(broker_url: str) -> Celery:
+    app = Celery("vitrail", broker=broker_url, set_as_current=False)
+    app.conf.update(
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_transport_options={
+            "socket_timeout": 5,
+            "socket_connect_timeout": 2,
+            "socket_keepalive": True,
+            "max_retries": 0,
+        },
+        task_default_queue=CRAWL_TASK,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_enable_remote_control=False,
+        worker_prefetch_multiplier=1,
+    )
+    return app
+
+
+def fill_queue(context: Context, task: str, wanted: int) -> None:
+    """Publish until `wanted` messages wait in the task's queue, which has the task's name."""
+    app = celery_app(context.broker_url)
+    try:
+        with app.connection_for_write() as connection:
+            for _ in range(wanted - connection.default_channel.client.llen(task)):
+                app.send_task(task, queue=task, connection=connection)
+    except (KombuError, RedisError, OSError) as error:
+        raise UnavailableError("broker_away", f"Redis is not answering: {error}") from error
+
+
+def call_idle_processes(context: Context) -> None:
+    with context.database.transaction() as cursor:
+        idle = windows.live_processes(cursor) - windows.count(cursor)
+    if idle > 0:
+        fill_queue(context, CRAWL_TASK, idle)
+
+
+def wake_workers(context: Context) -> None:
+    """Call this after the commit that made work. If it fails, the workers' upkeep finds the work later."""
+    with suppress(UnavailableError):
+        call_idle_processes(context)

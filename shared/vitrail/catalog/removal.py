@@ -1,0 +1,127 @@
+"""Deleting an image, or the rows of a URL, a host, an item, a crawl or a collection."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from vitrail.context import Context
+from vitrail.crawls import control
+from vitrail.errors import NotFoundError
+from vitrail.fields import Id, Name, Text
+from vitrail.net.urls import Url, parse_url, redact
+from vitrail.store import crawls, removal
+from vitrail.store.database import Cursor
+from vitrail.store.loading import url_digest
+from vitrail.store.origins import LOCAL
+from vitrail.store.removal import Selection
+
+# Workers cannot store anything while rows are being deleted, so each transaction is kept short.
+_ROWS_AT_ONCE = 2000
+
+
+class RemovalRequest(BaseModel):
+    """Name one thing. With a URL, a host or an item, `collection` narrows the deletion to that collection."""
+
+    image: Id | None = None
+    url: Text | None = None
+    host: Text | None = None
+    item: Text | None = None
+    crawl: Id | None = None
+    collection: Name | None = None
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        named = self.model_dump(exclude_none=True).keys()
+        if len(named) != 1 and named not in [{"collection", kind} for kind in ("url", "host", "item")]:
+            raise ValueError("name one image, url, host, item, crawl or collection")
+        return self
+
+
+class Removal(BaseModel):
+    summary: str = Field(description="What goes, as a sentence to confirm.")
+    rows: int
+    urls: int
+    images: int = Field(description="Images that leave the index.")
+    kept_images: int = Field(description="Images that stay, because other rows hold them too.")
+
+
+def preview_removal(context: Context, request: RemovalRequest) -> Removal:
+    with context.database.transaction() as cursor:
+        reach = removal.reach(cursor, _select(cursor, request))
+    subject = _name(request)
+    if not reach.rows and any(part is not None for part in (request.image, request.url, request.host, request.item)):
+        raise NotFoundError("unknown_image" if request.image is not None else "not_listed", f"There is no {subject}.")
+    summary = f"The {subject} goes, with {_count(reach.urls, 'URL')} and {_count(reach.images, 'image')}."
+    if request.image is not None:
+        summary = f"The {subject} goes from every collection, with {_count(reach.urls, 'URL')}."
+    if reach.kept_images:
+        summary += f" {_count(reach.kept_images, 'image')} listed elsewhere too will stay."
+    return Removal(summary=summary, **reach._asdict())
+
+
+def remove(context: Context, request: RemovalRequest) -> Removal:
+    removed = preview_removal(context, request)
+    with context.database.transaction() as cursor:
+        selection = _select(cursor, request)
+    if selection.crawl_id is not None:
+        remove_crawl(context, selection.crawl_id)
+    elif selection.collection_id and selection == Selection(collection_id=selection.collection_id):
+        _remove_collection(context, selection.collection_id)
+    else:
+        delete_selection(context, selection)
+    return removed
+
+
+def remove_crawl(context: Context, crawl_id: int) -> None:
+    control.stop(context, crawl_id)
+    delete_selection(context, Selection(crawl_id=crawl_id))
+    with context.database.transaction() as cursor:
+        removal.delete_crawl(cursor, crawl_id)
+
+
+def delete_selection(context: Context, selection: Selection) -> None:
+    """Sweep until a pass finds nothing, as a crawl in flight may add matching rows behind the sweep."""
+    after = start = (0, 0)
+    while True:
+        with context.database.transaction() as cursor:
+            if keys := removal.next_keys(cursor, selection, after, _ROWS_AT_ONCE):
+                removal.delete_rows(cursor, keys)
+            elif after == start:
+                return
+        after = keys[-1] if keys else start
+
+
+def _remove_collection(context: Context, collection_id: int) -> None:
+    while True:
+        with context.database.transaction() as cursor:
+            if removal.delete_collection(cursor, collection_id):
+                return
+            crawl_ids = removal.crawl_ids(cursor, collection_id)
+        for crawl_id in crawl_ids:
+            remove_crawl(context, crawl_id)
+
+
+def _select(cursor: Cursor, request: RemovalRequest) -> Selection:
+    return Selection(
+        image_id=request.image,
+        url_digest=None if request.url is None else url_digest(_as_url(request.url)),
+        host=None if request.host is None else parse_url(f"http://{request.host}").host,
+        item=request.item,
+        crawl_id=None if request.crawl is None else crawls.get(cursor, request.crawl).id,
+        collection_id=removal.collection_id(cursor, request.collection) if request.collection else None,
+    )
+
+
+def _as_url(text: str) -> Url:
+    return Url(text, LOCAL) if text.startswith(("file:", "sample:")) else parse_url(text)
+
+
+def _name(request: RemovalRequest) -> str:
+    return " in the ".join(
+        f"{kind} {value}" if isinstance(value, int) else f'{kind.replace("url", "URL")} "{redact(value)}"'
+        for kind, value in request.model_dump(exclude_none=True).items()
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,78 @@
+"""Pause, resume, cancel and retry."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from vitrail import broker
+from vitrail.context import Context
+from vitrail.crawls.models import Crawl
+from vitrail.crawls.progress import get_crawl
+from vitrail.errors import ConflictError
+from vitrail.fields import Text
+from vitrail.store import crawls, files, locks, outcomes, queue
+from vitrail.store.database import Cursor
+
+
+class RetryRequest(BaseModel):
+    cause: Text | None = Field(None, description="Only the failures with this cause.")
+    host: Text | None = Field(None, description="Only the failures on this host.")
+
+
+def pause(context: Context, crawl_id: int) -> Crawl:
+    """Requests that are under way still finish."""
+    with _changing(context, crawl_id, "paused", only=("running", "paused")) as (cursor, _):
+        crawls.set_state(cursor, crawl_id, "paused")
+    return get_crawl(context, crawl_id)
+
+
+def resume(context: Context, crawl_id: int) -> Crawl:
+    with _changing(context, crawl_id, "resumed", only=("running", "paused", "done")) as (cursor, crawl):
+        if crawl.state == "paused":
+            crawls.set_state(cursor, crawl_id, "running")
+    broker.wake_workers(context)
+    return get_crawl(context, crawl_id)
+
+
+def cancel(context: Context, crawl_id: int) -> Crawl:
+    """What is indexed stays, and the rest is skipped."""
+    with _changing(context, crawl_id, "cancelled", only=("running", "paused", "cancelled")):
+        pass
+    stop(context, crawl_id)
+    return get_crawl(context, crawl_id)
+
+
+def stop(context: Context, crawl_id: int) -> None:
+    """Cancel the crawl unless it has ended."""
+    with context.database.transaction() as cursor:
+        locks.hold_crawls(cursor, [crawl_id])
+        crawls.cancel(cursor, crawl_id)
+        queue.withdraw(cursor, crawl_id)
+    with context.database.transaction() as cursor:
+        queue.purge(cursor, crawl_id)
+        files.purge(cursor, crawl_id)
+
+
+def retry(context: Context, crawl_id: int, request: RetryRequest) -> Crawl:
+    with _changing(context, crawl_id, "retried", only=("running", "paused", "done")) as (cursor, crawl):
+        if crawl.replaced_by:
+            raise ConflictError("wrong_state", f"Crawl {crawl.replaced_by} has replaced crawl {crawl_id}.")
+        by_origin = outcomes.requeue_failed(cursor, crawl_id, request.cause, request.host)
+        if count := sum(by_origin.values()):
+            crawls.recount(cursor, crawl_id, crawls.Counts(pending=count, failed=-count))
+            crawls.set_state(cursor, crawl_id, "paused" if crawl.state == "paused" else "running")
+            queue.open_lanes(cursor, crawl_id, by_origin)
+    broker.wake_workers(context)
+    return get_crawl(context, crawl_id)
+
+
+@contextmanager
+def _changing(context: Context, crawl_id: int, verb: str, only: tuple[str, ...]) -> Iterator[tuple[Cursor, Any]]:
+    with context.database.transaction() as cursor:
+        locks.hold_crawls(cursor, [crawl_id])
+        crawl = crawls.get(cursor, crawl_id)
+        if crawl.state not in only:
+            raise ConflictError("wrong_state", f"Crawl {crawl_id} is {crawl.state} and cannot be {verb}.")
+        yield cursor, crawl

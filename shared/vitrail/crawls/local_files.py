@@ -1,0 +1,49 @@
+"""Files that a client sends instead of URLs. They wait in PostgreSQL, so workers need no shared disk."""
+
+from collections.abc import Mapping, Sequence
+
+from vitrail import broker
+from vitrail.context import Context
+from vitrail.crawls import submit
+from vitrail.crawls.models import LocalFile
+from vitrail.errors import BusyError, TooLargeError
+from vitrail.lists import Row
+from vitrail.net.urls import Url
+from vitrail.store import files, loading, queue
+from vitrail.store.origins import LOCAL
+
+MAX_WAITING_BYTES = 256 * 2**20
+_SECONDS_BETWEEN_FILES = 600
+
+
+def add_files(
+    context: Context, crawl_id: int, offered: Sequence[LocalFile], contents: Mapping[int, bytes]
+) -> list[int]:
+    """Add the files that are indexed already or whose content is given, by their place in `offered`.
+
+    Returns the places of the others: they are new or have changed, and must be offered again with content.
+    """
+    limit = context.settings.max_image_bytes
+    if any(len(content) > limit for content in contents.values()):
+        raise TooLargeError("too_large", f"A file is larger than the limit of {limit:,} bytes.")
+    with submit.growing(context, crawl_id, _SECONDS_BETWEEN_FILES) as (cursor, crawl):
+        # The refusal waits for the commit, which tells the crawl that its client is still there.
+        busy = bool(contents) and files.waiting_bytes(cursor, crawl_id) >= MAX_WAITING_BYTES
+        offered = [] if busy else offered[: submit.room_in_sample(crawl)]
+        urls = [Url(file.url, LOCAL) for file in offered]
+        digests = [loading.url_digest(url) for url in urls]
+        fingerprints = files.indexed_fingerprints(cursor, digests)
+        rows, needed, changed = [], [], {}
+        for place, file in enumerate(offered):
+            if crawl.refresh or fingerprints[place] != file.fingerprint:
+                if place not in contents:
+                    needed.append(place)
+                    continue
+                changed[digests[place]] = files.WaitingFile(file.fingerprint, contents[place])
+            rows.append(Row(0, file.url, urls[place], None, file.item, file.metadata))
+        files.add(cursor, crawl_id, {d: changed[d] for d in files.unlisted(cursor, crawl_id, list(changed))})
+        queue.open_lanes(cursor, crawl_id, loading.add_rows(cursor, crawl, None, rows, changed))
+    broker.wake_workers(context)
+    if busy:
+        raise BusyError("files_waiting", "The workers are still busy with the files sent so far.")
+    return needed

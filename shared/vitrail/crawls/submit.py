@@ -1,0 +1,153 @@
+"""Turning lists into crawls.
+
+A crawl is opened, given one list or several, and closed. Rows are committed in batches, so workers start on
+the first while the rest still load, and memory does not grow with the list.
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, BinaryIO, cast
+
+from vitrail import broker
+from vitrail.catalog.removal import remove_crawl
+from vitrail.context import Context
+from vitrail.crawls import sync
+from vitrail.crawls.models import Crawl, CrawlOptions, ListOptions, ListSummary
+from vitrail.crawls.progress import get_crawl
+from vitrail.errors import ConflictError, InputError
+from vitrail.lists import ListReading, Row, read_list, rows_from_urls
+from vitrail.net.download import download_into
+from vitrail.net.urls import redact
+from vitrail.store import crawls, loading, locks, queue
+from vitrail.store.bulk import reach_by_key
+from vitrail.store.database import Cursor
+
+MAX_LIST_BYTES = 64 * 2**30
+# How long a silence may last before the list counts as broken off.
+SECONDS_BETWEEN_BATCHES = 45
+SECONDS_BETWEEN_LISTS = 3600
+
+_BATCH_ROWS = 10_000
+_BATCH_CHARACTERS = 8 * 2**20
+
+
+def read_urls(urls: Sequence[str]) -> ListReading:
+    return ListReading("urls", None, [], [], rows_from_urls(urls))
+
+
+def read_file(file: BinaryIO, name: str, options: ListOptions) -> ListReading:
+    return read_list(file, name=name, column=options.column, id_column=options.id_column)
+
+
+@contextmanager
+def read_remote(context: Context, url: str, options: ListOptions) -> Iterator[ListReading]:
+    """Download a list to a temporary file and read it from there."""
+    with tempfile.TemporaryFile() as file:
+        download_into(file, url, context.settings, limit=MAX_LIST_BYTES, seconds=SECONDS_BETWEEN_LISTS)
+        file.seek(0)
+        yield read_file(cast(BinaryIO, file), url.partition("?")[0], options)
+
+
+def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
+    with context.database.transaction() as cursor:
+        return crawls.create(cursor, options, options.name or _label(name), SECONDS_BETWEEN_LISTS)
+
+
+def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, id_column: str | None) -> None:
+    """Load the rows. If the list breaks off, the rows before the break stay and the crawl says so."""
+    summary = ListSummary(
+        name=_label(name),
+        format=reading.format,
+        url_column=reading.column,
+        id_column=id_column,
+        columns=reading.columns,
+        candidates=reading.candidates,
+    )
+    with growing(context, crawl_id, SECONDS_BETWEEN_BATCHES) as (cursor, crawl):
+        list_id = crawls.add_list(cursor, crawl_id, summary)
+    try:
+        for batch in _batches(islice(reading.rows, room_in_sample(crawl))):
+            with growing(context, crawl_id, SECONDS_BETWEEN_BATCHES) as (cursor, crawl):
+                queue.open_lanes(cursor, crawl_id, loading.add_rows(cursor, crawl, list_id, batch))
+            broker.wake_workers(context)
+    except InputError as error:
+        break_off(context, crawl_id, error.message)
+    else:
+        with context.database.transaction() as cursor:
+            crawls.keep_loading(cursor, crawl_id, SECONDS_BETWEEN_LISTS)
+
+
+def close_crawl(context: Context, crawl_id: int) -> Crawl:
+    """Say that no more rows will come. An empty crawl, or a sync that is refused, is taken back whole."""
+    with context.database.transaction() as cursor:
+        crawl = crawls.get(cursor, crawl_id)
+    try:
+        if not crawl.last_position and crawl.state != "cancelled" and not crawl.confirm_removal:
+            raise InputError("empty_list", crawl.list_error or "The list has no rows.")
+        if crawl.loading and crawl.sync and not crawl.confirm_removal:
+            sync.refuse_mass_removal(context, crawl)
+    except (InputError, ConflictError):
+        remove_crawl(context, crawl_id)
+        raise
+    with context.database.transaction() as cursor:
+        locks.hold_crawls(cursor, [crawl_id])
+        crawls.stop_loading(cursor, crawl_id)
+    return get_crawl(context, crawl_id)
+
+
+def break_off(context: Context, crawl_id: int, reason: str) -> None:
+    with context.database.transaction() as cursor:
+        locks.hold_crawls(cursor, [crawl_id])
+        crawl = crawls.get(cursor, crawl_id)
+        message = f"The list broke off after {crawl.last_position:,} rows, which were taken. {reason}"
+        if crawl.sync:
+            message += " Nothing was removed from the collection."
+        crawls.stop_loading(cursor, crawl_id, message if crawl.last_position else reason)
+
+
+def end_stalled_lists(context: Context) -> None:
+    with context.database.transaction() as cursor:
+        stalled = crawls.stalled_loading(cursor)
+    for crawl_id in stalled:
+        break_off(context, crawl_id, "The rest never came. Add it again: indexed URLs are not fetched twice.")
+
+
+@contextmanager
+def growing(context: Context, crawl_id: int, patience: float) -> Iterator[tuple[Cursor, Any]]:
+    """A transaction in which rows may be added. More must follow within `patience` seconds."""
+    with context.database.transaction() as cursor:
+        reach_by_key(cursor)
+        locks.hold(cursor, locks.Lock.CATALOG, shared=True)
+        locks.hold_crawls(cursor, [crawl_id])
+        crawl = crawls.get(cursor, crawl_id)
+        if not crawl.loading:
+            reason = "It was cancelled." if crawl.state == "cancelled" else crawl.list_error
+            raise ConflictError("crawl_closed", f"Crawl {crawl_id} takes no more rows. {reason or ''}".strip())
+        crawls.keep_loading(cursor, crawl_id, patience)
+        yield cursor, crawl
+
+
+def room_in_sample(crawl: Any) -> int | None:
+    return None if crawl.sample is None else max(int(crawl.sample - crawl.last_position), 0)
+
+
+def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    size = 0
+    try:
+        for row in rows:
+            batch.append(row)
+            size += len(row.text) + (len(str(row.metadata)) if row.metadata else 0)
+            if len(batch) == _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+                yield batch
+                batch, size = [], 0
+    except InputError:
+        yield batch
+        raise
+    yield batch
+
+
+def _label(name: str) -> str:
+    return "".join(filter(str.isprintable, redact(name)))[:200]

@@ -1,0 +1,55 @@
+"""Bodies on their way from the network to the describer, under one cap for the window."""
+
+import tempfile
+from dataclasses import dataclass
+
+from vitrail.net.urls import Url
+from vitrail.store.queue import Entry
+
+_IN_MEMORY = 256 * 1024
+_START_NONE_ABOVE = 128 * 2**20
+_CUT_OFF_ABOVE = 2**30
+_NEVER_CUT_OFF_BELOW = 4 * 2**20
+
+
+class CrowdedError(Exception):
+    """Too many large downloads are under way at once. This one must start again later."""
+
+
+@dataclass
+class Budget:
+    held: int = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.held > _START_NONE_ABOVE
+
+
+class Download:
+    """A large body waits on disk, so that a window full of them needs no more memory than one."""
+
+    def __init__(self, entry: Entry, budget: Budget, url: Url | None = None) -> None:
+        self.entry = entry
+        self.url = url
+        self.etag: str | None = None
+        self.last_modified: str | None = None
+        self.charset: str | None = None
+        self._budget = budget
+        self._size = 0
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 - it outlives this call
+
+    def write(self, chunk: bytes) -> None:
+        if self._size > _NEVER_CUT_OFF_BELOW and self._budget.held - self._size > _CUT_OFF_ABOVE:
+            raise CrowdedError
+        self._size += len(chunk)
+        self._budget.held += len(chunk)
+        self._file.write(chunk)
+
+    def read(self) -> bytes:
+        self._file.seek(0)
+        return self._file.read()
+
+    def close(self) -> None:
+        self._budget.held -= self._size
+        self._size = 0
+        self._file.close()

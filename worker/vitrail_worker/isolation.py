@@ -1,0 +1,86 @@
+"""Describing an image in a process of its own, so that one which crashes or hangs takes nothing with it."""
+
+import asyncio
+import pickle
+import signal
+import sys
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+
+from vitrail.errors import InputError
+from vitrail.vision.describe import Description, describe, warm_up
+
+_SIZE_BYTES = 8
+
+
+def describe_or_die(content: bytes, seconds: float) -> Description:
+    """Only a signal can stop a decoder that hangs, so taking too long ends this process."""
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        return describe(content)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+class Isolation:
+    """Takes one image at a time."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._process: Process | None = None
+
+    async def describe(self, content: bytes) -> Description:
+        # Twice, as the first death may be a kill from outside.
+        for _ in range(2):
+            process = await self._started()
+            assert process.stdin and process.stdout
+            try:
+                process.stdin.write(_framed(content))
+                size = int.from_bytes(await process.stdout.readexactly(_SIZE_BYTES))
+                answer: Description | InputError = pickle.loads(await process.stdout.readexactly(size))
+            except asyncio.IncompleteReadError:
+                self._process = None
+                if await process.wait() == -signal.SIGALRM:
+                    raise InputError("too_slow", f"Decoding took over {self._seconds:g} seconds.") from None
+            else:
+                if isinstance(answer, InputError):
+                    raise answer
+                return answer
+        raise InputError("crashed", "This file crashes the process that decodes it.")
+
+    async def close(self) -> None:
+        if self._process:
+            with suppress(ProcessLookupError):
+                self._process.kill()
+            await self._process.communicate()
+
+    async def _started(self) -> Process:
+        if self._process is None:
+            command = [sys.executable, "-P", "-m", __name__, str(self._seconds)]
+            self._process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
+            assert self._process.stdout
+            # A death before this greeting is not an image's fault.
+            if not await self._process.stdout.readline():
+                self._process = None
+                raise ChildProcessError("The process for isolated images did not start.")
+        return self._process
+
+
+def _framed(message: bytes) -> bytes:
+    return len(message).to_bytes(_SIZE_BYTES) + message
+
+
+def _serve(seconds: float) -> None:
+    warm_up()
+    print(flush=True)
+    while header := sys.stdin.buffer.read(_SIZE_BYTES):
+        try:
+            answer = pickle.dumps(describe_or_die(sys.stdin.buffer.read(int.from_bytes(header)), seconds))
+        except InputError as error:
+            answer = pickle.dumps(error)
+        sys.stdout.buffer.write(_framed(answer))
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _serve(float(sys.argv[1]))

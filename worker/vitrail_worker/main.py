@@ -1,0 +1,89 @@
+"""The Celery worker."""
+
+import asyncio
+import ctypes
+import gc
+import logging
+import multiprocessing
+import os
+import resource
+import secrets
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from celery import signals
+
+from vitrail import broker
+from vitrail.context import Context
+from vitrail.errors import VitrailError
+from vitrail.settings import Settings
+from vitrail.store import queue, windows
+from vitrail.vision.describe import warm_up
+from vitrail_worker import upkeep, window
+
+_OPEN_FILES = 10_240
+_NAME_LOOKUPS_AT_ONCE = 64
+
+_log = logging.getLogger(__name__)
+
+
+def run_worker(settings: Settings, processes: int) -> None:
+    """Work until SIGTERM or SIGINT, then hand back what is unfinished."""
+    context = Context(settings)
+    name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
+    app = broker.celery_app(context.broker_url)
+    stopping = threading.Event()
+    # In shared memory, because Celery does not tell running tasks that it is waiting for them.
+    tasks_must_stop = multiprocessing.RawValue(ctypes.c_bool)
+
+    def crawl() -> None:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        try:
+            with asyncio.Runner() as runner:
+                runner.get_loop().set_default_executor(ThreadPoolExecutor(_NAME_LOOKUPS_AT_ONCE))
+                runner.run(window.crawl(context, lambda: tasks_must_stop.value))
+            with context.database.transaction() as cursor:
+                due = queue.any_due(cursor)
+            if due:
+                broker.wake_workers(context)
+        except VitrailError as error:
+            _log.warning("%s", error)
+
+    def start_upkeep(**_: object) -> None:
+        upkeep.start(context, name, processes, stopping)
+
+    def stop(**_: object) -> None:
+        tasks_must_stop.value = True
+
+    app.task(name=broker.CRAWL_TASK, time_limit=window.longest_seconds(context) + 600)(crawl)
+    signals.worker_ready.connect(start_upkeep)
+    signals.worker_shutting_down.connect(stop)
+    _prepare_process()
+    try:
+        app.Worker(
+            hostname=f"vitrail@{name}",
+            concurrency=processes,
+            loglevel="WARNING",
+            quiet=True,
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        ).start()
+    finally:
+        stopping.set()
+        with suppress(VitrailError), context.database.transaction() as cursor:
+            windows.retire_worker(cursor, name)
+
+
+def _prepare_process() -> None:
+    """Do once, before the fork, what every child needs."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard) if hard >= 0 else _OPEN_FILES, hard))
+    warm_up()
+    os.nice(5)  # Searches on the same machine come first.
+    os.environ.setdefault("C_FORCE_ROOT", "true")  # Only silences a warning: messages are JSON, never pickle.
+    gc.freeze()
