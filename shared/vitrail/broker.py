@@ -1,4 +1,4 @@
-"""Redis only wakes workers. What there is to do is in PostgreSQL, so a lost or doubled message does no harm."""
+"""Redis only wakes workers. The work is in PostgreSQL, so a lost or doubled message does no harm."""
 
 import functools
 from contextlib import suppress
@@ -12,7 +12,6 @@ from vitrail.errors import UnavailableError
 from vitrail.store import windows
 
 CRAWL_TASK = "vitrail.crawl"
-
 
 
 @functools.cache

@@ -6,9 +6,10 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from vitrail.net.page_images import page_images
+
 from vitrail.errors import InputError
 from vitrail.net.failures import Blame, FetchError
-from vitrail.net.page_images import page_images
 from vitrail.settings import Settings
 from vitrail.store.images import DescribedFile
 from vitrail.store.queue import Postponed
@@ -83,7 +84,9 @@ class Describer:
         content = download.read()
         digest = hashlib.sha256(content).digest()
         try:
-            description = self._recent.pop(digest, None) or describe_or_die(content, self._settings.describe_seconds)
+            description = self._recent.pop(digest, None) or describe_or_die(
+                content, self._settings.describe_seconds
+            )
         except InputError as error:
             return self._refused(download, content, error)
         self._recent[digest] = description
@@ -103,15 +106,21 @@ class Describer:
     def _refused(self, download: Download, content: bytes, error: InputError) -> Result | Postponed:
         entry = download.entry
         if error.code == "truncated_image":
-            return retries.after_failure(entry, FetchError(error.code, error.message, Blame.CHANCE), self._settings)
+            return retries.after_failure(
+                entry, FetchError(error.code, error.message, Blame.CHANCE), self._settings
+            )
         if error.code == "html_page" and download.url and entry.pages:
             found = page_images(content, download.url.wire, download.charset)
             message = f"This is a web page. Images on it that joined the crawl: {len(found):,}."
             return Result(entry, "skipped", "web_page", message, page_images=found)
         if error.code == "html_page" and download.url:
-            return Result(entry, "failed", error.code, f'{error.message} The "pages" option indexes its images.')
+            return Result(
+                entry, "failed", error.code, f'{error.message} The "pages" option indexes its images.'
+            )
         return Result(entry, "failed", error.code, error.message)
 
 
 def _indexed(download: Download, file: DescribedFile) -> Result:
-    return Result(download.entry, "indexed", file=file, etag=download.etag, last_modified=download.last_modified)
+    return Result(
+        download.entry, "indexed", file=file, etag=download.etag, last_modified=download.last_modified
+    )

@@ -103,7 +103,9 @@ class Fetcher:
                 if entry.hops >= MAX_REDIRECTS:
                     raise too_many_redirects()
                 # Through the queue, so that the target's own limits and robots.txt apply.
-                return Postponed(entry._replace(origin=origin_of(target), location=target.wire, hops=entry.hops + 1))
+                return Postponed(
+                    entry._replace(origin=origin_of(target), location=target.wire, hops=entry.hops + 1)
+                )
             if response.status == 304 and headers:
                 return Result(entry, "indexed")
             require_success(response)

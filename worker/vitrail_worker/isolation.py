@@ -33,7 +33,8 @@ class Isolation:
         # Twice, as the first death may be a kill from outside.
         for _ in range(2):
             process = await self._started()
-            assert process.stdin and process.stdout
+            assert process.stdin
+            assert process.stdout
             try:
                 process.stdin.write(_framed(content))
                 size = int.from_bytes(await process.stdout.readexactly(_SIZE_BYTES))

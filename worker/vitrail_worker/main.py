@@ -82,7 +82,9 @@ def _prepare_process() -> None:
     """Do once, before the fork, what every child needs."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _OPEN_FILES:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard) if hard >= 0 else _OPEN_FILES, hard))
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard) if hard >= 0 else _OPEN_FILES, hard)
+        )
     warm_up()
     os.nice(5)  # Searches on the same machine come first.
     os.environ.setdefault("C_FORCE_ROOT", "true")  # Only silences a warning: messages are JSON, never pickle.

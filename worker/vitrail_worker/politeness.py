@@ -96,10 +96,14 @@ def _set_back(origin: Origin, trouble: FetchError, now: float, settings: Setting
     origin = origin._replace(setbacks=origin.setbacks + 1, failing_since=origin.failing_since or now)
     if _is_hopeless(origin, trouble, now, settings):
         dead_until = now + max(_DEAD_FOR * settings.retry_seconds, asked)
-        return origin._replace(dead_until=dead_until, paused_until=now, cause=trouble.code, message=trouble.message)
+        return origin._replace(
+            dead_until=dead_until, paused_until=now, cause=trouble.code, message=trouble.message
+        )
     paused_until = now + max(asked, backoff(1 if asked else origin.setbacks, settings))
     allowed = connections(origin._replace(setbacks=0), now, settings)
-    return origin._replace(paused_until=paused_until, slowed_at=paused_until, connections=max(allowed // 2, 1))
+    return origin._replace(
+        paused_until=paused_until, slowed_at=paused_until, connections=max(allowed // 2, 1)
+    )
 
 
 def _is_hopeless(origin: Origin, trouble: FetchError, now: float, settings: Settings) -> bool:

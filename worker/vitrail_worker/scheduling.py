@@ -87,7 +87,9 @@ def exchange(
     living = [lane for lane in lanes if now >= known[lane.origin].dead_until]
     taken = windows.taken_slots(cursor, {host_of(lane.origin) for lane in living})
     granted = allotment.allot(living, known, taken, held, renewal.windows, now, settings)
-    wanted = {lane: slots * allotment.run_length(known[lane.origin]) for lane, slots in granted.items() if slots}
+    wanted = {
+        lane: slots * allotment.run_length(known[lane.origin]) for lane, slots in granted.items() if slots
+    }
     wanted |= {lane: max(_DEAD_URLS_AT_ONCE // len(dead), 1) for lane in dead}
 
     claimed = defaultdict(list)

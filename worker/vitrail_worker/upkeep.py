@@ -4,12 +4,13 @@ import logging
 import threading
 from collections.abc import Callable
 
+from vitrail.search.upkeep import maintain
+
 from vitrail import broker
 from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
 from vitrail.crawls.sync import complete_syncs
 from vitrail.errors import VitrailError
-from vitrail.search.upkeep import maintain
 from vitrail.store import origins, queue, windows
 
 Chore = Callable[[Context], None]
@@ -45,7 +46,7 @@ def _repeat(chore: Chore, seconds: float, context: Context, stopping: threading.
             if error.code != complaint:
                 _log.warning("%s", error)
             complaint = error.code
-        except Exception:
+        except Exception:  # noqa: BLE001 - upkeep must go on
             _log.exception("Upkeep failed in %s", chore.__name__)
         stopping.wait(seconds)
 

@@ -142,7 +142,7 @@ class _Window:
             visited = await self._fetcher.visit(entry, run.origin, report)
         except UnavailableError:
             visited = Postponed(entry)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - one URL must not end the window
             _log.exception("Fetching a URL of crawl %s failed", entry.crawl_id)
             visited = retries.after_failure(entry, retries.unexpected(error), self._context.settings)
         if isinstance(visited, Download):

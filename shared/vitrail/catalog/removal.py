@@ -49,8 +49,12 @@ def preview_removal(context: Context, request: RemovalRequest) -> Removal:
     with context.database.transaction() as cursor:
         reach = removal.reach(cursor, _select(cursor, request))
     subject = _name(request)
-    if not reach.rows and any(part is not None for part in (request.image, request.url, request.host, request.item)):
-        raise NotFoundError("unknown_image" if request.image is not None else "not_listed", f"There is no {subject}.")
+    if not reach.rows and any(
+        part is not None for part in (request.image, request.url, request.host, request.item)
+    ):
+        raise NotFoundError(
+            "unknown_image" if request.image is not None else "not_listed", f"There is no {subject}."
+        )
     summary = f"The {subject} goes, with {_count(reach.urls, 'URL')} and {_count(reach.images, 'image')}."
     if request.image is not None:
         summary = f"The {subject} goes from every collection, with {_count(reach.urls, 'URL')}."

@@ -69,7 +69,9 @@ def retry(context: Context, crawl_id: int, request: RetryRequest) -> Crawl:
 
 
 @contextmanager
-def _changing(context: Context, crawl_id: int, verb: str, only: tuple[str, ...]) -> Iterator[tuple[Cursor, Any]]:
+def _changing(
+    context: Context, crawl_id: int, verb: str, only: tuple[str, ...]
+) -> Iterator[tuple[Cursor, Any]]:
     with context.database.transaction() as cursor:
         locks.hold_crawls(cursor, [crawl_id])
         crawl = crawls.get(cursor, crawl_id)

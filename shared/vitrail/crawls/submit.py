@@ -124,7 +124,9 @@ def growing(context: Context, crawl_id: int, patience: float) -> Iterator[tuple[
         crawl = crawls.get(cursor, crawl_id)
         if not crawl.loading:
             reason = "It was cancelled." if crawl.state == "cancelled" else crawl.list_error
-            raise ConflictError("crawl_closed", f"Crawl {crawl_id} takes no more rows. {reason or ''}".strip())
+            raise ConflictError(
+                "crawl_closed", f"Crawl {crawl_id} takes no more rows. {reason or ''}".strip()
+            )
         crawls.keep_loading(cursor, crawl_id, patience)
         yield cursor, crawl
 

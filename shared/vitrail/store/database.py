@@ -4,6 +4,7 @@ import os
 import select
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 import psycopg2
 import psycopg2.errors
@@ -12,7 +13,14 @@ from psycopg2.extras import NamedTupleCursor
 
 from vitrail.errors import UnavailableError
 
-Cursor = NamedTupleCursor
+
+class Cursor(NamedTupleCursor):
+    """Its rows are named tuples, whose fields only the query knows."""
+
+    if TYPE_CHECKING:
+
+        def fetchone(self) -> Any: ...
+        def fetchall(self) -> list[Any]: ...
 
 
 class Database:

@@ -11,8 +11,8 @@ from psycopg2.extras import execute_values
 from vitrail.store.bulk import copy_binary
 from vitrail.store.database import Cursor
 from vitrail.vision.coefficients import coefficient_key
-from vitrail.vision.describe import Description
 from vitrail.vision.copy_key import COPY_KEY_VERSION
+from vitrail.vision.describe import Description
 from vitrail.vision.key import KEY_VERSION
 
 
@@ -47,7 +47,8 @@ def add(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, int]:
 def drop_unheld(cursor: Cursor, image_ids: Collection[int]) -> int:
     """Delete those of the images that no row holds, with all that hangs on them, and count them."""
     cursor.execute(
-        "DELETE FROM images WHERE id = ANY(%s::bigint[]) AND NOT EXISTS (SELECT FROM list_rows WHERE image_id = id)",
+        """DELETE FROM images WHERE id = ANY(%s::bigint[])
+               AND NOT EXISTS (SELECT FROM list_rows WHERE image_id = id)""",
         [list(image_ids)],
     )
     return cursor.rowcount

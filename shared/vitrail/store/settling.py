@@ -88,7 +88,8 @@ def _store_files(cursor: Cursor, results: Sequence[Result], replacing: bool) -> 
     if replacing:
         cursor.execute(
             """UPDATE list_rows SET image_id = urls.image_id FROM urls
-               WHERE digest = ANY(%s::uuid[]) AND url_digest = digest AND list_rows.image_id <> urls.image_id""",
+               WHERE digest = ANY(%s::uuid[]) AND url_digest = digest
+                   AND list_rows.image_id <> urls.image_id""",
             [list(urls)],
         )
     return former | unused
@@ -102,7 +103,9 @@ def _record_outcomes(cursor: Cursor, results: Sequence[Result]) -> None:
            FROM unnest(%s::int[], %s::uuid[], %s::outcome[], %s::text[], %s::text[])
                result (crawl_id, url_digest, outcome, cause, message)
            WHERE list_rows.url_digest = result.url_digest AND list_rows.crawl_id + 0 = result.crawl_id""",
-        as_arrays((r.entry.crawl_id, r.entry.url_digest, r.outcome, r.cause, _storable(r.message)) for r in results),
+        as_arrays(
+            (r.entry.crawl_id, r.entry.url_digest, r.outcome, r.cause, _storable(r.message)) for r in results
+        ),
     )
 
 

@@ -1,4 +1,4 @@
-"""Pictures that we draw ourselves, for the sample crawl: a few subjects, many variations, some edited copies."""
+"""Drawn pictures for the sample crawl: a few subjects, many variations, some edited copies."""
 
 import colorsys
 import io
@@ -48,14 +48,18 @@ def _mountains(random: Random, size: Size) -> Image.Image:
     width, height = size
     hue = random.uniform(0.5, 0.75)
     image, pen = _sky(size, _color(hue, 0.55, 0.75), _color(random.uniform(0.02, 0.14), 0.45, 1))
-    pen.circle((random.uniform(0, width), height * random.uniform(0.15, 0.3)), random.uniform(18, 40), "#fff3d6")
+    pen.circle(
+        (random.uniform(0, width), height * random.uniform(0.15, 0.3)), random.uniform(18, 40), "#fff3d6"
+    )
     for layer in range(5):
         ridge = [height * (0.38 + 0.12 * layer) + random.uniform(-45, 45) for _ in range(5)]
         for roughness in (22, 11, 5, 3):
             middles = [(a + b) / 2 + random.uniform(-roughness, roughness) for a, b in pairwise(ridge)]
             ridge = [y for pair in zip(ridge, middles, strict=False) for y in pair] + ridge[-1:]
         points = [(width * step / (len(ridge) - 1), y) for step, y in enumerate(ridge)]
-        pen.polygon([*points, (width, height), (0, height)], _color(hue, 0.25 + 0.1 * layer, 0.78 - 0.15 * layer))
+        pen.polygon(
+            [*points, (width, height), (0, height)], _color(hue, 0.25 + 0.1 * layer, 0.78 - 0.15 * layer)
+        )
     return image
 
 
@@ -67,10 +71,14 @@ def _city(random: Random, size: Size) -> Image.Image:
         left = -10
         while left < width:
             right, top = left + random.randint(34, 70), int(height * random.uniform(0.2, 0.55)) + 70 * layer
-            pen.rectangle((left, top, right, height), _color(hue, 0.45, random.uniform(0.3, 0.4) - 0.18 * layer))
+            pen.rectangle(
+                (left, top, right, height), _color(hue, 0.45, random.uniform(0.3, 0.4) - 0.18 * layer)
+            )
             for x, y in product(range(left + 6, right - 8, 11), range(top + 9, height, 16)):
                 if random.random() < 0.4:
-                    pen.rectangle((x, y, x + 5, y + 8), _color(0.13, random.uniform(0.2, 0.6), 0.75 + 0.2 * layer))
+                    pen.rectangle(
+                        (x, y, x + 5, y + 8), _color(0.13, random.uniform(0.2, 0.6), 0.75 + 0.2 * layer)
+                    )
             left = right + random.randint(2, 12)
     return image
 
@@ -102,7 +110,9 @@ def _glass(random: Random, size: Size) -> Image.Image:
     for x, y in product(columns[:-1], rows[:-1]):
         for third in ((x + step, y), (x, y + step)):
             pane = [corner[x, y], corner[third], corner[x + step, y + step]]
-            pen.polygon(pane, _color(hue + random.gauss(0, 0.1), random.uniform(0.4, 0.9), random.uniform(0.55, 1)))
+            pen.polygon(
+                pane, _color(hue + random.gauss(0, 0.1), random.uniform(0.4, 0.9), random.uniform(0.55, 1))
+            )
             pen.line([*pane, pane[0]], (30, 28, 36), 4)
     return image
 

@@ -58,7 +58,9 @@ class FileOffer(BaseModel):
 
 
 class NeededFiles(BaseModel):
-    needed: list[int] = Field(description="Places in `files` that are new or changed. Offer them with contents.")
+    needed: list[int] = Field(
+        description="Places in `files` that are new or changed. Offer them with contents."
+    )
 
 
 class OutcomesRequest(BaseModel):
