@@ -12,6 +12,8 @@ FEATURES: list[str] = [
     "search",
     "images",
     "collections",
+    "crawls",
+    "removal",
 ]  # fmt: skip
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
