@@ -84,7 +84,11 @@ def close_crawl(context: Context, crawl_id: int) -> Crawl:
     with context.database.transaction() as cursor:
         crawl = crawls.get(cursor, crawl_id)
     try:
-        if not crawl.last_position and crawl.state != "cancelled" and not crawl.confirm_removal:
+        if (
+            not crawl.last_position
+            and crawl.state != "cancelled"
+            and not (crawl.sync and crawl.confirm_removal)
+        ):
             raise InputError("empty_list", crawl.list_error or "The list has no rows.")
         if crawl.loading and crawl.sync and not crawl.confirm_removal:
             sync.refuse_mass_removal(context, crawl)

@@ -61,6 +61,11 @@ class NeededFiles(BaseModel):
     needed: list[int] = Field(
         description="Places in `files` that are new or changed. Offer them with contents."
     )
+    max_bytes: int = Field(description="The largest file that is accepted.")
+
+
+class Closing(BaseModel):
+    error: Text | None = Field(None, description="Why the rest of the rows will not come.")
 
 
 class OutcomesRequest(BaseModel):
@@ -124,12 +129,16 @@ def add_files(crawl_id: Id, request: FileOffer) -> NeededFiles:
     behind: send the same request again a little later.
     """
     contents = {place: upload.stream.read() for place, upload in enumerate(request.contents)}
-    return NeededFiles(needed=local_files.add_files(current_context(), crawl_id, request.files, contents))
+    context = current_context()
+    needed = local_files.add_files(context, crawl_id, request.files, contents)
+    return NeededFiles(needed=needed, max_bytes=context.settings.max_image_bytes)
 
 
 @blueprint.operation("POST", "/crawls/<int:crawl_id>/close")
-def close_crawl(crawl_id: Id) -> Crawl:
+def close_crawl(crawl_id: Id, request: Closing) -> Crawl:
     """Say that a crawl started with `more` has all its rows."""
+    if request.error:
+        submit.break_off(current_context(), crawl_id, request.error)
     return submit.close_crawl(current_context(), crawl_id)
 
 

@@ -1,0 +1,118 @@
+"""`vitrail add`."""
+
+import sys
+from itertools import islice
+from typing import Any
+
+import click
+
+from vitrail.errors import ConflictError, InputError
+from vitrail_cli.client import Client, pass_client
+from vitrail_cli.crawl_reports import note_column, report, require_success, wait_for_crawl
+from vitrail_cli.folders import describe_skipped
+from vitrail_cli.output import confirm, json_option, note, print_json
+from vitrail_cli.sources import Sources, reading, sort_out
+from vitrail_cli.submitting import submit
+
+_PROBLEMS_SHOWN = 50
+
+
+@click.command()
+@click.argument("arguments", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("--collection", metavar="NAME", help='The collection to add to.  [default: "default"]')
+@click.option("--column", metavar="NAME", help="The column of image URLs, if it is not the one found.")
+@click.option("--id-column", metavar="NAME", help="The column that names each row's item.")
+@click.option("--list", "urls_are_lists", is_flag=True, help="URLs are lists, whatever their endings.")
+@click.option("--pages", is_flag=True, help="Index the images on listed web pages.")
+@click.option("--refresh", is_flag=True, help="Ask again for URLs that are already indexed.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="Try only the first N rows.")
+@click.option("--sync", is_flag=True, help="Make the collection match the list, removing what is not on it.")
+@click.option("--yes", "-y", "confirm_removal", is_flag=True, help="Let a sync remove much without asking.")
+@click.option("--wait", is_flag=True, help="Show progress until the crawl ends.")
+@click.option("--dry-run", is_flag=True, help="Print the image URLs and submit nothing. Needs no server.")
+@json_option
+@pass_client
+def add(
+    client: Client,
+    arguments: tuple[str, ...],
+    column: str | None,
+    id_column: str | None,
+    urls_are_lists: bool,
+    wait: bool,
+    dry_run: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Index images from lists, URLs, files and folders.
+
+    A SOURCE is a list (text, CSV, TSV, JSON, JSON Lines, Parquet, xlsx or a sitemap, gzipped or not), the URL
+    of an image or of a list, an image file, a folder of images or of list shards, or - for standard input.
+
+    The exit code is 1 if a list broke off, the crawl was cancelled, or it ended with no image indexed.
+
+    \b
+    Examples:
+      vitrail add ~/Pictures --wait
+      vitrail add products.csv --collection shop --id-column sku
+      vitrail add products.csv --collection shop --id-column sku --sync
+      vitrail add shards/ --sample 100 --wait
+    """
+    if options["sync"] and not options["collection"]:
+        raise click.UsageError("--sync removes what is not listed, so name the collection with --collection.")
+    with sort_out(arguments, urls_are_lists=urls_are_lists) as sources:
+        if dry_run:
+            _print_urls(sources, column, id_column, options["sample"])
+            return
+        try:
+            crawl = submit(client, sources, options, column, id_column)
+        except ConflictError as refusal:
+            if refusal.code != "mass_removal":
+                raise
+            confirm(f"{refusal} Remove them?", yes=False)
+            crawl = submit(client, sources, options | {"confirm_removal": True}, column, id_column)
+    for source in crawl["lists"]:
+        note_column(source["name"], source["url_column"], source["candidates"])
+    if wait:
+        if crawl["disk"] and not as_json:
+            report(client, crawl)
+        crawl = wait_for_crawl(client, crawl)
+    if as_json:
+        print_json(crawl)
+    else:
+        report(client, crawl)
+    require_success(crawl)
+
+
+def _print_urls(sources: Sources, column: str | None, id_column: str | None, sample: int | None) -> None:
+    if sources.list_urls:
+        raise InputError(
+            "list_not_fetched", "--dry-run fetches nothing. Download the list and name the file."
+        )
+    usable = unusable = 0
+
+    def show(url: str) -> None:
+        nonlocal usable
+        usable += 1
+        sys.stdout.buffer.write(f"{url}\n".encode())
+
+    def room() -> int | None:
+        return sample and sample - usable - unusable
+
+    for url in sources.image_urls[:sample]:
+        show(url)
+    for source in sources.lists:
+        with reading(source, column, id_column) as listed:
+            note_column(source.name, listed.column, listed.candidates)
+            for row in islice(listed.rows, room()):
+                if row.url:
+                    show(row.text)
+                elif (unusable := unusable + 1) <= _PROBLEMS_SHOWN:
+                    note(f"{source.name}, line {row.line}: {row.problem}")
+    for file in islice(sources.image_files(), room()):
+        show(file.absolute().as_uri())
+    sys.stdout.flush()
+    if sources.skipped.total():
+        note(describe_skipped(sources.skipped))
+    note(f"Image URLs: {usable:,}. Rows without a usable URL: {unusable:,}.")
+    if not usable:
+        raise InputError("empty_list", "There is no image URL to submit.")

@@ -1,0 +1,102 @@
+"""`vitrail crawls`."""
+
+from typing import IO, Any
+
+import click
+
+from vitrail_cli.client import Client, pass_client
+from vitrail_cli.crawl_reports import report, require_success, wait_for_crawl
+from vitrail_cli.output import json_option, print_json, print_table
+
+crawl_argument = click.argument("crawl_id", metavar="ID", type=click.IntRange(0))
+
+
+@click.group()
+def crawls() -> None:
+    """Follow and steer crawls.
+
+    \b
+    Examples:
+      vitrail crawls list
+      vitrail crawls show 7 --wait
+      vitrail crawls retry 7 --cause timeout
+      vitrail crawls outcomes 7 --outcome failed --out failures.csv
+    """
+
+
+@crawls.command("list")
+@click.option("--collection", metavar="NAME", help="Only this collection's crawls.")
+@click.option("--limit", type=int, default=20, show_default=True, help="How many.")
+@json_option
+@pass_client
+def list_crawls(client: Client, as_json: bool, **query: Any) -> None:
+    """List crawls, newest first."""
+    page = client.get("/crawls", query)
+    columns = ["id", "state", "total", "indexed", "pending", "failed", "skipped", "collection", "name"]
+    if as_json:
+        print_json(page)
+    else:
+        print_table(columns, ([crawl[column] for column in columns] for crawl in page["crawls"]))
+
+
+@crawls.command()
+@crawl_argument
+@click.option("--wait", is_flag=True, help="Show progress until the crawl ends.")
+@json_option
+@pass_client
+def show(client: Client, crawl_id: int, wait: bool, as_json: bool) -> None:
+    """Show progress, and failures by cause and host."""
+    crawl = client.get(f"/crawls/{crawl_id}")
+    if wait:
+        crawl = wait_for_crawl(client, crawl)
+    if as_json:
+        print_json(crawl | {"problems": client.get(f"/crawls/{crawl_id}/problems")["groups"]})
+    else:
+        report(client, crawl)
+    if wait:
+        require_success(crawl)
+
+
+@crawls.command()
+@crawl_argument
+@click.option("--outcome", type=click.Choice(["pending", "indexed", "failed", "skipped", "unusable"]))
+@click.option("--out", type=click.File("wb"), default="-", help="The file to write.")
+@pass_client
+def outcomes(client: Client, crawl_id: int, outcome: str | None, out: IO[bytes]) -> None:
+    """Write every row's outcome as CSV."""
+    out.writelines(client.download(f"/crawls/{crawl_id}/outcomes.csv", {"outcome": outcome}))
+
+
+@crawls.command()
+@json_option
+@pass_client
+def sample(client: Client, as_json: bool) -> None:
+    """Index a set of drawn images. It needs no network."""
+    _print(client, wait_for_crawl(client, client.post("/crawls/sample")), as_json)
+
+
+def _steering(action: str, summary: str) -> click.Command:
+    @crawls.command(action, help=summary)
+    @crawl_argument
+    @json_option
+    @pass_client
+    def steer(client: Client, crawl_id: int, as_json: bool, **fields: Any) -> None:
+        _print(client, client.post(f"/crawls/{crawl_id}/{action}", fields), as_json)
+
+    return steer
+
+
+def _print(client: Client, crawl: Any, as_json: bool) -> None:
+    if as_json:
+        print_json(crawl)
+    else:
+        report(client, crawl)
+
+
+_steering("pause", "Pause a crawl.")
+_steering("resume", "Resume a paused crawl.")
+_steering("cancel", "Cancel a crawl. What is indexed stays.")
+_steering("retry", "Fetch a crawl's failed URLs again.").params += [
+    click.Option(["--cause"], metavar="CODE", help="Only the failures with this cause."),
+    click.Option(["--host"], metavar="HOST", help="Only the failures on this host."),
+]

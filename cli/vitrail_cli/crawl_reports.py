@@ -1,0 +1,75 @@
+"""A crawl's progress and problems, in words."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from vitrail.errors import UnavailableError, VitrailError
+from vitrail_cli.client import Client
+from vitrail_cli.output import note, progress, say
+
+_GROUPS_SHOWN = 10
+_SECONDS_TO_COME_BACK = 120
+
+
+def wait_for_crawl(client: Client, crawl: Any) -> Any:
+    """Show progress until the crawl has ended, sitting out a restart of the server."""
+    answered_at = time.monotonic()
+    with progress("Indexing", crawl["total"]) as update:
+        while crawl["state"] in ("running", "paused"):
+            time.sleep(0.2)
+            try:
+                crawl = client.get(f"/crawls/{crawl['id']}")
+            except UnavailableError:
+                if time.monotonic() - answered_at > _SECONDS_TO_COME_BACK:
+                    raise
+                continue
+            answered_at = time.monotonic()
+            pace = "paused" if crawl["state"] == "paused" else f"{crawl['rate']:,.0f}/s"
+            update(crawl["total"] - crawl["pending"], crawl["total"], f"{pace}, {crawl['failed']:,} failed")
+    return crawl
+
+
+def note_column(name: str, column: str | None, candidates: list[str]) -> None:
+    if column is not None:
+        others = f" (--column can choose {', '.join(candidates)})" if candidates else ""
+        note(f'{name}: took the URLs from column "{column}"{others}.')
+
+
+def report(client: Client, crawl: Mapping[str, Any]) -> None:
+    counts = ", ".join(f"{crawl[name]:,} {name}" for name in ("indexed", "pending", "failed", "skipped"))
+    say(
+        f'Crawl {crawl["id"]} in "{crawl["collection"]}" is {crawl["state"]}: {crawl["total"]:,} URLs, {counts}.'
+    )
+    if crawl["pending"] and crawl["seconds_left"]:
+        say(f"{crawl['rate']:,.0f} URLs a second, about {crawl['seconds_left'] / 60:,.1f} minutes left.")
+    if disk := crawl["disk"]:
+        free = "" if disk["free"] is None else f"; {disk['free'] / 1e9:,.1f} GB is free"
+        say(f"It needs up to {disk['needed'] / 1e9:,.1f} GB more disk{free}.")
+    if crawl["removed"] is not None:
+        say(f"The sync removed {crawl['removed']:,} URLs that are no longer listed.")
+    if crawl["unusable"]:
+        say(f"Rows without a usable URL: {crawl['unusable']:,}.")
+    if crawl["failed"] or crawl["skipped"] or crawl["unusable"]:
+        for group in client.get(f"/crawls/{crawl['id']}/problems")["groups"][:_GROUPS_SHOWN]:
+            say(f"{group['count']:>9,} {group['outcome']} {_where(group)}: {group['message']}")
+        say(f"Every row's outcome: vitrail crawls outcomes {crawl['id']}")
+
+
+def require_success(crawl: Mapping[str, Any]) -> None:
+    """Some failures are a part of any crawl. These three mean that the job was not done."""
+    if crawl["list_error"]:
+        raise VitrailError("list_broke_off", crawl["list_error"])
+    if crawl["state"] == "cancelled":
+        raise VitrailError("cancelled", "The crawl was cancelled.")
+    if crawl["state"] == "done" and not crawl["indexed"] and (crawl["total"] or crawl["unusable"]):
+        raise VitrailError("nothing_indexed", "No image was indexed.")
+
+
+def _where(group: Mapping[str, Any]) -> str:
+    if group["host"]:
+        return f"on {group['host']}"
+    if not group["lines"]:
+        return f"such as {group['example']}"
+    more = ", ..." if group["count"] > len(group["lines"]) else ""
+    return f"at line {', '.join(map(str, group['lines']))}{more}"

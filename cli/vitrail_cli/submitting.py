@@ -1,0 +1,127 @@
+"""Sending sources to the server as one crawl."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from vitrail.errors import BusyError, InputError, VitrailError
+from vitrail_cli import folders
+from vitrail_cli.client import Client
+from vitrail_cli.output import note, progress
+from vitrail_cli.sources import Sources, reading
+
+_FILES_AT_ONCE = 200
+_BYTES_AT_ONCE = 16 * 2**20
+
+
+def submit(
+    client: Client,
+    sources: Sources,
+    options: Mapping[str, Any],
+    column: str | None = None,
+    id_column: str | None = None,
+) -> Any:
+    """Return the crawl once the server has every row. `options` are the API's options for a crawl."""
+    for source in sources.lists:  # A list that cannot be read stops everything before anything is sent.
+        with reading(source, column, id_column):
+            pass
+    names = [
+        *(s.name for s in sources.lists),
+        *sources.list_urls,
+        *(p.absolute().name for p in sources.local),
+    ]
+    name = (names or ["URLs"])[0].partition("?")[0].encode(errors="replace").decode()[:150].strip() or None
+    if len(names) > 1:
+        name = f"{name} and {len(names) - 1:,} more"
+    given = {key: value for key, value in options.items() if value is not None}
+    path = f"/crawls/{client.post('/crawls', {'name': name, **given, 'more': True})['id']}"
+    try:
+        _send_lists(client, path, sources, {"column": column, "id_column": id_column})
+        if sources.local and not client.get(path)["list_error"]:
+            _send_files(client, path, sources, options.get("sample"))
+        if options.get("sync") and sources.skipped[folders.UNREADABLE]:
+            raise InputError("unreadable", "Some files cannot be read, so the sync removed nothing.")
+    except BaseException as error:
+        with suppress(VitrailError):
+            client.post(f"{path}/close", {"error": str(error)[:500] or "The command was interrupted."})
+        raise
+    if sources.skipped.total():
+        note(folders.describe_skipped(sources.skipped))
+    return client.post(f"{path}/close")
+
+
+def _send_lists(client: Client, path: str, sources: Sources, columns: Mapping[str, str | None]) -> None:
+    def requests() -> Iterator[Any]:
+        if sources.image_urls:
+            yield client.post(f"{path}/lists", {"urls": sources.image_urls})
+        for url in sources.list_urls:
+            yield client.post(f"{path}/lists", {"list_url": url, **columns})
+        for source in sources.lists:
+            with source.path.open("rb") as file:
+                yield client.upload(f"{path}/lists", [("file", source.name, file)], columns)
+
+    if count := len(sources.lists) + len(sources.list_urls) + bool(sources.image_urls):
+        with progress("Loading lists", count) as update:
+            for number, crawl in enumerate(requests(), 1):
+                update(number, detail=f"{crawl['total']:,} URLs")
+                if not crawl["loading"]:
+                    break
+
+
+def _send_files(client: Client, path: str, sources: Sources, sample: int | None) -> None:
+    files = islice(sources.image_files(), sample)
+    sent = unchanged = 0
+    with progress("Sending images") as update:
+        while batch := list(islice(files, _FILES_AT_ONCE)):
+            offers = [_offer(file) for file in batch]
+            answer = client.post(f"{path}/files", {"files": offers})
+            unchanged += len(batch) - len(answer["needed"])
+            needed = [(batch[place], offers[place]) for place in answer["needed"]]
+            for group in _read_in_groups(needed, answer["max_bytes"], sources):
+                _upload(client, path, group)
+                sent += len(group)
+                update(sent + unchanged)
+    note(f"Sent {sent:,} new or changed files; {unchanged:,} were already indexed.")
+
+
+def _offer(file: Path) -> dict[str, Any]:
+    status = file.stat()
+    file = file.parent.resolve() / file.name
+    path, folder = (text.encode(errors="replace").decode() for text in (str(file), file.parent.name))
+    return {
+        "url": file.as_uri(),
+        # The change time also shows an edit that kept the size and put the old date back.
+        "fingerprint": f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}",
+        "metadata": {"path": path, "folder": folder},
+    }
+
+
+def _read_in_groups(
+    files: Iterable[tuple[Path, Any]], max_bytes: int, sources: Sources
+) -> Iterator[list[tuple[Any, bytes]]]:
+    group: list[tuple[Any, bytes]] = []
+    for file, offer in files:
+        if file.stat().st_size > max_bytes:
+            sources.skipped[f"over the limit of {max_bytes:,} bytes"] += 1
+            continue
+        group.append((offer, file.read_bytes()))
+        if sum(len(content) for _, content in group) >= _BYTES_AT_ONCE:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def _upload(client: Client, path: str, group: list[tuple[Any, bytes]]) -> None:
+    contents = [("contents", "image", content) for _, content in group]
+    while True:
+        try:
+            client.upload(f"{path}/files", contents, {"files": [json.dumps(offer) for offer, _ in group]})
+        except BusyError:
+            time.sleep(0.5)
+        else:
+            return
