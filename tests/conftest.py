@@ -27,3 +27,4 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.shelf",
 ]
+pytest_plugins = ["tests.support.hosts", "tests.support.servers", "tests.support.stack", "tests.support.browser"]

@@ -38,9 +38,8 @@ def note_column(name: str, column: str | None, candidates: list[str]) -> None:
 
 def report(client: Client, crawl: Mapping[str, Any]) -> None:
     counts = ", ".join(f"{crawl[name]:,} {name}" for name in ("indexed", "pending", "failed", "skipped"))
-    say(
-        f'Crawl {crawl["id"]} in "{crawl["collection"]}" is {crawl["state"]}: {crawl["total"]:,} URLs, {counts}.'
-    )
+    heading = f'Crawl {crawl["id"]} in "{crawl["collection"]}" is {crawl["state"]}'
+    say(f"{heading}: {crawl['total']:,} URLs, {counts}.")
     if crawl["pending"] and crawl["seconds_left"]:
         say(f"{crawl['rate']:,.0f} URLs a second, about {crawl['seconds_left'] / 60:,.1f} minutes left.")
     if disk := crawl["disk"]:

@@ -23,8 +23,10 @@ class OwnHost(BaseModel):
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="VITRAIL_", env_ignore_empty=True)
 
-    data: Path | None = Field(None, description="The folder in which `vitrail up` keeps the index.")
     database_url: SecretStr | None = Field(None, description="PostgreSQL with pgvector.")
+    database_disk: Path | None = Field(
+        None, description="Any folder on PostgreSQL's disk, to read its free space. `vitrail up` sets it."
+    )
     broker_url: SecretStr | None = Field(None, description="Redis.")
     token: SecretStr | None = Field(None, description="When set, every request needs it.")
     allow_private: Annotated[list[IPv4Network | IPv6Network], NoDecode] = Field(

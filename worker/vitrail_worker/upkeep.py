@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable
 
-from vitrail.search.upkeep import maintain
 
 from vitrail import broker
 from vitrail.context import Context
@@ -28,7 +27,6 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (announce, context.settings.lease_seconds / 4),
         (_keep_work_going, 0.5),
         (complete_syncs, 0.5),
-        (maintain, 5),
         (_tidy, 10),
     ]
     for chore, seconds in chores:

@@ -65,6 +65,7 @@ def _embedded_servers(settings: Settings, data: DataFolder) -> list[Child]:
     servers: dict[str, Postgres | Redis] = {}
     if settings.database_url is None:
         servers[DATABASE_URL] = Postgres(installed_programs(), data)
+        os.environ["VITRAIL_DATABASE_DISK"] = str(data.path)
     if settings.broker_url is None:
         servers[BROKER_URL] = Redis(installed_programs(), data)
     os.environ.update({variable: server.url() for variable, server in servers.items()})

@@ -10,8 +10,7 @@ from vitrail.context import Context
 from vitrail.crawls.models import Crawl, Disk, Outcome, ProblemGroup, RowOutcome
 from vitrail.fields import Id, Name
 from vitrail.net.urls import redact
-from vitrail.store import crawls, outcomes, server
-from vitrail.store.database import Cursor
+from vitrail.store import crawls, outcomes
 
 BYTES_PER_IMAGE = 16_000
 _LARGE_CRAWL = 10_000
@@ -45,14 +44,14 @@ class Rows(BaseModel):
 
 def get_crawl(context: Context, crawl_id: int) -> Crawl:
     with context.database.transaction() as cursor:
-        return _present(context, cursor, crawls.get(cursor, crawl_id))
+        return _present(context, crawls.get(cursor, crawl_id))
 
 
 def list_crawls(context: Context, request: CrawlsRequest) -> Crawls:
     """Newest first."""
     with context.database.transaction() as cursor:
         found = crawls.newest(cursor, request.collection, request.before, request.limit + 1)
-        page = [_present(context, cursor, crawl) for crawl in found[: request.limit]]
+        page = [_present(context, crawl) for crawl in found[: request.limit]]
     return Crawls(crawls=page, next=page[-1].id if len(found) > len(page) else None)
 
 
@@ -82,17 +81,15 @@ def all_rows(context: Context, crawl_id: int, outcome: Outcome | None = None) ->
         after = page.next
 
 
-def _present(context: Context, cursor: Cursor, crawl: Any) -> Crawl:
+def _present(context: Context, crawl: Any) -> Crawl:
     rate = float(crawl.rate) if crawl.state == "running" else 0
     disk = None
     if crawl.pending >= _LARGE_CRAWL:
-        disk = Disk(needed=crawl.pending * BYTES_PER_IMAGE, free=_free_bytes(context, cursor))
+        disk = Disk(needed=crawl.pending * BYTES_PER_IMAGE, free=_free_bytes(context))
     seconds_left = round(crawl.pending / rate, 1) if rate >= 0.01 and not crawl.loading else None
     return Crawl(**crawl._asdict() | {"rate": round(rate, 2), "seconds_left": seconds_left, "disk": disk})
 
 
-def _free_bytes(context: Context, cursor: Cursor) -> int | None:
-    folder = context.settings.data
-    if folder and folder.exists() and server.is_on_this_machine(cursor):
-        return shutil.disk_usage(folder).free
-    return None
+def _free_bytes(context: Context) -> int | None:
+    folder = context.settings.database_disk
+    return shutil.disk_usage(folder).free if folder and folder.exists() else None

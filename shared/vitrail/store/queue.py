@@ -83,7 +83,8 @@ def claim(cursor: Cursor, window_id: int, wanted: Mapping[Lane, int]) -> list[En
                    ) entry))
                RETURNING *)
            SELECT crawl_id, position, origin, location, hops, attempts, suspect, url, url_digest,
-               pages AND list_id IS NOT NULL, refresh, urls.digest IS NOT NULL, etag, last_modified
+               pages AND list_id IS NOT NULL AS pages, refresh, urls.digest IS NOT NULL AS known,
+               etag, last_modified
            FROM claimed
            JOIN crawls ON crawls.id = crawl_id
            CROSS JOIN LATERAL (
