@@ -22,9 +22,9 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("vitrail")
 
 pytest_plugins = [
+    "tests.support.hosts",
     "tests.support.servers",
     "tests.support.stack",
     "tests.support.browser",
     "tests.support.shelf",
 ]
-pytest_plugins = ["tests.support.hosts", "tests.support.servers", "tests.support.stack", "tests.support.browser"]

@@ -10,6 +10,7 @@ from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
 from vitrail.crawls.sync import complete_syncs
 from vitrail.errors import VitrailError
+from vitrail.search.upkeep import maintain
 from vitrail.store import origins, queue, windows
 
 Chore = Callable[[Context], None]
@@ -27,6 +28,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (announce, context.settings.lease_seconds / 4),
         (_keep_work_going, 0.5),
         (complete_syncs, 0.5),
+        (maintain, 5),
         (_tidy, 10),
     ]
     for chore, seconds in chores:
