@@ -11,7 +11,6 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, suppress
-from importlib.util import find_spec
 
 import psutil
 import psycopg2.errors
@@ -67,7 +66,6 @@ class Stack:
         self.api = Client(self.url, self.env.get("VITRAIL_TOKEN"))
         self.process = None
         self._log = folder / "stack.log"
-        workers = workers if find_spec("vitrail_worker.main") else 0
         self._options = [f"--port={self.port}", f"--workers={workers}"]
         if allow_private:
             self._options.append(f"--allow-private={allow_private}")
