@@ -187,3 +187,13 @@ def text_page(random):
     for top in range(40, 520, 20):
         draw.text((36, top), words(random, 9), "black", font)
     return page
+
+
+def logo(random):
+    """Two letters in a plain shape of one color."""
+    page = Image.new("RGB", (400, 400), "white")
+    draw, ink = ImageDraw.Draw(page), tuple(random.integers(0, 200, 3).tolist())
+    draw.regular_polygon((200, 200, random.uniform(120, 180)), int(random.choice([3, 4, 6, 64])), fill=ink)
+    letters = "".join(random.choice(list(string.ascii_uppercase), 2))
+    draw.text((200, 200), letters, "white", ImageFont.load_default(90), "mm")
+    return page

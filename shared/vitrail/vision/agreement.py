@@ -79,7 +79,13 @@ def measure_agreement(query: Pixels, stored: Pixels, transform: Transform) -> Ag
     mask = cv2.erode(covered, np.ones((5, 5), np.uint8), borderValue=(0,)).astype(np.float32)
     a, b = _equally_sharp(warped, part, mask)
 
-    return Agreement(*_compare_detail(a, b), shading=_compare_shading(a, b, mask))
+    return Agreement(*_compare_detail(a, b), shading=_compare_shading(a, b, mask * ~_clipped(warped, part)))
+
+
+def _clipped(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where more brightness or contrast may have burned out the shading that the other image has."""
+    lighter, darker = np.maximum(a, b), np.minimum(a, b)
+    return np.asarray(((lighter > 242) & (darker > 150)) | ((darker < 10) & (lighter < 80)))
 
 
 def _compare_detail(a: Slopes, b: Slopes) -> tuple[float, float, float]:

@@ -21,16 +21,17 @@ def from_deep(samples: NDArray[Any]) -> Image.Image:
     samples = np.atleast_3d(samples)
     height, width, channels = samples.shape
     sampled = samples[:: height // _SAMPLED_SIDE + 1, :: width // _SAMPLED_SIDE + 1]
-    black, white = np.empty((2, channels))
-    black[:3], white[:3] = _levels(sampled[..., :3])
+    black, white = np.empty((2, channels), np.result_type(samples, np.float32))
+    with np.errstate(all="ignore"):
+        black[:3], white[:3] = _levels(sampled[..., :3])
     if channels == 4:
         black[3], white[3] = 0, 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max
 
     image = Image.new({1: "L", 3: "RGB", 4: "RGBA"}[channels], (width, height))
     for top in range(0, height, _ROWS_AT_ONCE):
         with np.errstate(all="ignore"):
-            rows = (samples[top : top + _ROWS_AT_ONCE] - black) * (255 / (white - black))
-        rows = np.nan_to_num(rows.clip(0, 255), copy=False).round().astype(np.uint8)
+            scaled = (samples[top : top + _ROWS_AT_ONCE] - black) * (255 / (white - black))
+        rows = np.fmax(scaled.clip(0, 255), 0).round().astype(np.uint8)  # fmax turns NaN into black.
         image.paste(Image.fromarray(rows[..., 0] if channels == 1 else rows), (0, top))
     return image
 

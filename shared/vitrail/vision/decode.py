@@ -74,19 +74,19 @@ def decode(image: ImageSource, *, pixels: int | None = THUMBNAIL_PIXELS, box: Bo
     else:
         content = _read(Path(image)) if isinstance(image, str | PathLike) else bytes(image)
         name = recognize(content)
-    try:
-        with warnings.catch_warnings():
-            # Pillow warns about odd metadata and about sizes that we check ourselves.
-            warnings.filterwarnings("ignore", module=r"PIL\.")
+    with warnings.catch_warnings():
+        # Pillow warns about odd metadata and about sizes that we check ourselves.
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        try:
             opened = image if isinstance(image, Image.Image) else open_image(content, name)
             return _render(opened, content, name, pixels, box)
-    except InputError:
-        raise
-    except (Image.DecompressionBombError, MemoryError) as error:
-        message = f"The image is too large to decode. The limit is {MAX_PIXELS // 10**6} megapixels."
-        raise TooLargeError("too_many_pixels", message) from error
-    except Exception as error:  # Decoders raise all kinds of errors on damaged files.
-        raise explain_failure(content, name, error) from error
+        except InputError:
+            raise
+        except (Image.DecompressionBombError, MemoryError) as error:
+            message = f"The image is too large to decode. The limit is {MAX_PIXELS // 10**6} megapixels."
+            raise TooLargeError("too_many_pixels", message) from error
+        except Exception as error:  # Decoders raise all kinds of errors on damaged files.
+            raise explain_failure(content, name, error) from error
 
 
 def resize(rgb: Pixels, pixels: int) -> Pixels:

@@ -1,6 +1,11 @@
 """What a file is, judged by its content, and whether all of it is there."""
 
+import io
+import operator
 import re
+
+from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from vitrail.errors import InputError
 
@@ -9,7 +14,7 @@ SUPPORTED = "JPEG, PNG, GIF, WebP, AVIF, HEIC, TIFF and BMP"
 _HEAD_BYTES = 4096
 _READABLE = re.compile(
     rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG\r\n\x1a\n)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
-    rb"|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<bmp>BM.{12}[\x0c-\x7c]\0\0\0)",
+    rb"|(?P<tiff>II[*+]\0|MM\0\*)|(?P<bmp>BM.{12}[\x0c-\x7c]\0\0\0)",
     re.DOTALL,
 )
 _UNSUPPORTED = {
@@ -22,6 +27,7 @@ _UNSUPPORTED = {
     "ICO": rb"\0\0\x01\0[^\0]\0",
     "Netpbm": rb"P[1-7]\s+[#\d]",
     "OpenEXR": rb"v/1\x01",
+    "Big-endian BigTIFF": rb"MM\0\+",
     "DICOM": rb".{128}DICM",
     "Camera raw": rb"....ftypcrx |FUJIFILMCCD|IIRO|IIU\0",
     "Video": rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI ",
@@ -50,6 +56,15 @@ def recognize(content: bytes) -> str:
     raise InputError("not_an_image", f"This is not an image. The supported formats are {SUPPORTED}.")
 
 
+def tiff_tags(content: bytes) -> ImageFileDirectory_v2:
+    """The directory of a TIFF's first page, which Pillow can read even where it cannot read the pixels."""
+    tags = ImageFileDirectory_v2(content[: 16 if content[2:3] == b"+" else 8])
+    stream = io.BytesIO(content)
+    stream.seek(tags.next)
+    tags.load(stream)
+    return tags
+
+
 def explain_failure(content: bytes, format_name: str, cause: Exception) -> InputError:
     """Say why a decoder gave up. A file that breaks off is worth fetching again; a damaged one is not."""
     label = format_name.upper()
@@ -58,7 +73,7 @@ def explain_failure(content: bytes, format_name: str, cause: Exception) -> Input
         return InputError("truncated_image", f"The {label} file breaks off after {len(content):,} bytes.")
     if re.search("unsupported|not implemented|unknown pixel mode", detail, re.I):
         return InputError("unsupported_format", f"This kind of {label} file is not supported ({detail}).")
-    return InputError("broken_image", f"The {label} file is damaged and cannot be read ({detail}).")
+    return InputError("broken_image", f"The {label} file is damaged, or a rare variant ({detail}).")
 
 
 def _breaks_off(content: bytes, format_name: str) -> bool:
@@ -80,15 +95,14 @@ def _breaks_off(content: bytes, format_name: str) -> bool:
 
 
 def _tiff_breaks_off(content: bytes) -> bool:
-    """Most writers put the directory last, so a cut file points past its own end."""
-    if b"+" in content[2:4]:
-        return False  # BigTIFF lays its directory out differently.
-
-    def number(start: int, size: int) -> int:
-        return int.from_bytes(content[start : start + size], "little" if content[:2] == b"II" else "big")
-
-    directory = number(4, 4)
-    return max(directory, 8) + 2 + 12 * number(directory, 2) > len(content)
+    """A cut file has lost either its directory or some of the pixels that the directory points to."""
+    try:
+        tags = tiff_tags(content)
+        starts = tags.get(Tag.StripOffsets) or tags[Tag.TileOffsets]
+        lengths = tags.get(Tag.StripByteCounts) or tags[Tag.TileByteCounts]
+        return bool(max(map(operator.add, starts, lengths)) > len(content))
+    except Exception:  # noqa: BLE001 (a directory can be unreadable in any number of ways)
+        return True
 
 
 def _boxes_break_off(content: bytes) -> bool:

@@ -34,6 +34,9 @@ _WORTH_REFINING = 0.12
 _WITH_KEYPOINTS = Agreement(higher=0.64, lower=0.45, blocks=25, shading=0.68)
 _WITHOUT_KEYPOINTS = Agreement(higher=0.8, lower=0.55, blocks=30, shading=0.8)
 _MIN_DETAIL_PLUS_SHADING = 1.53
+_SPARSE_BLOCKS, _SPARSE_SHARE = (70, 115), 0.9
+_BEYOND_DOUBT, _CLEARLY_BETTER = 0.95, 0.02
+_PLENTY_OF_KEYPOINTS = 400
 
 
 @dataclass(frozen=True)
@@ -88,17 +91,26 @@ def find_overlap(query: Matchable, stored: Matchable) -> Overlap | None:
     """The overlap, if one image is an edited copy of the other or of a part of it."""
     if same_pixels(query.rgb, stored.rgb):
         return _overlap(query, stored, box_transform(frame(query.gray), frame(stored.gray)), 1.0)
+    best = None
+    # A nearly symmetric object also fits its mirror image, so a fair fit does not end the search.
     for support, guess in _guesses(query, stored):
-        agreement = _judge(query, stored, guess)
-        if agreement is None or agreement.higher < _WORTH_REFINING:
-            continue
-        if not _convincing(agreement, support):
-            refined = refine(query.gray, stored.gray, guess)
-            if refined is None or (agreement := _judge(query, stored, refined)) is None:
-                continue
-            guess = refined
-        if _convincing(agreement, support):
-            return _overlap(query, stored, guess, agreement.higher)
+        found = _verify(query, stored, guess, support)
+        if found and (best is None or found.agreement > best.agreement + _CLEARLY_BETTER):
+            best = found
+        if best and best.agreement >= _BEYOND_DOUBT:
+            break
+    return best
+
+
+def _verify(query: Matchable, stored: Matchable, guess: Transform, support: int) -> Overlap | None:
+    agreement = _judge(query, stored, guess)
+    if agreement and agreement.higher >= _WORTH_REFINING and not _convincing(agreement, support):
+        refined = refine(query.gray, stored.gray, guess)
+        if refined is None:
+            return None
+        guess, agreement = refined, _judge(query, stored, refined)
+    if agreement and _convincing(agreement, support):
+        return _overlap(query, stored, guess, agreement.higher)
     return None
 
 
@@ -116,11 +128,12 @@ def _guesses(query: Matchable, stored: Matchable) -> Iterator[tuple[int, Transfo
         orient, box = _orient(query.content, view // 2, view % 2 == 1)
         yield 0, box_transform(box, stored.content) @ orient
 
+    if min(len(query.keypoints.frames), len(stored.keypoints.frames)) >= _PLENTY_OF_KEYPOINTS:
+        return
     height, width = stored.gray.shape
     cells = cell_means(stored.gray, frame(stored.gray), SIDE).round().astype(np.uint8)
-    _, fit, turns, mirrored, left, top, columns, rows = place(
-        query.gray, cells[None], np.array([width / height])
-    )[0]
+    (placement,) = place(query.gray, cells[None], np.array([width / height]))
+    _, fit, turns, mirrored, left, top, columns, rows = placement
     if fit >= _MIN_PLACEMENT_FIT:
         orient, box = _orient(frame(query.gray), int(turns), bool(mirrored))
         target = np.array([left, top, left + columns, top + rows]) * [width, height, width, height] / SIDE
@@ -162,6 +175,8 @@ def _convincing(agreement: Agreement, support: int) -> bool:
     return (
         all(found >= needed for found, needed in zip(astuple(agreement), astuple(least), strict=True))
         and agreement.higher + agreement.shading >= _MIN_DETAIL_PLUS_SHADING
+        # Two logos in the same shape agree in most of what little they have.
+        and agreement.higher >= np.interp(agreement.blocks, _SPARSE_BLOCKS, (_SPARSE_SHARE, least.higher))
     )
 
 
