@@ -6,8 +6,8 @@ from typing import IO, Any
 
 import cv2
 import numpy as np
-from pi_heif.as_plugin import HeifImageFile
 from numpy.typing import NDArray
+from pi_heif.as_plugin import HeifImageFile
 from PIL import Image, ImageOps
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.BmpImagePlugin import BmpImageFile

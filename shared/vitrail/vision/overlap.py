@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -103,14 +104,21 @@ def find_overlap(query: Matchable, stored: Matchable) -> Overlap | None:
 
 
 def _verify(query: Matchable, stored: Matchable, guess: Transform, support: int) -> Overlap | None:
-    agreement = _judge(query, stored, guess)
-    if agreement and agreement.higher >= _WORTH_REFINING and not _convincing(agreement, support):
-        refined = refine(query.gray, stored.gray, guess)
-        if refined is None:
-            return None
-        guess, agreement = refined, _judge(query, stored, refined)
-    if agreement and _convincing(agreement, support):
-        return _overlap(query, stored, guess, agreement.higher)
+    def attempts() -> Iterator[tuple[Transform, Agreement | None]]:
+        first = _judge(query.gray, stored.gray, guess)
+        yield guess, first
+        if first is None or first.higher < _WORTH_REFINING:
+            return
+        if (refined := refine(query.gray, stored.gray, guess)) is not None:
+            yield refined, _judge(query.gray, stored.gray, refined)
+        if support >= _FIRM_SUPPORT:
+            # The weakest channel is the last to burn out, and a change of hue leaves it as it was.
+            a, b = (np.minimum.reduce(cv2.split(image.rgb)) for image in (query, stored))
+            yield guess, _judge(a, b, guess)
+
+    for transform, agreement in attempts():
+        if agreement and _convincing(agreement, support):
+            return _overlap(query, stored, transform, agreement.higher)
     return None
 
 
@@ -152,7 +160,7 @@ def _orient(box: tuple[int, int, int, int], turns: int, mirrored: bool) -> tuple
     return transform, (0, 0, width, height)
 
 
-def _judge(query: Matchable, stored: Matchable, transform: Transform) -> Agreement | None:
+def _judge(query: Pixels, stored: Pixels, transform: Transform) -> Agreement | None:
     """None where no editor would produce this alignment, or it shares too little to be a copy."""
     (a, b), (c, d) = transform[:2, :2]
     area_scale = abs(a * d - b * c)
@@ -162,11 +170,11 @@ def _judge(query: Matchable, stored: Matchable, transform: Transform) -> Agreeme
         return None
     # A stretch follows the sides of one image or the other, so their right angles survive in one direction.
     shear = min(abs(a * b + c * d), abs(a * c + b * d)) / area_scale
-    area, _ = shared_polygon(query.gray, stored.gray, transform)
-    least, most = sorted([area / stored.gray.size, area / area_scale / query.gray.size])
+    area, _ = shared_polygon(query, stored, transform)
+    least, most = sorted([area / stored.size, area / area_scale / query.size])
     if shear > _MAX_SHEAR or least < _MIN_SHARED_OF_BOTH or most < _MIN_SHARED_OF_ONE:
         return None
-    return measure_agreement(query.gray, stored.gray, transform)
+    return measure_agreement(query, stored, transform)
 
 
 def _convincing(agreement: Agreement, support: int) -> bool:

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from bench import edits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
-
-from bench import edits
 from tests.support.scenes import encoded, scene, smooth_scene
+
 from vitrail.vision.copies import QUERY_PIXELS, Candidate, CopyQuery
 from vitrail.vision.copy_key import COPY_KEY_DIMENSIONS
 from vitrail.vision.decode import decode, decode_thumbnail
