@@ -1,0 +1,218 @@
+"""Times and recall on a large index, through HTTP: python -m bench.search DATA_FOLDER [--images N]
+
+The first tenth of the index is made from `kth-tips`. Once that is indexed, the rest is made from `caltech101`
+and `corel1k`, with 5% near-identical placeholders among it. Queries are the photos of `web-photos`; 50 of
+them are indexed, and serve only to measure the recall of copies. A million images take about 15 GB.
+"""
+
+import argparse
+import itertools
+import json
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import urllib3
+from bench.edits import EDITS, saved
+from bench.made_up_index import BATCH, MadeUpIndex, crops, mixtures, photos_in, placeholders
+from PIL import Image
+from tests.support.stack import Stack
+
+from vitrail.context import Context
+from vitrail.search.scores import weighted
+from vitrail.search.upkeep import is_settled, maintain
+from vitrail.settings import Settings
+from vitrail.store.keys import as_stored
+from vitrail.vision.describe import describe
+
+PLANTED = 50
+SHARES = {"main": 0.899, "tenth": 0.1, "rare": 0.001}
+LOAD_CLIENTS, LOAD_SECONDS = 4, 15
+
+
+def fill(context, data, count, random):
+    index = MadeUpIndex(context.database)
+    textures, blanks = count // 10, count // 20
+    photos = count - textures - blanks - PLANTED
+
+    stream = mixtures(crops(photos_in(data / "kth-tips"), min(textures, 2_000), random), textures, random)
+    while batch := list(itertools.islice(stream, BATCH)):
+        index.add(batch, ["textures"] * len(batch))
+    settle(context)
+
+    real = crops(photos_in(data / "caltech101", data / "corel1k"), min(photos, 16_000), random)
+    streams = mixtures(real, photos, random), mixtures(placeholders(min(blanks, 500), random), blanks, random)
+    stream = (next(streams[kind]) for kind in random.permutation([0] * photos + [1] * blanks))
+    while batch := list(itertools.islice(stream, BATCH)):
+        index.add(batch, random.choice(list(SHARES), len(batch), p=list(SHARES.values())).tolist())
+    return index
+
+
+def settle(context):
+    """Wait until the product has built its indexes, lending a hand in case it has no worker."""
+    started = time.monotonic()
+    time.sleep(11)  # Upkeep holds back until images have stopped pouring in.
+    with context.database.session() as session:
+        session.execute("VACUUM ANALYZE")  # As autovacuum would, within minutes.
+    while not is_settled(context):
+        maintain(context)
+        time.sleep(1)
+    print(f"The indexes settled after {time.monotonic() - started:.0f} s.", flush=True)
+
+
+class Visitor:
+    def __init__(self, url):
+        self._pool = urllib3.connection_from_url(url, maxsize=LOAD_CLIENTS)
+
+    def get(self, path):
+        return self._body(self._pool.request("GET", path))
+
+    def search(self, content, **fields):
+        form = {"image": ("query.jpg", content), **{name: str(value) for name, value in fields.items()}}
+        return json.loads(self._body(self._pool.request("POST", "/api/v1/search", fields=form)))
+
+    def found(self, content, **fields):
+        return [result["id"] for result in self.search(content, **fields)["results"]]
+
+    def _body(self, response):
+        if response.status != 200:
+            raise RuntimeError(f"{response.url}: {response.status} {response.data[:300]}")
+        return response.data
+
+
+def timed(label, action, arguments, judge=None):
+    """Print a table row. `judge` gives a recall from an argument and its answer."""
+    action(arguments[0])
+    times, answers = [], []
+    for argument in arguments:
+        started = time.perf_counter()
+        answers.append(action(argument))
+        times.append(1000 * (time.perf_counter() - started))
+    recall = f"{np.mean(list(map(judge, arguments, answers))):.3f}" if judge else ""
+    print(f"| {label} | {np.median(times):.0f} | {np.percentile(times, 99):.0f} | {recall} |", flush=True)
+
+
+def time_similar(visitor, index, queries):
+    ids, keys, collections = np.array(index.ids), as_stored(np.array(index.keys)), np.array(index.collections)
+    query_keys = {content: describe(content).key for content in queries}
+    cases = [
+        ("no filter", {}, ids > 0),
+        ("`color=0`", {"color": 0}, ids > 0),
+        ("collection with 10%", {"collection": "tenth"}, collections == "tenth"),
+        ("collection with 0.1%", {"collection": "rare"}, collections == "rare"),
+        ("collection with 10%, of another kind", {"collection": "textures"}, collections == "textures"),
+        ("host with 5%", {"host": "cdn7.example"}, ids % 20 == 7),
+        ("metadata value with 2%", {"metadata": "brand=b7"}, ids % 50 == 7),
+        ("word with 0.1%", {"q": "thing7"}, ids % 1000 == 7),
+        ("word with 100%", {"q": "photo"}, ids > 0),
+    ]
+    for label, fields, passing in cases:
+        passing_ids, passing_keys = ids[passing], keys[passing]
+
+        def recall(content, found, fields=fields, ids=passing_ids, keys=passing_keys):
+            scores = keys @ weighted(query_keys[content], fields.get("color"))
+            best = np.sort(scores)[-20:]
+            # An image that ties with the twentieth is as right as that one.
+            return (scores[np.isin(ids, found)] >= best[0] - 1e-5).sum() / len(best) if len(best) else 1
+
+        timed(f"similar, {label}", lambda content, f=fields: visitor.found(content, **f), queries, recall)
+    for fields in (
+        {"orientation": "square"},
+        {"min_width": 380},
+        {"per_item": True},
+        {"mode": "coefficients"},
+    ):
+        timed(f"search, {fields}", lambda content, f=fields: visitor.found(content, **f), queries)
+
+
+def time_copies(visitor, planted, queries, random):
+    edited = [
+        (image_id, saved(edit(Image.open(path).convert("RGB"), random)))
+        for (path, image_id), edit in zip([*planted.items()] * 2, itertools.cycle(EDITS.values()))
+    ]
+    timed(
+        "copies, of edited photos",
+        lambda pair: visitor.found(pair[1], mode="copies"),
+        edited,
+        lambda pair, found: pair[0] in found,
+    )
+    timed(
+        "copies, of photos that have none (share with no result)",
+        lambda content: visitor.found(content, mode="copies"),
+        queries,
+        lambda _, found: not found,
+    )
+
+
+def time_the_rest(visitor, index, kept_query, random):
+    ids = random.choice(index.ids, 30)
+    api = [
+        *("images", "images?cursor={id}", "images?collection=rare", "images?collection=textures"),
+        *("images?crawl=1", "images?host=cdn7.example", "images?format=png", "images?min_width=5000"),
+        *("images?orientation=square", "images?collection=main&min_width=5000", "images?metadata=brand=b7"),
+        *("images?q=photo", "images?q=thing7", "images?q=textures", "images?q=absent"),
+        *("images/{id}", "images/{id}/sources", "images/{id}/thumbnail", "items/sku{item}"),
+        *("search?id={id}", "search?item=sku{item}&item_collection={home}", "compare?a={id}&b=1"),
+        *("items/sku{item}/neighbors", "collections", "status", "export?q=thing7&host=cdn7.example&crawl=1"),
+    ]
+    api = [f"{path}{'?collection={home}' * path.startswith('items')}" for path in api]
+    pages = ["", "?q=thing7", "images/{id}", "search?id={id}", f"search?query={kept_query}"]
+    pages += ["compare?a={id}&b=1", "collections", "crawls", "crawls/1", "healthz", "metrics"]
+    homes = dict(zip(index.ids, index.collections, strict=True))
+    for path in [*(f"/api/v1/{path}" for path in api), *(f"/{path}" for path in pages)]:
+        addresses = [path.format(id=id_, item=id_ // 3, home=homes[id_]) for id_ in ids]
+        try:
+            timed(f"`{path.replace(kept_query, '…')}`", visitor.get, addresses)
+        except RuntimeError as error:
+            print(f"| `{path}` | failed: {str(error)[:100]} | | |")
+
+
+def sustained_load(visitor, queries):
+    deadline = time.monotonic() + LOAD_SECONDS
+
+    def keep_searching(first):
+        done = 0
+        while time.monotonic() < deadline:
+            visitor.search(queries[(first + done * LOAD_CLIENTS) % len(queries)])
+            done += 1
+        return done
+
+    with ThreadPoolExecutor(LOAD_CLIENTS) as clients:
+        rate = sum(clients.map(keep_searching, range(LOAD_CLIENTS))) / LOAD_SECONDS
+    print(f"\n{rate:.0f} searches a second from {LOAD_CLIENTS} clients.")
+
+
+def measure(stack, context, data, count):
+    random = np.random.default_rng(0)
+    index = fill(context, data, count, random)
+    photos = photos_in(data / "web-photos")
+    ids = index.add([describe(path) for path in photos[:PLANTED]], ["main"] * PLANTED)
+    settle(context)
+    queries = [path.read_bytes() for path in photos[PLANTED:]]
+
+    visitor = Visitor(stack.url)
+    print(f"\n| {count:,} images | p50 ms | p99 ms | recall |\n|---|---|---|---|")
+    time_similar(visitor, index, queries)
+    time_copies(visitor, dict(zip(photos, ids, strict=False)), queries, random)
+    time_the_rest(visitor, index, visitor.search(queries[0])["query"], random)
+    sustained_load(visitor, queries)
+    stack.sql("TRUNCATE queries")
+    print(f"{stack.api.get('/status')['database_bytes'] / count / 1000:.1f} kB stored an image.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--images", type=int, default=100_000)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, closing(Stack(Path(folder))) as stack:
+        context = Context(Settings(database_url=stack.start().database_url))
+        with closing(context.database):
+            measure(stack, context, options.data, options.images)
+
+
+if __name__ == "__main__":
+    main()
