@@ -21,7 +21,7 @@ blueprint = Blueprint("access", __name__)
 def require_token() -> ResponseReturnValue | None:
     if not _token() or request.endpoint in _OPEN_ENDPOINTS or _has_bearer() or _has_cookie():
         return None
-    if not is_for_scripts() and request.accept_mimetypes.best == "text/html":
+    if not is_for_scripts() and "text/html" in request.accept_mimetypes.values():
         return redirect(url_for("access.login", next=request.full_path.rstrip("?")))
     message = "This server needs its token, sent as `Authorization: Bearer TOKEN`."
     response = error_response(401, Error(code="unauthorized", message=message))
@@ -57,6 +57,10 @@ def logout() -> ResponseReturnValue:
     response = redirect(url_for("access.login"), 303)
     response.delete_cookie(COOKIE, path=request.script_root or "/")
     return response
+
+
+def has_login() -> bool:
+    return bool(_token())
 
 
 def _token() -> str:

@@ -6,7 +6,7 @@ from flask.json.provider import DefaultJSONProvider
 from vitrail.context import Context
 from vitrail.settings import Settings
 from vitrail.vision.describe import warm_up
-from vitrail_web import access, api, failures, guards, health
+from vitrail_web import access, api, failures, guards, health, pages
 from vitrail_web.plumbing.bodies import MIB
 
 __all__ = ["create_app", "warm_up"]
@@ -27,6 +27,6 @@ def create_app(settings: Settings) -> Flask:
     app.before_request(access.require_token)
     app.after_request(guards.add_security_headers)
     app.register_error_handler(Exception, failures.answer_failure)
-    for part in (access, api, health):
+    for part in (access, api, health, pages):
         app.register_blueprint(part.blueprint)
     return app

@@ -1,0 +1,41 @@
+"""A page's state lives in its address. These read it, and make addresses that differ from it a little."""
+
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from flask import request, url_for
+from werkzeug.datastructures import MultiDict
+
+from vitrail_web.plumbing.bodies import Model, from_form, validate
+
+
+def read_address(model: type[Model], **defaults: Any) -> Model:
+    """Unlike the API, a page passes over fields it does not know: shared links pick some up."""
+    known = MultiDict(pair for pair in request.args.items(multi=True) if pair[0] in model.model_fields)
+    return validate(model, defaults | from_form(model, known))
+
+
+def here(**changes: Any) -> str:
+    """This page from its start, with some fields changed. None takes a field away."""
+    fields = request.args.to_dict(flat=False) | {"cursor": None} | changes
+    pairs = {name: value for name, value in fields.items() if value is not None}
+    return f"{request.script_root}{quote(request.path)}?{urlencode(pairs, doseq=True)}".rstrip("?")
+
+
+def scope() -> dict[str, str]:
+    """The collection that the page is showing, which the next search stays inside."""
+    collection = request.args.get("collection")
+    return {"collection": collection} if collection else {}
+
+
+def thumbnail_url(of: int | str) -> str:
+    """`of` is a stored image's id or a kept query."""
+    if isinstance(of, int):
+        return url_for("api.images.thumbnail", id=of)
+    return url_for("api.search.preview", query=of)
+
+
+def compare_url(a: int | str, b: int) -> str:
+    """The comparison takes over the page's box and color weight, so that its score is the one shown here."""
+    steering: dict[str, Any] = {name: request.args.get(name) or None for name in ("box", "color")}
+    return url_for("pages.search.compare", a=a, b=b, **steering)

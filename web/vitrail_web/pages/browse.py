@@ -1,0 +1,24 @@
+"""The home page: the index, newest first."""
+
+from flask import Blueprint, render_template
+
+from vitrail.catalog import images
+from vitrail.catalog.filters import Filters
+from vitrail.catalog.models import BrowseRequest
+from vitrail.catalog.status import status
+from vitrail_web.current import current_context
+from vitrail_web.pages.addresses import read_address
+
+PAGE = 80
+
+blueprint = Blueprint("browse", __name__)
+
+
+@blueprint.get("/")
+def home() -> str:
+    context = current_context()
+    asked = read_address(BrowseRequest, limit=PAGE)
+    page = images.browse(context, asked)
+    filters = asked.model_dump(include=set(Filters.model_fields), exclude_defaults=True)
+    template = "home.html" if page.images or filters or asked.cursor else "welcome.html"
+    return render_template(template, asked=asked, filters=filters, page=page, status=status(context))

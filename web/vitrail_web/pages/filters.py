@@ -1,0 +1,26 @@
+"""What the filter menu offers."""
+
+from vitrail.catalog.collections import list_collections
+from vitrail.catalog.filters import Filters
+from vitrail.crawls.progress import CrawlsRequest, list_crawls
+from vitrail_web.current import current_context
+
+_FORMATS = ("jpeg", "png", "webp", "avif", "heic", "gif", "tiff", "bmp")
+_SHAPES = ("landscape", "portrait", "square")
+
+
+def filter_choices(filters: Filters) -> dict[str, list[tuple[object, str]]]:
+    """Values and labels by filter. The value in force is always among them, or a change would lose it."""
+    context = current_context()
+    choices: dict[str, dict[object, str]] = {
+        "collection": {each.name: each.name for each in list_collections(context).collections},
+        "crawl": {
+            each.id: f"{each.id}: {each.name}" for each in list_crawls(context, CrawlsRequest()).crawls
+        },
+        "orientation": {shape: shape.capitalize() for shape in _SHAPES},
+        "format": {name: name.upper() for name in _FORMATS},
+    }
+    for name, labels in choices.items():
+        if (value := getattr(filters, name)) is not None:
+            labels.setdefault(value, str(value))
+    return {name: list(labels.items()) for name, labels in choices.items()}

@@ -1,0 +1,84 @@
+// Bring parts of a page up to date from the server's own rendering of it.
+// A part is an element with an id and `data-region`. While any part has `data-live`, the page polls.
+
+import { fetchPage } from "./api.js";
+import { hideToast, showError } from "./toast.js";
+
+const POLL_MILLISECONDS = 1000;
+const rendered = new Map([...regions(document)].map((region) => [region.id, region.outerHTML]));
+let latest;
+let timer;
+
+function regions(page) {
+  return page.querySelectorAll("[data-region]");
+}
+
+/** Show `url` in place. A later call overtakes an earlier one, which then resolves to false. */
+export async function refresh(url = location.href) {
+  latest?.abort();
+  const { signal } = (latest = new AbortController());
+  try {
+    const page = await fetchPage(url, signal);
+    for (const fresh of regions(page)) swap(fresh);
+    document.dispatchEvent(new Event("regions:swapped"));
+    return true;
+  } catch (error) {
+    if (signal.aborted) return false;
+    throw error;
+  } finally {
+    schedulePoll();
+  }
+}
+
+/** Like following a link, but the focus and the scroll position stay. */
+export async function visit(url) {
+  const main = document.querySelector("[data-outcome]");
+  main?.setAttribute("aria-busy", "true");
+  try {
+    if (!(await refresh(url))) return;
+    history.pushState(null, "", url);
+    shown = addressWithoutHash();
+    hideToast();
+  } catch (error) {
+    showError(error);
+  }
+  main?.removeAttribute("aria-busy");
+}
+
+function swap(fresh) {
+  if (rendered.get(fresh.id) === fresh.outerHTML) return;
+  rendered.set(fresh.id, fresh.outerHTML);
+  const stale = document.getElementById(fresh.id);
+  const focused = stale?.contains(document.activeElement) ? document.activeElement : null;
+  stale?.replaceWith(fresh);
+  if (!focused) return;
+  const controls = [...fresh.querySelectorAll("a, button, summary, [tabindex]")];
+  (controls.find((control) => control.textContent === focused.textContent) ?? controls[0])?.focus({ preventScroll: true });
+}
+
+function schedulePoll() {
+  clearTimeout(timer);
+  if (document.querySelector("[data-live]")) timer = setTimeout(poll, POLL_MILLISECONDS);
+}
+
+let pollFailed = false;
+
+async function poll() {
+  if (document.hidden || document.querySelector("dialog[open], [aria-busy]")) return schedulePoll();
+  try {
+    await refresh();
+    if (pollFailed) hideToast();
+    pollFailed = false;
+  } catch (error) {
+    pollFailed = true;
+    showError(error);
+  }
+}
+
+function addressWithoutHash() {
+  return location.pathname + location.search;
+}
+
+let shown = addressWithoutHash();
+addEventListener("popstate", () => addressWithoutHash() !== shown && location.reload());
+schedulePoll();

@@ -1,0 +1,81 @@
+// Search by image from any page: drop one, paste one, pick a file, or give its URL.
+
+import { call } from "./api.js";
+import { showError, showToast } from "./toast.js";
+
+const bar = document.querySelector("#searchbar");
+const picker = document.querySelector("#query-file");
+const dropzone = document.querySelector("#dropzone");
+
+const isUrl = (text) => /^https?:\/\/\S+$/i.test(text);
+
+async function searchWith(field, value) {
+  const body = new FormData();
+  body.append(field, value);
+  showToast(field === "url" ? "Fetching the image…" : "Reading the image…");
+  try {
+    const { query } = await call("POST", bar.dataset.keep, body);
+    const scope = [...new FormData(bar)].filter(([name]) => name !== "q");
+    location.assign(`${bar.dataset.results}?${new URLSearchParams([["query", query], ...scope])}`);
+  } catch (error) {
+    showError(error);
+  }
+}
+
+/** Take what was dropped or pasted. Says whether there was anything to take. */
+function receive({ files }, text) {
+  const listInput = document.querySelector("[data-takes-drops]");
+  if (files.length && listInput && !files[0].type.startsWith("image/")) {
+    listInput.files = files;
+    listInput.dispatchEvent(new Event("change", { bubbles: true }));
+  } else if (files.length) searchWith("image", files[0]);
+  else if (isUrl(text) && !listInput) searchWith("url", text);
+  else return false;
+  return true;
+}
+
+bar.addEventListener("submit", (event) => {
+  const text = bar.querySelector("[type=search]").value.trim();
+  if (!isUrl(text)) return;
+  event.preventDefault();
+  searchWith("url", text);
+});
+
+picker.addEventListener("change", () => {
+  if (picker.files.length) searchWith("image", picker.files[0]);
+  picker.value = "";
+});
+
+document.addEventListener("click", (event) => event.target.closest("[data-pick-query]") && picker.click());
+
+document.addEventListener("paste", (event) => {
+  const text = event.clipboardData.getData("text/plain").trim();
+  // Cells copied from a spreadsheet come with a picture of themselves, and a field wants their text.
+  if (text && event.target.closest?.("input, textarea")) return;
+  if (receive(event.clipboardData, text)) event.preventDefault();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target.closest("input, textarea, select")) return;
+  event.preventDefault();
+  bar.querySelector("[type=search]").focus();
+});
+
+let draggedFromHere = false;
+const isFromOutside = ({ dataTransfer }) =>
+  !draggedFromHere && dataTransfer.types.some((type) => type === "Files" || type === "text/uri-list");
+
+addEventListener("dragstart", () => (draggedFromHere = true));
+addEventListener("dragend", () => (draggedFromHere = false));
+addEventListener("dragover", (event) => {
+  if (!isFromOutside(event)) return;
+  event.preventDefault();
+  dropzone.hidden = false;
+});
+dropzone.addEventListener("dragleave", () => (dropzone.hidden = true));
+addEventListener("drop", (event) => {
+  dropzone.hidden = true;
+  if (!isFromOutside(event)) return;
+  event.preventDefault();
+  receive(event.dataTransfer, event.dataTransfer.getData("text/uri-list").trim());
+});
