@@ -106,6 +106,7 @@ def look_alikes(originals):
     yield "cutouts on white", products
     yield "cutouts on white, the same watermark and caption", marked(products, edits.watermark, edits.caption)
     yield "pages of text", [edits.text_page(random) for _ in originals[:50]]
+    yield "two letters in one of four shapes", [edits.logo(random) for _ in originals[:50]]
 
 
 def print_row(name, cells):

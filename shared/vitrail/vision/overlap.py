@@ -32,7 +32,7 @@ _FIRM_SUPPORT = 12
 _MIN_PLACEMENT_FIT = 0.7
 _MIN_OUTLINE_FIT = 0.85
 _WORTH_REFINING = 0.12
-_WITH_KEYPOINTS = Agreement(higher=0.64, lower=0.45, blocks=25, shading=0.68)
+_WITH_KEYPOINTS = Agreement(higher=0.72, lower=0.45, blocks=25, shading=0.68)
 _WITHOUT_KEYPOINTS = Agreement(higher=0.8, lower=0.55, blocks=30, shading=0.8)
 _MIN_DETAIL_PLUS_SHADING = 1.53
 _SPARSE_BLOCKS, _SPARSE_SHARE = (70, 115), 0.9
