@@ -7,7 +7,7 @@ from vitrail.store.database import Cursor
 def unlisted(cursor: Cursor, crawl_id: int, collection_id: int) -> tuple[int, int]:
     """Count the collection's indexed URLs that the sync no longer lists, and all of them."""
     cursor.execute(
-        """SELECT count(*) FILTER (WHERE NOT listed), count(*) FILTER (WHERE held)
+        """SELECT count(*) FILTER (WHERE NOT listed) AS gone, count(*) FILTER (WHERE held) AS held
            FROM (
                SELECT bool_or(crawl_id = %(crawl)s) AS listed, bool_or(crawl_id < %(crawl)s) AS held
                FROM list_rows

@@ -1,0 +1,79 @@
+"""The pure rules of politeness and fairness."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vitrail.net.failures import Blame, FetchError, from_status
+from vitrail.settings import Settings
+from vitrail.store.origins import Origin, host_of
+from vitrail.store.queue import Lane
+from vitrail_worker.allotment import MAX_SLOTS, allot
+from vitrail_worker.politeness import Report, connections, learn
+from vitrail_worker.robots import opt_out
+
+SETTINGS = Settings()
+NOW = 1e9
+HEALTHY = Origin("http://a.example", answered=True)
+
+origin_names = st.builds("{}://{}.example".format, st.sampled_from(["http", "https"]), st.integers(0, 60))
+lanes = st.builds(Lane, st.integers(1, 4), origin_names)
+
+
+@given(st.lists(st.lists(lanes, unique=True), min_size=1, max_size=4))
+def test_windows_never_take_more_than_a_hosts_limit_or_their_own(asked_by_window):
+    taken = Counter()
+    for asked in asked_by_window:
+        origins = {lane.origin: Origin(lane.origin, answered=True) for lane in asked}
+        granted = allot(asked, origins, taken, [], len(asked_by_window), NOW, SETTINGS)
+        assert sum(granted.values()) <= MAX_SLOTS
+        for lane, slots in granted.items():
+            taken[host_of(lane.origin)] += slots
+    assert max(taken.values(), default=0) <= 8
+
+
+def test_slow_hosts_leave_room_for_a_quick_one_and_for_a_new_crawl():
+    slow = [Lane(1, f"http://{number}.example") for number in range(500)]
+    origins = {lane.origin: Origin(lane.origin, answered=True, pace=30) for lane in slow}
+    held = list(Counter(allot(slow, origins, Counter(), [], 1, NOW, SETTINGS)).elements())
+    quick, new = Lane(1, "http://quick.example"), Lane(2, "http://new.example")
+    origins |= {quick.origin: Origin(quick.origin, answered=True, pace=0.01), new.origin: Origin(new.origin)}
+
+    assert allot([*slow, quick, new], origins, Counter(), held, 1, NOW, SETTINGS) == {quick: 8, new: 1}
+
+
+def test_a_429_halves_the_connections_and_they_grow_back():
+    origin = learn(HEALTHY, Report(trouble=from_status(429, "30")), NOW, SETTINGS)
+    assert [connections(origin, NOW + seconds, SETTINGS) for seconds in (29, 31)] == [0, 1]
+
+    origin = learn(origin, Report(answered=True), NOW + 31, SETTINGS)
+    assert [connections(origin, NOW + seconds, SETTINGS) for seconds in (31, 39, 600)] == [4, 6, 8]
+
+
+@pytest.mark.parametrize(("answered", "seconds"), [(False, 14), (True, 120)])
+def test_a_host_that_once_answered_gets_more_patience(answered, seconds):
+    origin, now = HEALTHY._replace(answered=answered), NOW
+    while not origin.dead_until:
+        now = max(now, origin.paused_until)
+        origin = learn(origin, Report(trouble=FetchError("dns", "No name.", Blame.CONNECTION)), now, SETTINGS)
+
+    assert (now - NOW, origin.cause) == (seconds, "dns")
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("noindex", "noindex"),
+        ("nofollow, NoAI", "noai"),
+        ("max-image-preview: none", None),
+        ("max-snippet: 20, noimageindex", "noimageindex"),
+        ("googlebot: nofollow, noindex", None),
+        ("googlebot: noindex, Vitrail: none", "none"),
+        ("unavailable_after: Sun, 25 Jun 2090 15:00:00 GMT, noindex", "noindex"),
+        ("all", None),
+    ],
+)
+def test_x_robots_tag(header, expected):
+    assert opt_out([header], "vitrail") == expected
