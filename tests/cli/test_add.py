@@ -8,7 +8,12 @@ from tests.support.stack import run_vitrail
 
 def test_a_folder_is_sent_once_and_then_only_its_changes(system, tmp_path):
     (tmp_path / "trip 1").mkdir()
-    for name, content in {"a.jpg": jpeg(1), "trip 1/б": jpeg(2), "notes.txt": b"hi", "cut.jpg": jpeg(3)[:900]}.items():
+    for name, content in {
+        "a.jpg": jpeg(1),
+        "trip 1/б": jpeg(2),
+        "notes.txt": b"hi",
+        "cut.jpg": jpeg(3)[:900],
+    }.items():
         (tmp_path / name).write_bytes(content)
     (tmp_path / "trip 1" / "back").symlink_to(tmp_path)
 

@@ -117,7 +117,10 @@ def test_a_refresh_asks_conditionally_and_replaces_only_what_changed(system, sta
     assert (ids[0], ids[2]) == (same, gone)
     assert ids[1] != changed
     assert system.sql("SELECT count(*) FROM images") == [(3,)]
-    assert [asked.headers.get("If-None-Match") for asked in host.asked if asked.path == "/same"] == [None, '"v1"']
+    assert [asked.headers.get("If-None-Match") for asked in host.asked if asked.path == "/same"] == [
+        None,
+        '"v1"',
+    ]
 
 
 def test_redirects_are_followed_across_hosts(system, start_host):

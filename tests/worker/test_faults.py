@@ -149,7 +149,11 @@ def test_urls_that_drip_never_answer_or_never_end_fail_alone(stack, start_host):
 
         return route
 
-    routes = {"/drip": stream(b"x", 0.1), "/flood": stream(bytes(2**20), 0), "/mute": lambda _: host.closed.wait()}
+    routes = {
+        "/drip": stream(b"x", 0.1),
+        "/flood": stream(bytes(2**20), 0),
+        "/mute": lambda _: host.closed.wait(),
+    }
     host = start_host(routes)
 
     crawl = stack.crawl([*(host.url + path for path in routes), *host.urls(range(30))])

@@ -61,7 +61,9 @@ def test_an_opted_out_image_is_not_kept(system, start_host):
 
 
 def test_retry_after_pauses_the_whole_host(system, start_host):
-    host = start_host({"*": in_turn(*[serve_seed] * 20, status(429, {"Retry-After": 2}), serve_seed)}, delay=0.05)
+    host = start_host(
+        {"*": in_turn(*[serve_seed] * 20, status(429, {"Retry-After": 2}), serve_seed)}, delay=0.05
+    )
 
     assert system.crawl(host.urls(range(150)))["indexed"] == 150
     refused_at = host.asked[21].at
@@ -97,7 +99,9 @@ def test_an_owners_rules_apply_to_that_host_alone(start_stack, start_host):
 
     assert stack.crawl([*own.urls(range(80)), f"{own.url}/out"])["indexed"] == 81
     assert 8 < own.most_open <= 20
-    assert {(a.headers["Authorization"], a.headers["User-Agent"]) for a in own.asked} == {("Bearer own", "Museum/2")}
+    assert {(a.headers["Authorization"], a.headers["User-Agent"]) for a in own.asked} == {
+        ("Bearer own", "Museum/2")
+    }
     assert not any("Authorization" in asked.headers for asked in other.asked)
 
 

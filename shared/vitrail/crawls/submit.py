@@ -38,7 +38,11 @@ def read_urls(urls: Sequence[str]) -> ListReading:
 
 
 def read_file(file: BinaryIO, name: str, options: ListOptions) -> ListReading:
-    return read_list(file, name=name, column=options.column, id_column=options.id_column)
+    try:
+        return read_list(file, name=name, column=options.column, id_column=options.id_column)
+    except InputError as error:
+        error.message = _sentence(error.message)
+        raise
 
 
 @contextmanager
@@ -73,7 +77,7 @@ def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, i
                 queue.open_lanes(cursor, crawl_id, loading.add_rows(cursor, crawl, list_id, batch))
             broker.wake_workers(context)
     except InputError as error:
-        break_off(context, crawl_id, error.message)
+        break_off(context, crawl_id, _sentence(error.message))
     else:
         with context.database.transaction() as cursor:
             crawls.keep_loading(cursor, crawl_id, SECONDS_BETWEEN_LISTS)
@@ -153,6 +157,10 @@ def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
         yield batch
         raise
     yield batch
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:].removesuffix('.')}."
 
 
 def _label(name: str) -> str:

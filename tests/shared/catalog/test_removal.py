@@ -17,7 +17,10 @@ def test_deleting_an_image_takes_it_from_every_collection(system, host):
     system.api.delete(f"/images/{image_id}")
 
     assert images(system) == 1
-    assert [counts(system.api.get(f"/crawls/{c['id']}")) for c in (first, second)] == [(1, 0, 1, 0, 0), (0,) * 5]
+    assert [counts(system.api.get(f"/crawls/{c['id']}")) for c in (first, second)] == [
+        (1, 0, 1, 0, 0),
+        (0,) * 5,
+    ]
     with pytest.raises(NotFoundError):
         system.api.delete(f"/images/{image_id}")
     assert system.crawl(host.urls([1]))["indexed"] == 1

@@ -1,0 +1,105 @@
+"""Images a second from submit until the last is searchable, beside the floor and the peer.
+
+python -m bench.ingest DATA [--peer PYTHON] [--cases jpeg 12mp png webp slow]
+"""
+
+import argparse
+import asyncio
+import json
+import subprocess
+import tempfile
+import time
+from multiprocessing import Pool
+from pathlib import Path
+
+from bench import corpus, hosts
+from bench.stacks import cpu_seconds, follow, fresh_stack, largest_megabytes
+
+from vitrail.net.client import Client
+from vitrail.net.urls import parse_url
+from vitrail.settings import Settings
+from vitrail.vision.decode import decode
+
+# The kind of image, how many, and the thread counts to try for the peer.
+CASES = {
+    "jpeg": ("jpeg", 10_000, (4, 16, 64)),
+    "12mp": ("12mp", 300, (4,)),
+    "png": ("png", 3000, (4, 16)),
+    "webp": ("webp", 3000, (4, 16)),
+    "slow": ("jpeg", 10_000, (128, 256)),
+}
+
+
+def ours(stack, urls):
+    """Return images a second, and print where the CPU went."""
+    memory = []
+    cpu_before, started = cpu_seconds(stack), time.perf_counter()
+    crawl = stack.api.post("/crawls", {"urls": urls})
+    crawl = follow(stack, crawl, lambda _: memory.append(largest_megabytes(stack, "worker")), every=0.2)
+    seconds = time.perf_counter() - started
+    assert crawl["indexed"] == len(urls), crawl
+    cpu = {part: (now - cpu_before[part]) / len(urls) * 1000 for part, now in cpu_seconds(stack).items()}
+    servers = (cpu["postgres"] + cpu["redis"]) / sum(cpu.values())
+    print(f"  Vitrail: {len(urls) / seconds:,.0f} images/s; largest worker process {max(memory):.0f} MB")
+    print("    CPU ms an image:", ", ".join(f"{part} {ms:.3f}" for part, ms in cpu.items()), end="; ")
+    print(f"PostgreSQL and Redis {servers:.1%}")
+    return len(urls) / seconds
+
+
+def peer(python, urls, threads):
+    with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
+        file.write("\n".join(urls))
+        file.flush()
+        command = [python, Path(__file__).with_name("peer.py"), file.name, str(threads)]
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    figures = json.loads(output.splitlines()[-1])
+    rate, alone = (figures["images"] / figures[seconds] for seconds in ("seconds", "fetching"))
+    print(f"  peer, {threads} threads: {rate:,.0f} images/s (img2dataset alone {alone:,.0f})")
+    return rate
+
+
+def fetch_and_decode(urls):
+    async def drain(client, waiting):
+        for url in waiting:
+            async with client.get(parse_url(url)) as response:
+                decode(await response.read())
+
+    async def run():
+        async with Client(Settings(allow_private="127.0.0.0/8"), 60) as client:
+            waiting = iter(urls)
+            await asyncio.gather(*(drain(client, waiting) for _ in range(4)))
+
+    asyncio.run(run())
+
+
+def floor(urls):
+    with Pool(2) as pool:
+        started = time.perf_counter()
+        pool.map(fetch_and_decode, [urls[::2], urls[1::2]])
+        print(f"  floor, fetch and decode only: {len(urls) / (time.perf_counter() - started):,.0f} images/s")
+
+
+def run(data, cases, peer_python=None):
+    for case in cases:
+        kind, count, thread_counts = CASES[case]
+        folder, names = corpus.crops(data / "web-photos", kind, count)
+        size = sum((folder / name).stat().st_size for name in names) / count
+        print(f"{case}: {count:,} images of {size / 1000:,.0f} kB")
+        with hosts.slow_hosts(folder, 200, 0.2) if case == "slow" else hosts.nginx(folder) as bases:
+            urls = hosts.spread(names, bases)
+            with fresh_stack() as stack:
+                rate = ours(stack, urls)
+            if case != "slow":
+                floor(urls)
+            if peer_python:
+                best = max(peer(peer_python, urls, threads) for threads in thread_counts)
+                print(f"  Vitrail is {rate / best:.2f} times the peer")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--peer", metavar="PYTHON", help="a Python that has the peer's packages")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    arguments = parser.parse_args()
+    run(arguments.data, arguments.cases, arguments.peer)
