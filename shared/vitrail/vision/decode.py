@@ -99,9 +99,9 @@ def resize_to(rgb: Pixels, size: tuple[int, int]) -> Pixels:
     height, width = rgb.shape[:2]
     if (width, height) == size:
         return np.ascontiguousarray(rgb)
-    # Up to a factor of two, bilinear sampling misses no pixel and is several times cheaper than averaging.
-    mild = width <= 2 * size[0] and height <= 2 * size[1]
-    return cast(Pixels, cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR if mild else cv2.INTER_AREA))
+    # Up to a factor of two, bilinear sampling misses no pixel. Halving in steps is cheaper than averaging.
+    step = size[0] * (2 if width > 2 * size[0] else 1), size[1] * (2 if height > 2 * size[1] else 1)
+    return cast(Pixels, cv2.resize(rgb if step == size else resize_to(rgb, step), size))
 
 
 def encode_thumbnail(rgb: Pixels) -> bytes:
@@ -123,7 +123,8 @@ def _read(path: Path) -> bytes:
 
 
 def _render(image: Image.Image, content: bytes, name: str, pixels: int | None, box: Box) -> Picture:
-    if not (content and name == "jpeg"):
+    direct = bool(content) and (name == "jpeg" or (name == "webp" and image.mode == "RGB"))
+    if not direct:
         image.load()  # Loading turns a TIFF upright, and finds metadata that follows a PNG's pixels.
     transposed, mirrored, flipped = _orientation(image)
     width, height = image.size
@@ -137,12 +138,18 @@ def _render(image: Image.Image, content: bytes, name: str, pixels: int | None, b
     x0, y0, x1, y1 = _pixel_box(box, width, height)
     size = _shrunk_size(x1 - x0, y1 - y0, pixels)
 
-    rgb = None
-    if content and name == "jpeg":
-        fitting = (n for n in _JPEG_REDUCTIONS if all(np.ceil([(x1 - x0) / n, (y1 - y0) / n]) >= size))
-        rgb = _reduced_jpeg(image, content, next(fitting, 1), box)
-    if rgb is None:
+    whole = None
+    if direct and name == "jpeg":
+        fitting = (n for n in _JPEG_REDUCTIONS if (x1 - x0) / n > size[0] - 1 and (y1 - y0) / n > size[1] - 1)
+        whole = _reduced_jpeg(image, content, next(fitting, 1))
+    elif direct:  # Pillow reads every WebP as an animation, which takes twice the time and memory.
+        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+        whole = cast(Pixels | None, cv2.imdecode(np.frombuffer(content, np.uint8), flags))
+    if whole is None:
         rgb = _reduced(image, box, size)
+    else:
+        x0, y0, x1, y1 = _pixel_box(box, whole.shape[1], whole.shape[0])
+        rgb = whole[y0:y1, x0:x1]
     rgb = apply_profile(resize_to(rgb, size), image.info.get("icc_profile"))
 
     if transposed:
@@ -179,7 +186,7 @@ def _shrunk_size(width: int, height: int, pixels: int | None) -> tuple[int, int]
     return _size_for(width, height, pixels)
 
 
-def _reduced_jpeg(image: Image.Image, content: bytes, reduction: int, box: Box) -> Pixels | None:
+def _reduced_jpeg(image: Image.Image, content: bytes, reduction: int) -> Pixels | None:
     """Decode straight into an array. None leaves an unusual or damaged file to Pillow, at the same scale."""
     width, height = image.size
     if image.mode != "CMYK":
@@ -187,8 +194,7 @@ def _reduced_jpeg(image: Image.Image, content: bytes, reduction: int, box: Box) 
             rgb = simplejpeg.decode_jpeg(
                 content, min_width=math.ceil(width / reduction), min_height=math.ceil(height / reduction)
             )
-            left, top, right, bottom = _pixel_box(box, rgb.shape[1], rgb.shape[0])
-            return cast(Pixels, rgb[top:bottom, left:right])
+            return cast(Pixels, rgb)
     image.draft(None, (max(1, width // reduction), max(1, height // reduction)))
     return None
 
