@@ -5,11 +5,9 @@ from flask.json.provider import DefaultJSONProvider
 
 from vitrail.context import Context
 from vitrail.settings import Settings
-from vitrail.vision.describe import warm_up
+from vitrail.vision import copies, describe
 from vitrail_web import access, api, failures, guards, health, pages
 from vitrail_web.plumbing.bodies import MIB
-
-__all__ = ["create_app", "warm_up"]
 
 
 class _OrderedJson(DefaultJSONProvider):
@@ -30,3 +28,9 @@ def create_app(settings: Settings) -> Flask:
     for part in (access, api, health, pages):
         app.register_blueprint(part.blueprint)
     return app
+
+
+def warm_up() -> None:
+    """Load what the first search would otherwise wait for."""
+    describe.warm_up()
+    copies.warm_up()

@@ -71,7 +71,7 @@ def without(copies: Results, found: Results) -> list[Result]:
 
 
 def _downloads(asked: StoredSearch) -> dict[str, str]:
-    fields = asked.model_dump(exclude_defaults=True, exclude={"cursor"}) | {"limit": MAX_PAGE}
+    fields = asked.model_copy(update={"cursor": None, "limit": MAX_PAGE}).model_dump(exclude_defaults=True)
     if asked.box:
         fields["box"] = ",".join(map(str, asked.box))
     return {kind: url_for("api.search.search_stored", download=kind, **fields) for kind in ("csv", "json")}

@@ -7,7 +7,7 @@ let timer;
 
 function addressOf(form) {
   const fields = [...new FormData(form)].filter(
-    ([name, value]) => value !== "" && value !== form.elements[name].dataset?.default,
+    ([name, value]) => value !== "" && value !== form.querySelector(`[name="${name}"]`).dataset.default,
   );
   const url = new URL(form.getAttribute("action"), location.href);
   url.search = new URLSearchParams(fields);
@@ -35,7 +35,8 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.type === "range") target.closest(".field").querySelector("output").value = Number(target.value).toFixed(2);
+  if (target.type !== "range") return;
+  target.closest(".field").querySelector(".reading").textContent = Number(target.value).toFixed(2);
 });
 
 document.addEventListener("click", (event) => closeMenus(event.target));

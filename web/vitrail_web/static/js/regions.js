@@ -19,6 +19,8 @@ export async function refresh(url = location.href) {
   const { signal } = (latest = new AbortController());
   try {
     const page = await fetchPage(url, signal);
+    // A live part that is gone means that the server now shows another page here.
+    if ([...document.querySelectorAll("[data-live]")].some(({ id }) => !page.getElementById(id))) location.reload();
     for (const fresh of regions(page)) swap(fresh);
     document.dispatchEvent(new Event("regions:swapped"));
     return true;
@@ -32,8 +34,8 @@ export async function refresh(url = location.href) {
 
 /** Like following a link, but the focus and the scroll position stay. */
 export async function visit(url) {
-  const main = document.querySelector("[data-outcome]");
-  main?.setAttribute("aria-busy", "true");
+  const outcome = document.querySelector("[data-outcome]");
+  outcome?.setAttribute("aria-busy", "true");
   try {
     if (!(await refresh(url))) return;
     history.pushState(null, "", url);
@@ -42,7 +44,7 @@ export async function visit(url) {
   } catch (error) {
     showError(error);
   }
-  main?.removeAttribute("aria-busy");
+  outcome?.removeAttribute("aria-busy");
 }
 
 function swap(fresh) {
@@ -71,7 +73,7 @@ async function poll() {
     pollFailed = false;
   } catch (error) {
     pollFailed = true;
-    showError(error);
+    if (!document.querySelector("#failure")) showError(error);
   }
 }
 

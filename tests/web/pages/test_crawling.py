@@ -1,0 +1,92 @@
+import re
+
+from playwright.sync_api import expect
+from tests.support.hosts import jpeg
+
+CRAWL_MILLISECONDS = 60_000
+
+
+def paste(page, text):
+    page.goto("/add")
+    page.get_by_role("textbox", name="Image URLs").fill(text)
+
+
+def start(page):
+    page.get_by_role("button", name="Start indexing").click()
+
+
+def expect_state(page, state):
+    expect(page.locator("#heading .badge")).to_have_text(state, timeout=CRAWL_MILLISECONDS)
+
+
+def test_the_empty_index_offers_the_sample(page):
+    page.goto("/")
+    page.get_by_role("button", name="Try the sample").click()
+    expect_state(page, "Done")
+    page.get_by_role("link", name="Browse them all").click()
+    expect(page.locator(".tile").nth(20)).to_be_visible()
+
+
+def test_problems_are_explained_and_failures_retried(page, host):
+    paste(page, f"{host.url}/1.jpg\n{host.url}/late.jpg\nftp://127.0.0.1/a.jpg")
+    start(page)
+    expect_state(page, "Done")
+    expect(page.get_by_role("row", name="Failed")).to_contain_text(re.compile(f"404.*{host.name}", re.S))
+    expect(page.get_by_role("row", name="Unusable")).to_contain_text("Line 3")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Outcomes as CSV").click()
+    assert "late.jpg,failed" in download.value.path().read_text()
+
+    host.routes["/late.jpg"] = jpeg(2)
+    page.get_by_role("button", name="Retry the failures").click()
+    expect(page.locator(".tile")).to_have_count(2, timeout=CRAWL_MILLISECONDS)
+
+
+def test_a_crawl_is_paused_resumed_cancelled_and_deleted(page, start_host):
+    paste(page, "\n".join(start_host(delay=1).urls(range(500))))
+    start(page)
+    page.get_by_role("button", name="Pause").click()
+    expect_state(page, "Paused")
+    page.get_by_role("button", name="Resume").click()
+    expect_state(page, "Running")
+    page.get_by_role("button", name="Cancel", exact=True).click()
+    page.get_by_role("button", name="Cancel the crawl").click()
+    expect_state(page, "Cancelled")
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("dialog")).to_contain_text("500 URLs")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("heading", name="No crawls yet")).to_be_visible()
+
+
+def test_an_ambiguous_column_is_asked_for(page, host):
+    rows = "\n".join(f"{host.url}/{at}.jpg,{host.url}/{at + 10}.jpg" for at in range(3))
+    page.goto("/add")
+    page.get_by_label("Upload a file").check()
+    upload = {"name": "two.csv", "mimeType": "text/csv", "buffer": f"front,back\n{rows}".encode()}
+    page.get_by_role("button", name="List file").set_input_files(upload)
+    start(page)
+    page.get_by_role("button", name="back", exact=True).click()
+    expect_state(page, "Done")
+    assert sorted(host.paths) == ["/10.jpg", "/11.jpg", "/12.jpg"]
+
+
+def test_a_refused_list_stays_in_the_form(page):
+    paste(page, "   ")
+    start(page)
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("no rows|empty"))
+    expect(page.get_by_role("textbox", name="Image URLs")).to_have_value("   ")
+
+
+def test_a_mass_removal_waits_for_confirmation(page, system, host):
+    system.crawl(host.urls(range(30)))
+    paste(page, host.urls([0])[0])
+    page.get_by_text("More options").click()
+    page.get_by_label("Make the collection match").check()
+    start(page)
+    expect(page.get_by_role("dialog")).to_contain_text("29")
+    page.get_by_role("button", name="Go back").click()
+    assert system.api.get("/status")["images"] == 30
+
+    start(page)
+    page.get_by_role("button", name="Sync and remove").click()
+    expect(page.locator("#notices")).to_contain_text("removed 29 URLs", timeout=CRAWL_MILLISECONDS)
