@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 from flask import Blueprint, Response
@@ -152,3 +153,8 @@ def test_the_openapi_document_follows_the_models(client):
     assert echo["responses"]["202"]["content"]["application/json"]["schema"]["$ref"].endswith("/Echo")
     parameters = paths["/api/v1/fail/{status}"]["get"]["parameters"]
     assert [(each["name"], each["in"]) for each in parameters[:2]] == [("status", "path"), ("name", "query")]
+
+
+def test_routes_on_one_path_name_its_variables_alike(client):
+    paths = client.get("/api/v1/openapi.json").json["paths"]
+    assert len({re.sub(r"\{\w+\}", "", path) for path in paths}) == len(paths)

@@ -16,6 +16,7 @@ class _OrderedJson(DefaultJSONProvider):
 
 def create_app(settings: Settings) -> Flask:
     app = Flask("vitrail_web")
+    app.url_map.merge_slashes = False  # A redirect would take the collection "/a" for the collection "a".
     app.json = _OrderedJson(app)
     app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB)
     app.extensions["vitrail"] = Context(settings)

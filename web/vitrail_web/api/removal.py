@@ -23,10 +23,10 @@ def delete(request: RemovalRequest) -> Removal:
     return remove(current_context(), request)
 
 
-@blueprint.operation("DELETE", "/images/<int:image_id>", status=204)
-def delete_image(image_id: Id) -> None:
+@blueprint.operation("DELETE", "/images/<int:id>", status=204)
+def delete_image(id: Id) -> None:
     """Delete an image, with every row that holds it."""
-    remove(current_context(), RemovalRequest(image=image_id))
+    remove(current_context(), RemovalRequest(image=id))
 
 
 @blueprint.operation("DELETE", "/crawls/<int:crawl_id>", status=204)

@@ -63,6 +63,7 @@ async function submit(body) {
 }
 
 form.addEventListener("change", ({ target }) => {
+  if (["source", "file", "list_url"].includes(target.name)) candidates.hidden = true;
   if (target.type === "file") form.elements.source.value = "file";
   showSource();
 });
