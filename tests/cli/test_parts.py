@@ -45,3 +45,12 @@ def test_a_bad_network_is_named():
     result = run_vitrail("up", "--allow-private", "intranet")
     assert result.returncode == 2
     assert "'intranet' does not appear to be an IPv4 or IPv6 network" in result.stderr
+
+
+def test_a_joined_worker_does_the_work_even_after_the_stack_restarts(start_stack, host):
+    stack = start_stack(workers=0)
+    worker = stack.add_worker()
+    assert stack.crawl(host.urls([1, 2]))["indexed"] == 2
+    stack.stop()
+    assert stack.start().crawl(host.urls([3, 4]))["indexed"] == 2
+    assert worker.poll() is None

@@ -3,6 +3,7 @@ import stat
 import psutil
 import redis
 from tests.support.servers import execute
+
 from vitrail.store.migrations import require_current
 
 

@@ -31,7 +31,7 @@ def assert_one_message(result, words):
     assert result.returncode == 1
     assert result.stdout == ""
     assert words in result.stderr.splitlines()[-1]
-    assert result.stderr.count("Error") == 1
+    assert result.stderr.count("Error: ") == 1
     assert "Traceback" not in result.stderr
 
 
@@ -77,6 +77,12 @@ def test_outside_servers_are_used_and_migrated(start_stack, empty_database_url, 
     assert list(stack.pids) == ["web"]
     assert not stack.data.cluster.exists()
     assert execute(empty_database_url, "SELECT count(*) FROM images") == [(0,)]
+
+
+def test_an_outside_redis_that_is_away_is_named(tmp_path, database_url):
+    env = {"VITRAIL_DATABASE_URL": database_url, "VITRAIL_BROKER_URL": f"redis://127.0.0.1:{free_port()}"}
+    result = run_vitrail("up", "--data", tmp_path, "--port", free_port(), "--workers", 0, env=env)
+    assert_one_message(result, "Redis")
 
 
 def test_a_second_up_is_refused_and_harms_nothing(system):

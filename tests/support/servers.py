@@ -9,6 +9,7 @@ import redis
 
 from vitrail.settings import Settings
 from vitrail_cli.stack.broker import Redis
+from vitrail_cli.stack.child import wait_until_ready
 from vitrail_cli.stack.data_folder import DataFolder
 from vitrail_cli.stack.postgres import Postgres
 from vitrail_cli.stack.programs import installed_programs
@@ -29,7 +30,7 @@ def execute(url, statement):
 def _running(server):
     server.start()
     try:
-        server.wait_until_ready()
+        wait_until_ready([server])
         yield server
     finally:
         server.stop()

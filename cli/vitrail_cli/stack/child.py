@@ -13,7 +13,7 @@ import psutil
 
 from vitrail.errors import UnavailableError
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.05
 
 
 class Child:
@@ -50,12 +50,6 @@ class Child:
     def is_ready(self) -> bool:
         return True
 
-    def wait_until_ready(self) -> None:
-        """There is no deadline: after a crash, PostgreSQL may have minutes of log to replay."""
-        while not self.is_ready():
-            self.require_running()
-            time.sleep(POLL_SECONDS)
-
     def require_running(self) -> None:
         if self.pid is None:
             last_lines = self.log.read_text(errors="replace").splitlines()[-5:] if self.log else []
@@ -78,6 +72,14 @@ class Child:
     def stop(self) -> None:
         self.ask_to_stop()
         self.finish()
+
+
+def wait_until_ready(children: Sequence[Child]) -> None:
+    """There is no deadline: after a crash, PostgreSQL may have minutes of log to replay."""
+    while not all(child.is_ready() for child in children):
+        for child in children:
+            child.require_running()
+        time.sleep(POLL_SECONDS)
 
 
 def group_members(group: int) -> list[psutil.Process]:

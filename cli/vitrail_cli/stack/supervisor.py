@@ -10,7 +10,7 @@ import psutil
 
 from vitrail.errors import VitrailError
 from vitrail_cli.output import note
-from vitrail_cli.stack.child import Child, group_members, kill_group, wait_for_exit
+from vitrail_cli.stack.child import Child, group_members, kill_group, wait_for_exit, wait_until_ready
 from vitrail_cli.stack.data_folder import DataFolder, ProcessRecord
 
 # Marks the processes of one stack, so that the forks of a dead part can be told from strangers.
@@ -58,10 +58,7 @@ class Supervisor:
         for child in tier:
             child.start()
             self._write_record()
-        for child in tier:
-            child.wait_until_ready()
-        for child in tier:
-            child.require_running()
+        wait_until_ready(tier)
 
     def keep_running(self) -> NoReturn:
         """Restart whatever dies, more slowly each time if it keeps dying."""

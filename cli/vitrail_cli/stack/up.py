@@ -1,5 +1,6 @@
 """`vitrail up`, from nothing to a running stack and back."""
 
+import json
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from vitrail.errors import UnavailableError
 from vitrail.settings import Settings, load_settings
 from vitrail_cli.addresses import listen, local_url, require_safe
 from vitrail_cli.output import note, say
@@ -26,14 +28,20 @@ _VITRAIL = [sys.executable, "-P", "-m", "vitrail_cli"]
 
 
 class _Web(Child):
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, needs_worker: bool) -> None:
         super().__init__("The web server", [*_VITRAIL, "web", f"--host={host}", f"--port={port}"])
         self._address = urlsplit(local_url(host, port)).netloc
+        self._needs_worker = needs_worker
 
     def is_ready(self) -> bool:
         with suppress(OSError, HTTPException), closing(HTTPConnection(self._address, timeout=5)) as server:
             server.request("GET", "/healthz")
-            return server.getresponse().status == 200
+            match json.load(server.getresponse()):
+                case {"error": {"code": "no_worker"}}:
+                    return not self._needs_worker
+                case {"error": {"code": code, "message": message}}:
+                    raise UnavailableError(code, message)
+            return True
         return False
 
 
@@ -51,7 +59,7 @@ def run_stack(host: str, port: int, folder: Path | None, workers: int, allow_pri
         with listen(host, port), compiling_kernels():
             supervisor.start(_embedded_servers(settings, data))
             migrate_database(load_settings())
-        parts: list[Child] = [_Web(host, port)]
+        parts: list[Child] = [_Web(host, port, needs_worker=workers > 0)]
         if workers:
             parts.append(Child("The worker", [*_VITRAIL, "worker", f"--workers={workers}"]))
         supervisor.start(parts)
