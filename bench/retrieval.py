@@ -1,7 +1,6 @@
 """Leave-one-out retrieval on a folder of class folders: python -m bench.retrieval FOLDER [--blocks]"""
 
 import argparse
-import re
 from pathlib import Path
 
 import numpy as np
@@ -40,11 +39,6 @@ def read(folder):
         yield path.parent.name, features(tree), coefficient_key(tree.coefficients), color_histogram(tree.rgb)
 
 
-def key_scores(vectors):
-    keys = np.array([search_key(vector) for vector in vectors])
-    return keys @ keys.T
-
-
 def comparisons(vectors, papers, histograms):
     keys = np.array([search_key(vector) for vector in vectors])
     yield "the paper's key", 2 * papers @ papers.T - np.square(papers).sum(axis=1)
@@ -55,15 +49,12 @@ def comparisons(vectors, papers, histograms):
 
 
 def ablations(vectors):
-    """Silence one kind of block, at all its grid steps, by setting it to its mean. The map stays as fitted."""
-    kinds = {}
+    """Silence each block by setting it to its mean. The map stays as it was fitted."""
     for name, block in BLOCKS.items():
-        kinds.setdefault(re.sub(r"_\d+$", "", name), []).append(block)
-    for kind, blocks in kinds.items():
         silenced = vectors.copy()
-        for block in blocks:
-            silenced[:, block] = shipped_map()["mean"][block]
-        yield f"without {kind}", key_scores(silenced)
+        silenced[:, block] = shipped_map()["mean"][block]
+        keys = np.array([search_key(vector) for vector in silenced])
+        yield f"without {name}", keys @ keys.T
 
 
 def main():

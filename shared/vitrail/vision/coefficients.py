@@ -78,7 +78,7 @@ def _ratio(dividend: float, divisor: float) -> float:
 def log_coefficients(coefficients: Coefficients) -> NDArray[np.float64]:
     """The logarithms of the paper's twelve numbers, in the order of KEY_NAMES."""
     values = np.array([getattr(coefficients, name) for name in KEY_NAMES], np.float64)
-    return np.log(values + _LOG_FLOORS)
+    return np.asarray(np.log(values + _LOG_FLOORS))
 
 
 def coefficient_key(coefficients: Coefficients) -> NDArray[np.float32]:

@@ -1,58 +1,186 @@
-"""The feature vector: named histograms read from a decomposition, from which the keys are mapped."""
+"""The feature vector: named blocks read from a decomposition, from which the keys are mapped.
+
+All of this is ours; the paper reads twelve numbers from the tree. The constants below only bring each
+measurement to a spread near one half, or onto its bins: the fitted map does the weighing. Every block stays
+about the same when the image is mirrored.
+"""
+
+from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vitrail.vision.jit import kernel
-from vitrail.vision.stages import BOTTOM, GRAY, LEFT, RED_GREEN, RIGHT, SIZE, TOP, YELLOW_BLUE, Groups
-from vitrail.vision.texture import Counts, texture_blocks
-from vitrail.vision.tree import Tree
+from vitrail.vision.decode import Picture, resize
+from vitrail.vision.options import WORKING_PIXELS
+from vitrail.vision.patterns import count_patterns
+from vitrail.vision.pooling import Floats, Samples, histogram, moments
+from vitrail.vision.stages import BOTTOM, GRAY, LEFT, RED_GREEN, RIGHT, SIZE, TOP, YELLOW_BLUE
+from vitrail.vision.tree import Tree, decompose
+from vitrail.vision.windows import Windows, measure_windows
 
-_STRUCTURE = {"cluster_shapes": 36, "region_sizes": 32, "brightness_layout": 64} | {
-    f"{name}_{step}": length
-    for step in (1, 2, 4)
-    for name, length in {"patterns": 60, "edges": 48, "edge_layout": 80, "edge_pairs": 128}.items()
+_STRUCTURE = {
+    "texture": 527,
+    "slant": 105,
+    "placement": 252,
+    "edge_layout": 108,
+    "patterns": 180,
+    "groups_by_texture": 170,
+    "cluster_shapes": 36,
+    "region_sizes": 35,
+    "area_shapes": 60,
+    "area_neighbors": 72,
 }
-_COLOR = {"colors": 196, "center_colors": 196}
+_COLOR = {
+    "color_by_structure": 170,
+    "color_by_detail": 225,
+    "center_colors": 75,
+    "region_colors": 324,
+    "area_colors": 196,
+    "neighbor_colors": 100,
+}
 _LENGTHS = _STRUCTURE | _COLOR
-_ENDS = np.cumsum(list(_LENGTHS.values()))
-_STARTS = _ENDS - list(_LENGTHS.values())
 
 BLOCKS = {
-    name: slice(int(start), int(end)) for name, start, end in zip(_LENGTHS, _STARTS, _ENDS, strict=True)
+    name: slice(end - _LENGTHS[name], end)
+    for name, end in zip(_LENGTHS, accumulate(_LENGTHS.values()), strict=True)
 }
-"""Where each named histogram lies in the feature vector."""
-FEATURE_COUNT = int(_ENDS[-1])
+"""Where each named block lies in the feature vector."""
+FEATURE_COUNT = sum(_LENGTHS.values())
 STRUCTURE = slice(0, sum(_STRUCTURE.values()))
 COLOR = slice(STRUCTURE.stop, FEATURE_COUNT)
 
-
-def features(tree: Tree) -> NDArray[np.float32]:
-    """FEATURE_COUNT numbers from 0 to 1: each block is the square root of a histogram that sums to 1."""
-    names = ("cluster_shapes", "region_sizes", "brightness_layout", "colors", "center_colors")
-    counts = _count_groups(tree.cluster_table, tree.region_table, *tree.rgb.shape[:2])
-    blocks = texture_blocks(tree.planes[0]) | dict(zip(names, counts, strict=True))
-    vector = np.concatenate([blocks[name] for name in BLOCKS], axis=None)
-    totals = np.maximum(np.add.reduceat(vector, _STARTS), np.float32(1e-9))
-    return np.asarray(np.sqrt(vector / np.repeat(totals, _ENDS - _STARTS)))
+# A smaller image is enlarged first, or its texture would be read at quite another scale than its original's.
+_LEAST_PIXELS = WORKING_PIXELS // 3
 
 
-@kernel
-def _count_groups(clusters: Groups, regions: Groups, rows: int, columns: int) -> tuple[Counts, ...]:
-    shapes, sizes = np.zeros((6, 6), np.float32), np.zeros((8, 4), np.float32)
-    layout = np.zeros((4, 4, 4), np.float32)
-    colors, center = np.zeros((4, 7, 7), np.float32), np.zeros((4, 7, 7), np.float32)
-    for group in clusters:
-        height, width = group[BOTTOM] - group[TOP], group[RIGHT] - group[LEFT]
-        shapes[min(int(np.log2(height) + 0.5), 5), min(int(np.log2(width) + 0.5), 5)] += group[SIZE]
-        y, x = (group[TOP] + height / 2) / rows, (group[LEFT] + width / 2) / columns
-        shade = int(group[GRAY]) // 64
-        layout[int(4 * y), int(4 * x), shade] += group[SIZE]
-        a, b = group[RED_GREEN], group[YELLOW_BLUE]
-        red = (a > -40) + (a > -15) + (a > -4) + (a > 6) + (a > 22) + (a > 60)
-        yellow = (b > -45) + (b > -20) + (b > -6) + (b > 6) + (b > 25) + (b > 60)
-        colors[shade, red, yellow] += group[SIZE]
-        center[shade, red, yellow] += group[SIZE] * (abs(y - 0.5) < 0.3) * (abs(x - 0.5) < 0.3)
-    for group in regions:
-        sizes[min(int(np.log2(group[SIZE]) / 1.7), 7), int(group[GRAY]) // 64] += group[SIZE]
-    return shapes, sizes, layout, colors, center
+def features(tree: Tree) -> Floats:
+    """FEATURE_COUNT finite numbers, from a tree made with the default options."""
+    rows, columns = tree.rgb.shape[:2]
+    if rows * columns < _LEAST_PIXELS:
+        tree = decompose(Picture(resize(tree.rgb, WORKING_PIXELS), columns, rows, "raw"))
+    blocks = _window_blocks(measure_windows(tree)) | _group_blocks(tree)
+    return np.concatenate([blocks[name] for name in BLOCKS])
+
+
+def _window_blocks(windows: Windows) -> dict[str, Floats]:
+    # Four directions become a level and three preferences. Each is indexed [kind, step], where the kinds
+    # become edges, lines beyond what the edges explain, and light lines against dark ones.
+    across, falling, down, rising = windows.energies.transpose(2, 1, 0, 3)
+    straight, diagonal = across + down, falling + rising
+    level = _kinds((straight + diagonal) / 4, explained=1, line=3, polarity=1)
+    upright = _kinds((across - down) * 0.8, explained=0.7, line=1.5, polarity=0.7)
+    slanted = _kinds((falling - rising) * 0.8, explained=0.7, line=1.5, polarity=0.7)
+    square = _kinds(straight - diagonal, explained=0.3, line=1, polarity=0)
+
+    detail = (level[0, :1] + level[0, 1:2] + level[0, 2:3]) / 5
+    spectrum = np.concatenate([detail, 2 * (level[0, :3] - level[0, 1:])])
+    directedness = np.sqrt(upright[0, :3] ** 2 + slanted[0, :3] ** 2) * 1.5
+    gist = np.concatenate([spectrum, upright[0, :3], level[2, 1:3]])
+    gray, tints, groups = windows.colors[:1] / 85, _tint(windows.colors[1:]), windows.groups * 0.6
+
+    y, x, places, evenly, centrally = _positions(*windows.shape)
+    fine = [
+        (level[0, :2].sum(0)) * 0.3,
+        gray[0] * 0.84,
+        upright[0, :2].sum(0) * 0.75,
+        slanted[0, :2].sum(0) * 0.75,
+    ]
+    downward, rightward = _changes(np.array(fine).reshape(-1, *windows.shape))
+    # These change sign in a mirror. Taking each window both ways leaves what the two images share.
+    handed = np.concatenate(
+        [slanted[0], slanted[1, :3], slanted[2, :2], x[None] * 0.7, downward[3:], rightward[:3]]
+    )
+    directional = upright[0], upright[1, :3], upright[2, :3], square[0, :3], square[1, :3]
+    texture_sketch = spectrum[:3], upright[0, 1:2], level[2, 1:2]
+    color_axes = (windows.colors[0] / 127, 3), (tints[0] / 4.5 + 2, 5), (tints[1] / 4.5 + 2, 5)
+    return {
+        # Channels that ignore direction come first, which keeps their part of the factor free of it too.
+        "texture": moments(spectrum, level[1], level[2], directedness, *directional),
+        "slant": moments(np.concatenate([handed, -handed], axis=1))[: -len(handed)],
+        "placement": moments(
+            places, gist, gray, downward[:3], rightward[3:], abs(downward[:2]), abs(rightward[:2])
+        ),
+        "edge_layout": histogram(
+            evenly,
+            (y * 2 + 1.5, 4),
+            (abs(x) * 3 - 0.5, 3),
+            (detail[0] * 1.2 - 0.5, 3),
+            (upright[0, 1] * 1.5 + 1, 3),
+        ),
+        "patterns": np.concatenate([count_patterns(plane) for plane in windows.grays[:3]]),
+        "groups_by_texture": moments(gist, groups),
+        "color_by_structure": moments(
+            tints * 0.6, gray, windows.color_edges, places, *texture_sketch, groups[2:4]
+        ),
+        "color_by_detail": histogram(evenly, (detail[0] * 1.2 - 1, 3), *color_axes),
+        "center_colors": histogram(centrally, *color_axes),
+    }
+
+
+def _group_blocks(tree: Tree) -> dict[str, Floats]:
+    clusters, regions, areas = tree.cluster_table.T, tree.region_table.T, tree.area_table.T
+    height, width = areas[BOTTOM] - areas[TOP], areas[RIGHT] - areas[LEFT]
+    scale, extent = np.log2(areas[SIZE]), np.sqrt(areas[SIZE])
+    one, other = tree.area_contacts[::3].T.astype(np.intp)
+    borders = np.ones(len(one), np.float32)
+    colors = areas[GRAY : YELLOW_BLUE + 1].copy()
+    steps = np.sqrt(abs(colors.take(one, axis=1) - colors.take(other, axis=1)))
+    region_tints = _tint(regions[RED_GREEN : YELLOW_BLUE + 1].copy()) / 2.25 + 4
+    area_tints = _tint(colors[1:]) / 3 + 3
+    return {
+        "cluster_shapes": histogram(
+            np.sqrt(clusters[SIZE]),
+            (np.log2(clusters[BOTTOM] - clusters[TOP]), 6),
+            (np.log2(clusters[RIGHT] - clusters[LEFT]), 6),
+        ),
+        "region_sizes": histogram(
+            regions[SIZE],
+            (np.log2(regions[SIZE]) / 2, 7),
+            ((regions[GRAY] - areas[GRAY].take(tree.area_of_region)) / 20 + 2, 5),
+        ),
+        "area_shapes": histogram(
+            extent,
+            (scale / 3 - 2, 3),
+            (np.log2(height / width) / 1.2 + 2, 5),
+            (areas[SIZE] / (height * width) * 4 - 0.5, 4),
+        ),
+        "area_neighbors": histogram(
+            borders,
+            (steps[0] / 2.5, 6),
+            (np.minimum(scale[one], scale[other]) / 2 - 3, 4),
+            (np.maximum(scale[one], scale[other]) / 3 - 2, 3),
+        ),
+        "region_colors": histogram(
+            regions[SIZE], (regions[GRAY] / 85, 4), (region_tints[0], 9), (region_tints[1], 9)
+        ),
+        "area_colors": histogram(extent, (areas[GRAY] / 85, 4), (area_tints[0], 7), (area_tints[1], 7)),
+        "neighbor_colors": histogram(borders, (steps[0] / 4, 4), (steps[1] / 2.5, 5), (steps[2] / 2.5, 5)),
+    }
+
+
+def _kinds(energies: Floats, *, explained: float, line: float, polarity: float) -> Floats:
+    """Recast edges, light lines and dark lines, in place, as three measurements that say different things."""
+    edges, light, dark = energies
+    energies[1], energies[2] = (light + dark - 2 * explained * edges) * (line / 2), (light - dark) * polarity
+    return energies
+
+
+def _tint(color: Floats) -> Floats:
+    """Spread out faint colors, where most of a photo lies, and draw in strong ones."""
+    return np.asarray(np.copysign(np.sqrt(abs(color) + 4) - 2, color))
+
+
+def _changes(maps: Floats) -> tuple[Floats, Floats]:
+    """How each map changes from the window above to the one below, and from left to right."""
+    tall = np.concatenate([maps[:, :1], maps, maps[:, -1:]], axis=1)
+    wide = np.concatenate([maps[:, :, :1], maps, maps[:, :, -1:]], axis=2)
+    downward, rightward = tall[:, 2:] - tall[:, :-2], wide[:, :, 2:] - wide[:, :, :-2]
+    return downward.reshape(len(maps), -1), rightward.reshape(len(maps), -1)
+
+
+@lru_cache(maxsize=256)
+def _positions(rows: int, columns: int) -> tuple[Samples, Samples, Samples, Samples, Samples]:
+    """Each window's y and x from -1 to 1, its place as channels, and even and center-heavy weights."""
+    y = np.repeat((np.arange(rows, dtype=np.float32) * 2 + 1) / rows - 1, columns)
+    x = np.tile((np.arange(columns, dtype=np.float32) * 2 + 1) / columns - 1, rows)
+    return y, x, np.array([y * 0.7, y * y, x * x]), np.ones_like(y), np.maximum(1 - y * y - x * x, 0) ** 2

@@ -15,3 +15,9 @@ def kernel(function: Function) -> Function:
     kernel from elsewhere. Kernels cast hot indexes to unsigned, which spares numba's test for negative ones.
     """
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may add floats in any order, so that its sums vectorize."""
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    return cast(Function, compile_(function))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 KEY_VERSION = 1
 KEY_DIMENSIONS = 128
 STRUCTURE_DIMENSIONS = 96
-DEFAULT_COLOR = 0.3
+DEFAULT_COLOR = 0.4
 
 Key = NDArray[np.float32]
 

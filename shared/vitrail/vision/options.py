@@ -8,6 +8,7 @@ from vitrail.errors import InputError
 
 WORKING_PIXELS = 32_500
 GRAY_LEVELS = 256
+COLOR_LEVELS = 510  # Red minus green, and yellow minus blue, run from -255 to 255.
 _NEAR_WHITE = 251
 
 Percent = Annotated[float, Field(ge=0, le=100)]
@@ -48,21 +49,21 @@ class Options(BaseModel):
         default=None, description="Lowest and highest brightness that takes part; none is all but near-white"
     )
 
-    cluster_tolerance: Percent = 8.0
-    cluster_color: Percent = 10.0
+    cluster_tolerance: Percent = 12.0
+    cluster_color: Percent = 5.0
     cluster_min_fill: Share = 1.0
     cluster_max_size: Pixels | None = None
 
-    region_tolerance: Percent = 4.0
-    region_color: Percent = 4.0
+    region_tolerance: Percent = 5.0
+    region_color: Percent = 1.25
     region_min_fill: Share = 0.0
     region_min_size: Pixels = 1
     region_max_size: Pixels | None = None
 
     area_tolerance: Percent = 6.0
-    area_color: Percent = 4.0
+    area_color: Percent = 1.5
     area_min_fill: Share = 0.0
-    area_min_size: Pixels = 50
+    area_min_size: Pixels = 55
     area_max_size: Pixels | None = None
 
     @classmethod

@@ -9,8 +9,14 @@ from numpy.typing import NDArray
 from vitrail.vision.jit import kernel
 
 OUTSIDE = -1
-_FREE = -2
-_BORDER = -3
+
+# A packed cell has six lanes of 10 bits: 9 for a value, and a guard bit that catches carries.
+_LANE = uint64(511)
+_HALF_BITS = uint64(30)
+_HALF = uint64(sum(511 << 10 * lane for lane in range(3)))
+_GUARDS = uint64(sum(512 << 10 * lane for lane in range(6)))
+_TAKEN = _HALF | _HALF << _HALF_BITS
+_EMPTY = uint64(0)
 
 # The columns of a table of groups. Sizes and boxes count cells; BOTTOM and RIGHT lie just past the group.
 SIZE, GRAY, RED_GREEN, YELLOW_BLUE, TOP, LEFT, BOTTOM, RIGHT = range(8)
@@ -52,82 +58,100 @@ def opponent_planes(rgb: NDArray[np.uint8]) -> NDArray[np.int16]:
 
 
 @kernel
-def grow_rectangles(
-    cells: NDArray[np.int16], darkest: float, lightest: float, bounds: Bounds
-) -> tuple[NDArray[np.int32], Groups]:
-    """Cover the microclusters with rectangles. Returns a label per cell and the table of clusters.
+def pack_cells(cells: NDArray[np.int16], darkest: float, lightest: float) -> NDArray[np.uint64]:
+    """One word per cell, with a taken row below and a taken column to the right that stop growth.
 
-    The labels have one more row and column than the cells, all negative, which stop growth at the edge.
+    The six lanes hold the three values and then their complements, so that a lane-wise maximum over cells
+    keeps both the highest and the lowest of each. A cell outside the sensitivity range is 0 and changes none.
     """
     _, rows, columns = cells.shape
-    pitch = columns + 1
-    grid = np.full((rows + 1, pitch), _BORDER, np.int32)
-    values = np.empty(((rows + 1) * pitch, 4), np.int16)
+    words = np.full((rows + 1, columns + 1), _TAKEN, uint64)
     for row in range(rows):
-        for column in range(columns):
-            grid[row, column] = _FREE if darkest <= cells[0, row, column] <= lightest else OUTSIDE
-            for plane in range(3):
-                values[uint64(row * pitch + column), plane] = cells[plane, row, column]
-    labels = grid.reshape(grid.size)
-    groups = np.empty((rows * columns, 8), float32)
+        gray, red_green, yellow_blue, word = cells[0, row], cells[1, row], cells[2, row], words[row]
+        for at in range(columns):
+            half = uint64(gray[at] | (red_green[at] + 255) << 10 | (yellow_blue[at] + 255) << 20)
+            word[at] = (half | (half ^ _HALF) << _HALF_BITS) if darkest <= gray[at] <= lightest else _EMPTY
+    return words
+
+
+@kernel
+def _extend(
+    words: NDArray[np.uint64], extremes: uint64, start: uint64, stride: uint64, length: uint64
+) -> tuple[uint64, uint64]:
+    """The lane-wise maximum with a strip of cells, and how many of these are not empty."""
+    filled, end = uint64(0), start + stride * length
+    while start != end:
+        word = words[start]
+        larger = ((word | _GUARDS) - extremes) & _GUARDS
+        extremes ^= (extremes ^ word) & (larger - (larger >> uint64(9)))
+        filled += uint64(word != _EMPTY)
+        start += stride
+    return extremes, filled
+
+
+@kernel
+def _fits(extremes: uint64, allowed: uint64, size: uint64, cells: uint64, bounds: Bounds) -> bool:
+    # A value plus a complement is the spread plus 511, which reaches a guard bit if the spread is too wide.
+    if ((extremes & _HALF) + (extremes >> _HALF_BITS) - allowed) & _GUARDS:
+        return False
+    return bool(bounds.min_fill * np.int64(cells) <= np.int64(size) <= bounds.max_size)
+
+
+@kernel
+def grow_rectangles(packed: NDArray[np.uint64], bounds: Bounds) -> tuple[NDArray[np.int32], Groups]:
+    """Cover the microclusters with rectangles, using up `packed`. Returns its labels and the clusters."""
+    rows, pitch = uint64(packed.shape[0] - 1), uint64(packed.shape[1])
+    words = packed.reshape(packed.size)
+    labels = np.full(packed.size, OUTSIDE, np.int32)
+    groups = np.empty((packed.size, 8), float32)
     tolerance, color = int(bounds.tolerance), int(bounds.color)
-    count = 0
+    allowed = uint64(tolerance | color << 10 | color << 20)
+    one = uint64(1)
+
+    count = uint64(0)
     for top in range(rows):
-        left = 0
-        while left < columns:
-            corner = uint64(top * pitch + left)
-            if labels[corner] != _FREE:
-                left += 1
+        corner = row_start = uint64(top) * pitch
+        while corner < row_start + pitch:
+            extremes = words[corner]
+            if extremes - one >= _TAKEN - one:  # empty or taken
+                corner += one
                 continue
-            labels[corner] = count
-            y_low = y_high = y_sum = np.int64(values[corner, 0])
-            a_low = a_high = a_sum = np.int64(values[corner, 1])
-            b_low = b_high = b_sum = np.int64(values[corner, 2])
-            height = width = size = 1
+            height = width = size = one
             can_widen = can_deepen = True
             while can_widen or can_deepen:
-                widen = can_widen and (width <= height or not can_deepen)
-                start = corner + uint64(width if widen else height * pitch)
-                stride, length = (pitch, height) if widen else (1, width)
-                y0, y1, a0, a1, b0, b1 = y_low, y_high, a_low, a_high, b_low, b_high
-                ys, as_, bs, filled = y_sum, a_sum, b_sum, size
-                blocked: bool | np.bool_ = False
-                for step in range(length):
-                    at = start + uint64(step * stride)
-                    if labels[at] == OUTSIDE:
-                        continue
-                    blocked |= labels[at] != _FREE
-                    y, a, b = values[at, 0], values[at, 1], values[at, 2]
-                    y0, y1, a0, a1, b0, b1 = (
-                        min(y0, y),
-                        max(y1, y),
-                        min(a0, a),
-                        max(a1, a),
-                        min(b0, b),
-                        max(b1, b),
-                    )
-                    ys, as_, bs, filled = ys + y, as_ + a, bs + b, filled + 1
-                blocked |= (y1 - y0 > tolerance) | (a1 - a0 > color) | (b1 - b0 > color)
-                blocked |= (filled > bounds.max_size) | (filled < bounds.min_fill * (height * width + length))
-                if blocked:
-                    can_widen, can_deepen = can_widen and not widen, can_deepen and widen
-                    continue
-                for step in range(length):
-                    at = start + uint64(step * stride)
-                    labels[at] = count if labels[at] == _FREE else OUTSIDE
-                y_low, y_high, a_low, a_high, b_low, b_high = y0, y1, a0, a1, b0, b1
-                y_sum, a_sum, b_sum, size = ys, as_, bs, filled
-                width, height = width + widen, height + (not widen)
-            at = uint64(count)
-            groups[at, SIZE] = size
-            groups[at, GRAY] = float32(y_sum) / float32(size)
-            groups[at, RED_GREEN] = float32(a_sum) / float32(size)
-            groups[at, YELLOW_BLUE] = float32(b_sum) / float32(size)
-            groups[at, TOP], groups[at, LEFT] = top, left
-            groups[at, BOTTOM], groups[at, RIGHT] = top + height, left + width
-            count += 1
-            left += width
-    return grid, groups[:count]
+                if can_widen:
+                    grown, filled = _extend(words, extremes, corner + width, pitch, height)
+                    can_widen = _fits(grown, allowed, size + filled, (width + one) * height, bounds)
+                    if can_widen:
+                        extremes, size, width = grown, size + filled, width + one
+                if can_deepen:
+                    grown, filled = _extend(words, extremes, corner + height * pitch, one, width)
+                    can_deepen = _fits(grown, allowed, size + filled, width * (height + one), bounds)
+                    if can_deepen:
+                        extremes, size, height = grown, size + filled, height + one
+
+            gray = red_green = yellow_blue = uint64(0)
+            at, row_end = corner, corner + width
+            for _ in range(width * height):
+                word = words[at]
+                if word != _EMPTY:
+                    words[at], labels[at] = _TAKEN, count
+                gray += word & _LANE
+                red_green += word >> uint64(10) & _LANE
+                yellow_blue += word >> uint64(20) & _LANE
+                wraps = at + one == row_end
+                at += pitch - width + one if wraps else one
+                row_end += pitch if wraps else uint64(0)
+            left = corner - row_start
+            groups[count, SIZE] = size
+            groups[count, GRAY] = float32(gray) / float32(size)
+            groups[count, RED_GREEN] = float32(red_green) / float32(size) - float32(255)
+            groups[count, YELLOW_BLUE] = float32(yellow_blue) / float32(size) - float32(255)
+            groups[count, TOP], groups[count, LEFT] = top, left
+            groups[count, BOTTOM], groups[count, RIGHT] = uint64(top) + height, left + width
+            count += one
+            corner += width
+    return labels.reshape(packed.shape), groups[:count].copy()
 
 
 @kernel
@@ -231,4 +255,4 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
         settled = (count - kept) * _SETTLED <= count and not absorbed
         count, pair_count = int(np.int64(kept)), int(np.int64(kept_pairs))
         if settled:
-            return group_of_part, groups[:count], pairs[:pair_count]
+            return group_of_part, groups[:count].copy(), pairs[:pair_count].copy()

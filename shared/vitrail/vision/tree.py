@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vitrail.vision import stages
 from vitrail.vision.coefficients import Coefficients
 from vitrail.vision.decode import THUMBNAIL_PIXELS, ImageSource, Picture, decode, resize
-from vitrail.vision.options import GRAY_LEVELS, Options
+from vitrail.vision.options import COLOR_LEVELS, GRAY_LEVELS, Options
 from vitrail.vision.stages import OUTSIDE, Bounds, Groups, Pairs
 
 Labels = NDArray[np.int32]
@@ -102,9 +102,8 @@ def decompose(image: ImageSource | Picture, options: Options | None = None, /, *
         options = Options.of(**options.model_dump() | changes)
     rgb = np.require(_working_rgb(image, options.working_pixels), np.uint8, ["C", "W"])
     planes = stages.opponent_planes(rgb)
-    grid, clusters = stages.grow_rectangles(
-        _cell_means(planes, options.grid_step), *options.gray_range, _bounds(options, "cluster")
-    )
+    packed = stages.pack_cells(_cell_means(planes, options.grid_step), *options.gray_range)
+    grid, clusters = stages.grow_rectangles(packed, _bounds(options, "cluster"))
     contacts = stages.touching_pairs(grid)
     region_of_cluster, regions, contacts = stages.join_groups(clusters, contacts, _bounds(options, "region"))
     area_of_region, areas, contacts = stages.join_groups(regions, contacts, _bounds(options, "area"))
@@ -150,7 +149,7 @@ def _bounds(options: Options, stage: str) -> Bounds:
     cell = math.prod(options.grid_step)
     return Bounds(
         tolerance=values[f"{stage}_tolerance"] * GRAY_LEVELS / 100,
-        color=values[f"{stage}_color"] * GRAY_LEVELS / 100,
+        color=values[f"{stage}_color"] * COLOR_LEVELS / 100,
         min_fill=values[f"{stage}_min_fill"],
         min_size=values.get(f"{stage}_min_size", 1) / cell,
         max_size=(values[f"{stage}_max_size"] or math.inf) / cell,
