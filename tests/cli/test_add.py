@@ -10,7 +10,7 @@ def test_a_folder_is_sent_once_and_then_only_its_changes(system, tmp_path):
     (tmp_path / "trip 1").mkdir()
     for name, content in {
         "a.jpg": jpeg(1),
-        "trip 1/б": jpeg(2),
+        "trip 1/міст": jpeg(2),
         "notes.txt": b"hi",
         "cut.jpg": jpeg(3)[:900],
     }.items():
@@ -21,7 +21,7 @@ def test_a_folder_is_sent_once_and_then_only_its_changes(system, tmp_path):
     assert "3 URLs, 2 indexed, 0 pending, 1 failed" in first.stdout
     assert "Skipped 1 file: 1 not images" in first.stderr
     paths = system.sql("SELECT metadata->>'path' FROM list_rows WHERE metadata->>'folder' = 'trip 1'")
-    assert paths == [(str(tmp_path.resolve() / "trip 1/б"),)]
+    assert paths == [(str(tmp_path.resolve() / "trip 1/міст"),)]
 
     (tmp_path / "cut.jpg").unlink()
     (tmp_path / "a.jpg").write_bytes(jpeg(4))
