@@ -62,6 +62,16 @@ def test_a_host_that_once_answered_gets_more_patience(answered, seconds):
     assert (now - NOW, origin.cause) == (seconds, "dns")
 
 
+def test_a_host_whose_every_download_hangs_is_given_up():
+    stalled = learn(HEALTHY, Report(stalls=39), NOW, SETTINGS)
+    recovered = learn(stalled, Report(answered=True), NOW, SETTINGS)
+
+    assert [learn(origin, Report(stalls=1), NOW, SETTINGS).cause for origin in (stalled, recovered)] == [
+        "timeout",
+        None,
+    ]
+
+
 @pytest.mark.parametrize(
     ("header", "expected"),
     [

@@ -75,6 +75,7 @@ class Fetcher:
         elif error.code in ("timeout", "disconnected"):
             # Fetching robots.txt again tells a bad URL from a dead host.
             self._doubted.add(origin.name)
+            report.stalls += error.code == "timeout"
         else:
             report.answered = True
 
@@ -87,7 +88,7 @@ class Fetcher:
         if body is None:
             report.requested = True
             body = await robots.fetch_robots(self._client, name)
-            report.answered = not origin.answered or doubted
+            report.answered |= not origin.answered
             self._doubted.discard(name)
             await transact(self._context, origins.save_robots, name, body)
         if len(self._rules) >= _MOST_RULES_KEPT:

@@ -10,7 +10,8 @@ from vitrail.store.queue import Lane
 LONGEST_WAIT = 900
 """Rather than wait longer than this for an origin, we say so and let the crawl end."""
 
-_SETBACKS_BEFORE_DEAD = 4
+_SETBACKS_BEFORE_DEAD = 3
+_STALLS_BEFORE_DEAD = 40
 # In units of the first wait before a retry.
 _LONGEST_BACKOFF = 15
 _PATIENCE_WITH_STRANGERS = 7
@@ -27,6 +28,7 @@ class Report:
     trouble: FetchError | None = None
     crawl_delay: float | None = None
     requested: bool = False
+    stalls: int = 0
     urls: int = 0
     seconds: float = 0
     redirected_to: set[Lane] = field(default_factory=set)
@@ -34,6 +36,7 @@ class Report:
     def absorb(self, other: "Report") -> None:
         self.answered |= other.answered
         self.requested |= other.requested
+        self.stalls += other.stalls
         self.urls += other.urls
         self.seconds += other.seconds
         self.redirected_to |= other.redirected_to
@@ -72,7 +75,9 @@ def learn(origin: Origin, report: Report, now: float, settings: Settings) -> Ori
     if report.crawl_delay is not None:
         origin = origin._replace(crawl_delay=report.crawl_delay)
     if report.answered:
-        origin = origin._replace(answered=True, setbacks=0, failing_since=0)
+        origin = origin._replace(answered=True, setbacks=0, failing_since=0, stalls=0)
+    elif report.stalls:
+        origin = _stall(origin, report.stalls, now, settings)
     if report.trouble:
         origin = _set_back(origin, report.trouble, now, settings)
     if report.requested and origin.crawl_delay:
@@ -82,6 +87,17 @@ def learn(origin: Origin, report: Report, now: float, settings: Settings) -> Ori
 
 def pause(origin: Origin, until: float) -> Origin:
     return origin._replace(paused_until=max(origin.paused_until, until))
+
+
+def _stall(origin: Origin, stalls: int, now: float, settings: Settings) -> Origin:
+    """Catch the host that serves its robots.txt but lets every download hang."""
+    origin = origin._replace(stalls=origin.stalls + stalls)
+    if origin.stalls < _STALLS_BEFORE_DEAD:
+        return origin
+    message = f"The last {origin.stalls:,} downloads from this host all timed out."
+    return origin._replace(
+        dead_until=now + _DEAD_FOR * settings.retry_seconds, cause="timeout", message=message
+    )
 
 
 def _set_back(origin: Origin, trouble: FetchError, now: float, settings: Settings) -> Origin:

@@ -11,6 +11,7 @@ from vitrail.net.failures import Blame, FetchError
 from vitrail.net.urls import Url, parse_url
 
 _MOST_BYTES = 512 * 1024
+_SECONDS = 15
 _OPT_OUTS = {"none", "noindex", "noimageindex", "noai", "noimageai"}
 _DIRECTIVES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 _NO_RULES_AFTER = {"redirect_loop", "bad_redirect"}
@@ -42,7 +43,7 @@ async def fetch_robots(client: Client, origin: str) -> str:
     """Return the file, or nothing if the origin has none. While it cannot be had, nothing may be fetched."""
     body = bytearray()
     try:
-        async with client.follow(parse_url(f"{origin}/robots.txt")) as response:
+        async with client.follow(parse_url(f"{origin}/robots.txt"), _SECONDS) as response:
             if response.status < 500 and response.status not in (200, 429):
                 return ""
             require_success(response)

@@ -64,10 +64,10 @@ class Client:
             raise failures.from_exception(error) from None
 
     @asynccontextmanager
-    async def follow(self, url: Url) -> AsyncIterator[Response]:
-        """Like `get`, through any redirects."""
+    async def follow(self, url: Url, seconds: float) -> AsyncIterator[Response]:
+        """Like `get`, through any redirects, within `seconds` for them all."""
         try:
-            async with asyncio.timeout(self._seconds):
+            async with asyncio.timeout(seconds):
                 for _ in range(MAX_REDIRECTS + 1):
                     async with self.get(url) as response:
                         if not (target := redirect_target(url, response)):

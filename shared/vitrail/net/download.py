@@ -18,7 +18,7 @@ def download(url: str, settings: Settings) -> bytes:
 
 def download_into(file: IO[bytes], url: str, settings: Settings, *, limit: int, seconds: float) -> None:
     async def fetch() -> None:
-        async with Client(settings, seconds) as client, client.follow(parse_url(url)) as response:
+        async with Client(settings, seconds) as client, client.follow(parse_url(url), seconds) as response:
             require_success(response)
             await read_body(response, limit, file.write)
 

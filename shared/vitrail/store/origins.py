@@ -29,6 +29,8 @@ class Origin(NamedTuple):
     setbacks: int = 0
     """Pauses in a row, with no good answer between them."""
     failing_since: float = 0
+    stalls: int = 0
+    """Downloads in a row that timed out."""
     dead_until: float = 0
     """Until then its URLs fail without a request, with the cause and message below."""
     cause: str | None = None

@@ -54,6 +54,7 @@ CREATE TABLE origins (
     paused_until double precision NOT NULL,
     setbacks integer NOT NULL,
     failing_since double precision NOT NULL,
+    stalls integer NOT NULL,
     dead_until double precision NOT NULL,
     cause text,
     message text,
