@@ -28,7 +28,7 @@ def find_item(
         holders = {likely: holders[likely]}
     if not holders:
         place = f" in the collection {collection!r}" if collection else ""
-        raise NotFoundError("no_item", f"No indexed image belongs to the item {item[:200]!r}{place}.")
+        raise NotFoundError("unknown_item", f"No indexed image belongs to the item {item[:200]!r}{place}.")
     if len(holders) > 1:
         names = ", ".join(map(repr, list(holders)[:10]))
         raise InputError("ambiguous_item", f"Several collections have this item: {names}. Name one.")

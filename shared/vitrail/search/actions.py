@@ -37,7 +37,7 @@ def search(context: Context, request: StoredSearch) -> Results:
         subject.ids = tuple(catalog.item_images(cursor, item, MAX_QUERY_IMAGES) if item else set(request.id))
     if request.query:
         subject.content = queries.kept_content(context, request.query)
-    elif isinstance(request, SearchRequest) and not subject.ids:
+    elif isinstance(request, SearchRequest) and not (request.id or item):
         subject.content = queries.receive(context, request)
 
     results, more = _rank(context, request, subject, item, selection)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from vitrail.context import Context
-from vitrail.errors import InputError
+from vitrail.errors import InputError, NotFoundError
 from vitrail.store import catalog, keys
 from vitrail.store.keys import SEARCH, Space
 from vitrail.vision.coefficients import coefficient_key
@@ -31,6 +31,8 @@ class Subject:
             return keys.as_stored(image.key if space is SEARCH else coefficient_key(image.coefficients))
         with self.context.database.transaction() as cursor:
             stored = keys.read(cursor, space, self.ids)
+        if not self.ids:
+            raise NotFoundError("unknown_item", "The item has just been deleted.")
         if missing := set(self.ids) - stored.keys():
             raise catalog.no_image(min(missing))
         return np.asarray(np.mean(list(stored.values()), axis=0), np.float32)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vitrail.context import Context
-from vitrail.store import collections, queries, segments
+from vitrail.store import collections, queries, segments, statistics
 from vitrail.store.database import Cursor
 from vitrail.store.keys import SPACES, Space
 from vitrail.store.segments import Segment
@@ -26,15 +26,20 @@ QUIET = Pace(tail=10_000, parts=2, ratio=4)
 # While images pour in, the processor is theirs, and searches put up with a longer scan.
 BUSY = Pace(tail=100_000, parts=8, ratio=1)
 
+_COUNT_SECONDS = 10
+
 
 def maintain(context: Context) -> None:
-    """Expire kept queries, refresh large counts, and take one step on each index. A step can take minutes."""
+    """Expire kept queries, refresh counts, and take one step on each index. A step can take minutes."""
     with context.database.transaction() as cursor:
         queries.expire(cursor)
-        counted = {collections.WHOLE_INDEX, *collections.with_kept_counts(cursor)}
+        counted = collections.with_large_counts(cursor)
+    with context.database.transaction() as cursor:
+        images = collections.count_images(cursor, collections.WHOLE_INDEX, patience=_COUNT_SECONDS)
+        statistics.refresh_if_misleading(cursor, images)
     for collection_id in counted:
         with context.database.transaction() as cursor:
-            collections.count_images(cursor, collection_id, patience=10)
+            collections.count_images(cursor, collection_id, patience=_COUNT_SECONDS)
 
     if is_settled(context):
         return

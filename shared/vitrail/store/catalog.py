@@ -46,7 +46,7 @@ IS_ITEM = "left(r.item, 200) = left(%(item)s, 200) AND r.item = %(item)s AND r.i
 
 
 def no_image(image_id: int) -> NotFoundError:
-    return NotFoundError("no_image", f"There is no image {image_id}.")
+    return NotFoundError("unknown_image", f"There is no image {image_id}.")
 
 
 def images(cursor: Cursor, ids: Sequence[int]) -> dict[int, ImageRow]:

@@ -11,8 +11,8 @@ from vitrail.store.database import Cursor
 WHOLE_INDEX = 0
 """Stands for all collections together."""
 
-# Fewer images than this are counted anew for each request.
-_WORTH_KEEPING = 5_000
+_WORTH_KEEPING = 200  # Fewer images are counted anew for each request.
+_MAY_LAG = 5_000  # Fewer images are counted anew after each change.
 
 
 class CollectionRow(NamedTuple):
@@ -30,7 +30,7 @@ def find(cursor: Cursor, name: str) -> int:
 
 
 def _missing(name: str) -> NotFoundError:
-    return NotFoundError("no_collection", f"There is no collection {name!r}.")
+    return NotFoundError("unknown_collection", f"There is no collection {name!r}.")
 
 
 def create(cursor: Cursor, name: str) -> None:
@@ -63,9 +63,9 @@ def listed(cursor: Cursor, name: str | None = None) -> list[CollectionRow]:
 
 
 def count_images(cursor: Cursor, collection_id: int, *, patience: float = 60) -> int:
-    """Count distinct images, or reuse a large count while nothing has changed.
+    """Count distinct images, or reuse the count while nothing has changed.
 
-    While a crawl runs, the count changes all the time, so one up to `patience` seconds old will do.
+    While a crawl runs, the count changes all the time, so a large one may be `patience` seconds old.
     """
     whole = collection_id == WHOLE_INDEX
     scope = "true" if whole else "collection_id = %(id)s"
@@ -79,7 +79,8 @@ def count_images(cursor: Cursor, collection_id: int, *, patience: float = 60) ->
                 FROM crawls WHERE {scope})
             SELECT seen.stamp, kept.images FROM seen LEFT JOIN image_counts kept
             ON kept.collection_id = %(id)s AND (kept.stamp = seen.stamp
-                OR busy AND counted_at > now() - make_interval(secs => %(patience)s))""",
+                OR busy AND images >= {_MAY_LAG}
+                    AND counted_at > now() - make_interval(secs => %(patience)s))""",
         values,
     )
     ((stamp, kept),) = cursor.fetchall()
@@ -101,6 +102,6 @@ def count_images(cursor: Cursor, collection_id: int, *, patience: float = 60) ->
     return int(images)
 
 
-def with_kept_counts(cursor: Cursor) -> list[int]:
-    cursor.execute("SELECT collection_id FROM image_counts")
+def with_large_counts(cursor: Cursor) -> list[int]:
+    cursor.execute("SELECT collection_id FROM image_counts WHERE images >= %s", [_MAY_LAG])
     return [collection_id for (collection_id,) in cursor]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from vitrail.store import segments
 from vitrail.store.database import Cursor
-from vitrail.store.keys import SEARCH, Space, as_stored
+from vitrail.store.keys import Space, as_stored
 from vitrail.store.segments import Segment
 from vitrail.store.selection import Selection
 from vitrail.vision.key import Key
@@ -73,9 +73,9 @@ class Finder:
         hits = self._walk(query, part, reach, taken)
         if len(hits) < taken and len(hits) * _LONGEST_WALK >= taken * reach:
             hits = self._walk(query, part, _LONGEST_WALK, taken)
-        elif part.keys and self._is_crowd(hits):
+        elif part.keys and _is_crowd(hits):
             hits = self._walk(query, part, reach, reach)
-            if self._is_crowd(hits):
+            if _is_crowd(hits):
                 hits = []
         if len(hits) >= taken:
             return hits
@@ -83,12 +83,6 @@ class Finder:
         if not self._selection.takes_all:
             among = f"image_id = ANY(ARRAY(SELECT * FROM ({self._selection.members()}) m WHERE {among}))"
         return self._compare_all(query, among, limit)
-
-    def _is_crowd(self, hits: list[Hit]) -> bool:
-        """Thousands of near-identical images, such as placeholders, can fill a beam and hide better ones."""
-        if self._space is not SEARCH or len(hits) < _LEAST_TAKEN:
-            return False
-        return hits[-1].distance - hits[_LEAST_TAKEN // 5].distance < _CROWD_SPREAD
 
     def _walk(self, query: str, part: Segment, reach: int, taken: int) -> list[Hit]:
         """The first that pass among the `reach` nearest keys of a segment, or of the tail."""
@@ -114,3 +108,8 @@ class Finder:
     def _hits(self, statement: str, query: str) -> list[Hit]:
         self._cursor.execute(statement, self._selection.values | {"query": query, "few": self._few})
         return sorted(map(Hit._make, self._cursor.fetchall()))
+
+
+def _is_crowd(hits: list[Hit]) -> bool:
+    """Thousands of near-identical images, such as placeholders, can fill a beam and hide better ones."""
+    return len(hits) >= _LEAST_TAKEN and hits[-1].distance - hits[_LEAST_TAKEN // 5].distance < _CROWD_SPREAD

@@ -31,7 +31,7 @@ def content(cursor: Cursor, token: str) -> bytes:
     cursor.execute("SELECT content FROM queries WHERE token = %s AND expires_at > now()", [token])
     for (kept,) in cursor:
         return bytes(kept)
-    raise NotFoundError("no_query", "This search's image is not kept any more. Upload it again.")
+    raise NotFoundError("unknown_query", "This search's image is not kept any more. Upload it again.")
 
 
 def expire(cursor: Cursor) -> None:

@@ -76,7 +76,7 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
     if filters.crawl is not None:
         cursor.execute("SELECT FROM crawls WHERE id = %s", [filters.crawl])
         if not cursor.rowcount:
-            raise NotFoundError("no_crawl", f"There is no crawl {filters.crawl}.")
+            raise NotFoundError("unknown_crawl", f"There is no crawl {filters.crawl}.")
     if filters.host:
         values["host"] = parse_url(filters.host if "://" in filters.host else f"http://{filters.host}").host
     if filters.format:

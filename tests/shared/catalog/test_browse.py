@@ -147,6 +147,7 @@ def test_collections_are_created_renamed_and_counted(index, shelf):
 
 def test_a_kept_count_lags_only_while_a_crawl_runs(index, shelf, monkeypatch):
     monkeypatch.setattr(stored_collections, "_WORTH_KEEPING", 2)
+    monkeypatch.setattr(stored_collections, "_MAY_LAG", 2)
     shelf.add_keys(random_keys(0, 3))
     assert status(index).images == 3
     shelf.add_keys(random_keys(1, 1))

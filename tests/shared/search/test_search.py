@@ -156,12 +156,12 @@ def test_an_item_name_in_two_collections_must_be_told_apart(shelf, find, shop):
 @pytest.mark.parametrize(
     ("fields", "code"),
     [
-        ({"id": [1, 999]}, "no_image"),
-        ({"id": 999, "box": "0,0,1,1"}, "no_image"),
-        ({"id": 1, "collection": "nowhere"}, "no_collection"),
-        ({"id": 1, "crawl": 2**40}, "no_crawl"),
-        ({"item": "nothing"}, "no_item"),
-        ({"query": "q123"}, "no_query"),
+        ({"id": [1, 999]}, "unknown_image"),
+        ({"id": 999, "box": "0,0,1,1"}, "unknown_image"),
+        ({"id": 1, "collection": "nowhere"}, "unknown_collection"),
+        ({"id": 1, "crawl": 2**40}, "unknown_crawl"),
+        ({"item": "nothing"}, "unknown_item"),
+        ({"query": "q123"}, "unknown_query"),
     ],
 )
 def test_what_does_not_exist_is_named(shelf, find, fields, code):

@@ -146,6 +146,19 @@ def test_building_waits_while_images_pour_in(index, shelf, monkeypatch):
     assert settle(index) == [Segment(0, 400, 400)]
 
 
+def test_the_planner_learns_that_a_pending_list_has_been_indexed(index, shelf):
+    add(shelf, random_keys(0, 600))
+    shelf.sql("ALTER TABLE list_rows SET (autovacuum_enabled = off)")
+    shelf.sql("UPDATE list_rows SET outcome = 'pending', image_id = NULL; ANALYZE list_rows")
+    shelf.sql(
+        "UPDATE list_rows SET outcome = 'indexed', image_id = position; SELECT pg_stat_force_next_flush()"
+    )
+    without_image = "SELECT null_frac FROM pg_stats WHERE (tablename, attname) = ('list_rows', 'image_id')"
+    assert shelf.sql(without_image) == [(1,)]
+    maintain(index)
+    assert shelf.sql(without_image) == [(0,)]
+
+
 @given(st.lists(st.integers(0, 1000), max_size=40))
 def test_merging_ends_with_few_segments_that_cover_everything(sizes):
     ends = np.cumsum([1 + size for size in sizes]).tolist()
