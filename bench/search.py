@@ -29,7 +29,7 @@ from vitrail.store.keys import as_stored
 from vitrail.vision.describe import describe
 
 PLANTED = 50
-SHARES = {"main": 0.899, "tenth": 0.1, "rare": 0.001}
+COLLECTIONS = ["rare", *(["tenth"] + ["main"] * 9) * 100][:1000]
 LOAD_CLIENTS, LOAD_SECONDS = 4, 15
 
 
@@ -47,7 +47,7 @@ def fill(context, data, count, random):
     streams = mixtures(real, photos, random), mixtures(placeholders(min(blanks, 500), random), blanks, random)
     stream = (next(streams[kind]) for kind in random.permutation([0] * photos + [1] * blanks))
     while batch := list(itertools.islice(stream, BATCH)):
-        index.add(batch, random.choice(list(SHARES), len(batch), p=list(SHARES.values())).tolist())
+        index.add(batch, np.resize(COLLECTIONS, len(batch)).tolist())
     return index
 
 
