@@ -1,4 +1,5 @@
 import re
+import threading
 
 from playwright.sync_api import expect
 from tests.support.hosts import jpeg
@@ -25,6 +26,16 @@ def test_the_empty_index_offers_the_sample(page):
     expect_state(page, "Done")
     page.get_by_role("link", name="Browse them all").click()
     expect(page.locator(".tile").nth(20)).to_be_visible()
+
+
+def test_the_empty_index_fills_by_itself(page, system, host):
+    held = threading.Event()
+    host.routes["/held.jpg"] = lambda handler: held.wait(30) and handler.answer(200, jpeg(1))
+    system.api.post("/crawls", {"urls": [f"{host.url}/held.jpg"]})
+    page.goto("/")
+    expect(page.locator("main")).to_contain_text("A crawl is running")
+    held.set()
+    expect(page.locator(".tile")).to_have_count(1, timeout=CRAWL_MILLISECONDS)
 
 
 def test_problems_are_explained_and_failures_retried(page, host):
