@@ -46,14 +46,15 @@ def found(index, key, limit=20, **filters):
 
 
 def recall(index, stored, queries, **filters):
-    """Against an exact scan of `stored`, a mapping from id to key."""
+    """Against an exact scan of `stored`, a mapping from id to key. Scores within 0.001 are ties."""
     ids, keys = np.array(list(stored)), as_stored(np.array(list(stored.values())))
     shares = []
     for query in queries:
         hits = found(index, query, **filters)
         assert len(hits) == 20
         assert set(hits) <= stored.keys()
-        shares.append(np.isin(hits, ids[np.argsort(-keys @ as_stored(query))[:20]]).mean())
+        scores = keys @ as_stored(query)
+        shares.append(np.isin(hits, ids[scores > np.sort(scores)[-20] - 0.001]).mean())
     return np.mean(shares)
 
 
@@ -105,6 +106,13 @@ def test_a_crowd_of_placeholders_hides_nothing(index, shelf):
     stored = add(shelf, np.random.default_rng(0).permutation(keys))
     settle(index)
     assert recall(index, stored, random_keys(2, 20, 0.15 * placeholder)) >= 0.95
+
+
+def test_a_crowd_of_equal_keys_comes_in_the_order_of_ids(index, shelf):
+    (key,) = random_keys(0, 1)
+    ids = shelf.add_keys([key] * 600)
+    settle(index)
+    assert found(index, key, 50) == ids[:50]
 
 
 def test_deleted_images_leave_at_once_and_their_segment_is_rebuilt(index, shelf):
