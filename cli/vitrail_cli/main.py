@@ -9,6 +9,8 @@ from vitrail_cli.output import printable
 
 # A command's name, and its "module:attribute" under vitrail_cli.commands.
 COMMANDS: dict[str, str] = {
+    "backup": "backup:backup",
+    "restore": "backup:restore",
     "browse": "catalog:browse",
     "collections": "collections:collections",
     "compare": "search:compare",

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from vitrail.lists import Row
-from vitrail.net.urls import Url
+from vitrail.net.urls import Url, redact
 from vitrail.store import crawls
 from vitrail.store.bulk import copy_csv
 from vitrail.store.database import Cursor
@@ -29,7 +29,9 @@ _NEW = _Standing("pending")
 
 
 def url_digest(url: Url) -> str:
-    return blake2b(url.wire.encode(), digest_size=16).hexdigest()
+    """A password is no part of a URL's identity, so the form that people are shown names the same URL."""
+    text = redact(url.wire) if "@" in url.wire else url.wire
+    return blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def add_rows(

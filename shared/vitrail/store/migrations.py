@@ -1,5 +1,7 @@
 """Bring a database to this release's schema: the files of `schema/`, in the order of their numbers."""
 
+import re
+from collections.abc import Iterable
 from importlib.resources import files
 
 from vitrail.errors import UnavailableError
@@ -12,28 +14,45 @@ _STEPS = {int(step.name[:3]): step for step in (files("vitrail.store") / "schema
 def migrate(database: Database) -> int:
     """Apply the missing steps, all or none, and return how many there were."""
     with database.transaction() as cursor:
-        locks.hold(cursor, locks.Lock.MIGRATION)
-        cursor.execute(
-            """CREATE TABLE IF NOT EXISTS migrations (
-                   version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())"""
-        )
-        missing = _missing_steps(cursor)
-        for version in missing:
-            cursor.execute(_STEPS[version].read_text("utf-8"))
-            cursor.execute("INSERT INTO migrations (version) VALUES (%s)", [version])
+        return apply(cursor)
+
+
+def apply(cursor: Cursor, versions: Iterable[int] = _STEPS) -> int:
+    """Apply those of the steps that are missing, and count them."""
+    locks.hold(cursor, locks.Lock.MIGRATION)
+    cursor.execute(
+        """CREATE TABLE IF NOT EXISTS migrations (
+               version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())"""
+    )
+    missing = sorted(_known(versions) - applied(cursor))
+    for version in missing:
+        cursor.execute(_STEPS[version].read_text("utf-8"))
+        cursor.execute("INSERT INTO migrations (version) VALUES (%s)", [version])
     return len(missing)
 
 
 def require_current(database: Database) -> None:
     with database.transaction() as cursor:
-        cursor.execute("SELECT 1 WHERE to_regclass('migrations') IS NULL")
-        if cursor.rowcount or _missing_steps(cursor):
+        if applied(cursor) != _STEPS.keys():
             raise UnavailableError("old_schema", "The database is not up to date. Run `vitrail migrate`.")
 
 
-def _missing_steps(cursor: Cursor) -> list[int]:
+def applied(cursor: Cursor) -> set[int]:
+    cursor.execute("SELECT WHERE to_regclass('migrations') IS NULL")
+    if cursor.rowcount:
+        return set()
     cursor.execute("SELECT version FROM migrations")
-    applied = {version for (version,) in cursor}
-    if applied - _STEPS.keys():
-        raise UnavailableError("new_schema", "A newer Vitrail wrote this database. Upgrade this program.")
-    return sorted(_STEPS.keys() - applied)
+    return _known(version for (version,) in cursor)
+
+
+def lasting_tables() -> set[str]:
+    """Every table that a step makes, but for the unlogged ones, which only hold what can be lost."""
+    steps = (step.read_text("utf-8") for step in _STEPS.values())
+    return {name for step in steps for name in re.findall(r"^CREATE TABLE (\w+)", step, re.MULTILINE)}
+
+
+def _known(versions: Iterable[int]) -> set[int]:
+    known = set(versions)
+    if known - _STEPS.keys():
+        raise UnavailableError("new_schema", "A newer Vitrail wrote this data. Upgrade this program.")
+    return known

@@ -51,6 +51,12 @@ def test_a_url_can_be_deleted_from_one_collection(system, host):
     assert images(system) == 0
 
 
+def test_a_url_with_a_password_is_deleted_by_the_form_that_is_shown(system, host):
+    [row] = rows(system, system.crawl([f"http://me:secret@{host.name}/1.jpg"]))
+
+    assert system.api.post("/removal", {"url": row["url"]})["images"] == 1
+
+
 def test_deleting_an_item_leaves_a_pending_url_to_the_other_item_that_lists_it(system, start_host):
     host = start_host(delay=0.3)
     text = f"sku,image\nA,{host.url}/1.jpg\nA,{host.url}/2.jpg\nB,{host.url}/1.jpg\n"

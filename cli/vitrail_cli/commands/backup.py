@@ -1,0 +1,65 @@
+"""`vitrail backup` and `vitrail restore`. They talk to PostgreSQL, not to the web server."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import click
+
+from vitrail.errors import InputError
+from vitrail_cli.commands.serve import data_option
+from vitrail_cli.output import progress, say
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@data_option
+def backup(file: Path, data: Path | None) -> None:
+    """Write the whole index to one file, whether or not Vitrail is running.
+
+    \b
+    Example:
+      vitrail backup ~/backups/vitrail.zip
+    """
+    from vitrail.store.backups import write_backup
+    from vitrail_cli.stack.lone_database import reach_database
+
+    if not file.parent.is_dir():
+        raise InputError("no_such_folder", f"There is no folder {file.parent}.")
+    # An earlier backup of the same name stays until this one is whole and on disk.
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=file.parent) as folder:
+        draft = Path(folder, file.name)
+        draft.touch(0o600)
+        with (
+            reach_database(data, create=False) as database,
+            draft.open("wb") as out,
+            progress("Tables") as update,
+        ):
+            manifest = write_backup(database, out, update)
+            out.flush()
+            os.fsync(out.fileno())
+        draft.replace(file)
+    say(f"Wrote {manifest.rows['images']:,} images to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@data_option
+def restore(file: Path, data: Path | None) -> None:
+    """Load a backup into a new data folder or an empty database.
+
+    \b
+    Examples:
+      vitrail restore vitrail.zip --data ~/restored
+      VITRAIL_DATABASE_URL=postgresql://db.example/vitrail vitrail restore vitrail.zip
+    """
+    from vitrail.store.backups import restore_backup
+    from vitrail_cli.stack.lone_database import reach_database
+
+    with (
+        reach_database(data, create=True) as database,
+        file.open("rb") as source,
+        progress("Tables") as update,
+    ):
+        manifest = restore_backup(database, source, update)
+    say(f"Restored {manifest.rows['images']:,} images.")

@@ -1,0 +1,34 @@
+"""The database, for commands that need nothing else of the stack."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from vitrail.context import Context
+from vitrail.errors import NotFoundError
+from vitrail.store.database import Database
+from vitrail_cli.stack.child import wait_until_ready
+from vitrail_cli.stack.data_folder import DataFolder
+from vitrail_cli.stack.parts import DATABASE_URL, joined_settings
+from vitrail_cli.stack.postgres import Postgres
+from vitrail_cli.stack.programs import installed_programs
+
+
+@contextmanager
+def reach_database(folder: Path | None, *, create: bool) -> Iterator[Database]:
+    """Use the server that runs or is named. Otherwise run the data folder's PostgreSQL for the while."""
+    data = DataFolder(folder)
+    if data.read_record() or (os.environ.get(DATABASE_URL) and not folder):
+        with closing(Context(joined_settings(folder)).database) as database:
+            yield database
+        return
+    if not create and not data.cluster.exists():
+        raise NotFoundError("no_index", f"There is no index in {data.path}. Name its folder with --data.")
+    with ExitStack() as stack:
+        stack.enter_context(data.locked())
+        server = Postgres(installed_programs(), data)
+        server.start()
+        stack.callback(server.stop)
+        wait_until_ready([server])
+        yield stack.enter_context(closing(Database(server.url())))
