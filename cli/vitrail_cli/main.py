@@ -6,6 +6,7 @@ import click
 
 from vitrail.errors import VitrailError
 from vitrail_cli.output import printable
+from vitrail_cli.secret_files import read_secret_files
 
 # A command's name, and its "module:attribute" under vitrail_cli.commands.
 COMMANDS: dict[str, str] = {
@@ -59,3 +60,4 @@ def main() -> None:
       vitrail add urls.csv --wait    index a list, a folder or single images
       vitrail search photo.jpg       find images like this one
     """
+    read_secret_files()
