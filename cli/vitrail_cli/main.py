@@ -21,6 +21,8 @@ COMMANDS: dict[str, str] = {
     "status": "catalog:status",
     "add": "add:add",
     "crawls": "crawls:crawls",
+    "dedupe": "dedupe:dedupe",
+    "duplicates": "duplicates:duplicates",
     "delete": "delete:delete",
     "migrate": "serve:migrate",
     "up": "serve:up",

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
@@ -87,6 +88,24 @@ def spinner(label: str) -> Iterator[None]:
 
     with Console(stderr=True).status(Text(printable(label))):
         yield
+
+
+def save(chunks: Iterable[bytes], out: str) -> None:
+    """Write a download to a file, or for - to standard output."""
+    if out == "-":
+        sys.stdout.buffer.writelines(chunks)
+        return
+    # One that breaks off must neither pass for a whole one nor replace an earlier one.
+    partial = Path(f"{out}.partial")
+    try:
+        with partial.open("wb") as file, progress("Kilobytes written") as update:
+            for chunk in chunks:
+                file.write(chunk)
+                update(file.tell() // 1000)
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)
+    note(f"Wrote {out}.")
 
 
 def confirm(question: str, yes: bool) -> None:

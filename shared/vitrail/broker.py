@@ -12,6 +12,7 @@ from vitrail.errors import UnavailableError
 from vitrail.store import windows
 
 CRAWL_TASK = "vitrail.crawl"
+DUPLICATES_TASK = "vitrail.duplicates"
 
 
 @functools.cache

@@ -22,7 +22,7 @@ from vitrail.errors import VitrailError
 from vitrail.settings import Settings
 from vitrail.store import queue, windows
 from vitrail.vision.describe import warm_up
-from vitrail_worker import upkeep, window
+from vitrail_worker import duplicates, upkeep, window
 
 _OPEN_FILES = 10_240
 _NAME_LOOKUPS_AT_ONCE = 64
@@ -59,6 +59,7 @@ def run_worker(settings: Settings, processes: int) -> None:
         tasks_must_stop.value = True
 
     app.task(name=broker.CRAWL_TASK, time_limit=window.longest_seconds(context) + 600)(crawl)
+    duplicates.register(app, context, lambda: tasks_must_stop.value)
     signals.worker_ready.connect(start_upkeep)
     signals.worker_shutting_down.connect(stop)
     _prepare_process()
@@ -66,6 +67,7 @@ def run_worker(settings: Settings, processes: int) -> None:
         app.Worker(
             hostname=f"vitrail@{name}",
             concurrency=processes,
+            queues=[broker.CRAWL_TASK, broker.DUPLICATES_TASK],
             loglevel="WARNING",
             quiet=True,
             without_gossip=True,

@@ -9,6 +9,7 @@ from vitrail import broker
 from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
 from vitrail.crawls.sync import complete_syncs
+from vitrail.duplicates.jobs import call_workers
 from vitrail.errors import VitrailError
 from vitrail.search.upkeep import maintain
 from vitrail.store import origins, queue, windows
@@ -27,6 +28,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
     chores: list[tuple[Chore, float]] = [
         (announce, context.settings.lease_seconds / 4),
         (_keep_work_going, 0.5),
+        (call_workers, 0.5),
         (complete_syncs, 0.5),
         (maintain, 5),
         (_tidy, 10),

@@ -1,7 +1,6 @@
 """The commands that read the index: `browse`, `show`, `export` and `status`."""
 
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import click
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.filters import cursor_option, filter_options
 from vitrail_cli.commands.search import image_cells
-from vitrail_cli.output import json_option, note, print_json, print_table, progress, say
+from vitrail_cli.output import json_option, note, print_json, print_table, save, say
 
 _TYPE_BY_SUFFIX = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
@@ -104,21 +103,7 @@ def export(client: Client, out: str, kind: str | None, **fields: Any) -> None:
     kind = kind or ("jsonl" if out == "-" else _TYPE_BY_SUFFIX.get(Path(out).suffix.lower()))
     if not kind:
         raise click.UsageError("End --out in .parquet, .csv or .jsonl, or give --type.")
-    chunks = client.download("/export", fields | {"type": kind})
-    if out == "-":
-        sys.stdout.buffer.writelines(chunks)
-        return
-    # An export that breaks off must neither pass for a whole one nor replace an earlier one.
-    partial = Path(f"{out}.partial")
-    try:
-        with partial.open("wb") as file, progress("Kilobytes written") as update:
-            for chunk in chunks:
-                file.write(chunk)
-                update(file.tell() // 1000)
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)
-    note(f"Wrote {out}.")
+    save(client.download("/export", fields | {"type": kind}), out)
 
 
 @click.command()

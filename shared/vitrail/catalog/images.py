@@ -98,16 +98,16 @@ def as_source(row: catalog.SourceRow) -> Source:
         collection=row.collection,
         crawl=row.crawl,
         item=row.item and redact(row.item),
-        metadata=_redacted(row.metadata),
+        metadata=redacted(row.metadata),
     )
 
 
-def _redacted(value: Any) -> Any:
+def redacted(value: Any) -> Any:
     """Other columns of a list may hold URLs with passwords too."""
     if isinstance(value, dict):
-        return {name: _redacted(inner) for name, inner in value.items()}
+        return {name: redacted(inner) for name, inner in value.items()}
     if isinstance(value, list):
-        return [_redacted(inner) for inner in value]
+        return [redacted(inner) for inner in value]
     return redact(value) if isinstance(value, str) else value
 
 

@@ -13,6 +13,7 @@ FEATURES: list[str] = [
     "images",
     "collections",
     "crawls",
+    "duplicates",
     "removal",
 ]  # fmt: skip
 

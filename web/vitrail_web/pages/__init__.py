@@ -14,6 +14,7 @@ FEATURES = [
     "browse",
     "collections",
     "crawls",
+    "duplicates",
     "images",
     "pictures",
     "reference",

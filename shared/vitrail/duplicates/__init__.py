@@ -1,0 +1,1 @@
+"""Finding the groups of copies within a collection, or between two."""

@@ -1,0 +1,58 @@
+"""Starting, following and stopping duplicates jobs."""
+
+from contextlib import suppress
+
+from vitrail import broker
+from vitrail.catalog.models import Paging
+from vitrail.catalog.paging import read_cursor, write_cursor
+from vitrail.context import Context
+from vitrail.duplicates.models import Job, JobRequest, Jobs
+from vitrail.errors import InputError, UnavailableError
+from vitrail.store import collections, duplicate_jobs, windows
+
+
+def start(context: Context, request: JobRequest) -> Job:
+    """Start, resume or rerun the job that answers this request."""
+    if request.against == request.collection:
+        raise InputError("same_collection", "To check a collection within itself, name no second one.")
+    with context.database.transaction() as cursor:
+        collection_id = collections.find(cursor, request.collection)
+        against_id = collections.find(cursor, request.against) if request.against else None
+        job_id = duplicate_jobs.start(cursor, collection_id, against_id, request.level)
+    job = get(context, job_id)
+    with suppress(UnavailableError):  # The workers' upkeep finds the job later.
+        call_workers(context)
+    return job
+
+
+def get(context: Context, job_id: int) -> Job:
+    with context.database.transaction() as cursor:
+        return Job(**duplicate_jobs.get(cursor, job_id)._asdict())
+
+
+def list_jobs(context: Context, request: Paging) -> Jobs:
+    """Newest first."""
+    (before,) = read_cursor(request.cursor, 1) or (None,)
+    with context.database.transaction() as cursor:
+        found = duplicate_jobs.newest(cursor, before, request.limit + 1)
+    page = [Job(**job._asdict()) for job in found[: request.limit]]
+    return Jobs(jobs=page, next=write_cursor((page[-1].id,)) if len(found) > len(page) else None)
+
+
+def pause(context: Context, job_id: int) -> Job:
+    with context.database.transaction() as cursor:
+        duplicate_jobs.halt(cursor, job_id)
+    return get(context, job_id)
+
+
+def forget(context: Context, job_id: int) -> None:
+    """Delete the job and its findings. No image goes."""
+    with context.database.transaction() as cursor:
+        duplicate_jobs.delete(cursor, duplicate_jobs.get(cursor, job_id).id)
+
+
+def call_workers(context: Context) -> None:
+    with context.database.transaction() as cursor:
+        wanted = windows.live_processes(cursor) if duplicate_jobs.running(cursor) else 0
+    if wanted:
+        broker.fill_queue(context, broker.DUPLICATES_TASK, wanted)

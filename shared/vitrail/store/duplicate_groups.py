@@ -1,0 +1,125 @@
+"""Reading what a duplicates job found, less whatever has left its collections since."""
+
+from typing import Any
+
+from vitrail.store.bulk import reach_by_key
+from vitrail.store.database import Cursor
+from vitrail.store.duplicate_members import BEST_FIRST, held, member
+from vitrail.store.removal import RowKey
+
+_OWN = held("m.image_id", "%(collection_id)s")
+_OTHER = held("m.image_id", "%(against_id)s")
+# A member whose side has changed counts as gone until the job has run again.
+_PRESENT = f"(CASE WHEN m.other THEN {_OTHER} ELSE {_OWN} END)"
+
+
+def _group(best_id: str) -> str:
+    return f"(SELECT * FROM duplicate_members WHERE best_id = {best_id} AND job_id + 0 = %(id)s OFFSET 0) m"
+
+
+def listed(cursor: Cursor, job: Any, after: float, limit: int) -> list[int]:
+    """The next groups, each by the id of its best image."""
+    reach_by_key(cursor)
+    cursor.execute(
+        """SELECT DISTINCT best_id FROM duplicate_members WHERE job_id = %s AND listed AND best_id > %s
+           ORDER BY best_id LIMIT %s""",
+        [job.id, int(after), limit],
+    )
+    return [best_id for (best_id,) in cursor]
+
+
+def members(cursor: Cursor, job: Any, best_id: int) -> list[Any]:
+    """A group's `image_id`, `own` and `other`, best first."""
+    cursor.execute(
+        f"""SELECT image_id, {_OWN} AS own, other FROM {_group("%(best)s")},
+                LATERAL (SELECT * FROM images WHERE id = image_id OFFSET 0) image
+            WHERE {_PRESENT} ORDER BY image_id <> best_id, {BEST_FIRST}""",
+        job._asdict() | {"best": best_id},
+    )
+    return cursor.fetchall()
+
+
+def urls(cursor: Cursor, job: Any, ids: list[int], limit: int | None) -> list[Any]:
+    """Each image's first distinct URLs in each of the job's collections, the other one first."""
+    cursor.execute(
+        """SELECT image_id, url, item, side = %(collection_id)s AS own
+           FROM unnest(%(ids)s::bigint[]) WITH ORDINALITY given (wanted, place),
+               unnest(ARRAY[%(against_id)s, %(collection_id)s]::int[]) side, LATERAL (
+                   SELECT * FROM (
+                       SELECT DISTINCT ON (url_digest) image_id, url, item, crawl_id, position FROM list_rows
+                       WHERE image_id = wanted AND collection_id = side
+                       ORDER BY url_digest, crawl_id, position
+                   ) firsts ORDER BY crawl_id, position LIMIT %(limit)s) r
+           ORDER BY place, own, crawl_id, position""",
+        job._asdict() | {"ids": ids, "limit": limit},
+    )
+    return cursor.fetchall()
+
+
+def copy_rows(cursor: Cursor, job: Any, best_id: int, image_id: int | None) -> list[Any]:
+    """The `crawl_id` and `position` of a group's rows in the job's own collection that can be spared.
+
+    Within one collection, the best image's first URL cannot, unless that image is the one named.
+    """
+    reach_by_key(cursor)
+    cursor.execute(
+        f"""SELECT crawl_id, position, url_digest, m.image_id FROM {_group("%(best)s")}, LATERAL (
+                SELECT * FROM list_rows
+                WHERE image_id = m.image_id AND collection_id = %(collection_id)s OFFSET 0) r
+            WHERE m.image_id = %(image)s OR %(image)s IS NULL AND (
+                %(against_id)s IS NOT NULL OR m.image_id <> best_id OR url_digest <> (
+                    SELECT url_digest FROM list_rows
+                    WHERE image_id = %(best)s AND collection_id + 0 = %(collection_id)s
+                    ORDER BY crawl_id, position LIMIT 1))""",
+        job._asdict() | {"best": best_id, "image": image_id},
+    )
+    return cursor.fetchall()
+
+
+def list_columns(cursor: Cursor, job: Any) -> tuple[list[Any], list[str]]:
+    """The collection's lists in order, and every name that its rows' metadata uses."""
+    cursor.execute(
+        """SELECT lists.* FROM lists JOIN crawls ON crawls.id = crawl_id
+           WHERE collection_id = %s ORDER BY lists.id""",
+        [job.collection_id],
+    )
+    lists = cursor.fetchall()
+    cursor.execute(
+        """SELECT DISTINCT jsonb_object_keys(metadata) FROM list_rows
+           WHERE crawl_id = ANY(ARRAY(SELECT id FROM crawls WHERE collection_id = %s)) ORDER BY 1""",
+        [job.collection_id],
+    )
+    return lists, [name for (name,) in cursor]
+
+
+def rows(cursor: Cursor, job: Any, after: RowKey, limit: int) -> list[Any]:
+    """The next rows of one crawl, each with its image's standing.
+
+    `best_id` is null unless the image has been checked and its group's best image is still there. `leads`
+    says that no earlier row holds the image, and `shared` that another row is in the same group.
+    """
+    reach_by_key(cursor)
+    same_image = """SELECT crawl_id, position FROM list_rows
+                    WHERE image_id = r.image_id AND collection_id + 0 = %(collection_id)s
+                    ORDER BY crawl_id, position"""
+    cursor.execute(
+        f"""SELECT position, list_id, line, url, metadata, outcome, message, r.image_id,
+                best.image_id AS best_id, best.other AS leaked,
+                (r.crawl_id, r.position) = ({same_image} LIMIT 1) AS leads,
+                EXISTS ({same_image} OFFSET 1) OR EXISTS (
+                    SELECT FROM {_group("best.image_id")} WHERE m.image_id <> r.image_id AND {_OWN}) AS shared
+            FROM (SELECT * FROM list_rows WHERE crawl_id = %(crawl)s AND position > %(position)s
+                  ORDER BY position LIMIT %(limit)s) r
+            LEFT JOIN LATERAL {member("r.image_id")} mine ON mine.step = 'done' AND mine.own
+            LEFT JOIN LATERAL (
+                SELECT * FROM {member("mine.best_id")} m WHERE {_PRESENT} OFFSET 0) best ON true
+            ORDER BY position""",
+        job._asdict() | {"crawl": after[0], "position": after[1], "limit": limit},
+    )
+    return cursor.fetchall()
+
+
+def lists_in_use(cursor: Cursor, crawl_ids: list[int]) -> list[int | None]:
+    """The ids of the lists that the crawls' rows came from. None stands for local files."""
+    cursor.execute("SELECT DISTINCT list_id FROM list_rows WHERE crawl_id = ANY(%s::int[])", [crawl_ids])
+    return [list_id for (list_id,) in cursor]

@@ -1,0 +1,151 @@
+"""The images of a duplicates job, as a whole. The caller holds the job's lock.
+
+A job's rows arrive at once, before any statistics. `job_id + 0` keeps the planner from reading them all to
+find one.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vitrail.store.bulk import as_arrays
+from vitrail.store.database import Cursor
+from vitrail.store.keys import COPY
+
+# Up to this size, or twice that of the job's own collection, the other side is searched from as well.
+_SMALL_OTHER_SIDE = 2_000
+
+BEST_FIRST = "other DESC, width::bigint * height DESC, bytes DESC, id"
+"""The order of a picture's versions, over members and their images."""
+
+
+def held(image_id: str, collection_id: str) -> str:
+    """The test of whether a collection holds an image now. OFFSET 0 keeps it a look-up of that image."""
+    return f"""EXISTS (SELECT FROM list_rows
+                       WHERE collection_id = {collection_id} AND image_id = {image_id} OFFSET 0)"""
+
+
+def member(image_id: str) -> str:
+    """The job's member for an image, as a table to join laterally."""
+    return f"(SELECT * FROM duplicate_members WHERE image_id = {image_id} AND job_id + 0 = %(id)s OFFSET 0)"
+
+
+def enroll(cursor: Cursor, job: Any) -> int:
+    """Make the members match the collections, and count the newcomers that must be checked."""
+    values = job._asdict() | {"small": _SMALL_OTHER_SIDE, "version": COPY.version}
+    cursor.execute(
+        f"""DELETE FROM duplicate_members m WHERE job_id = %(id)s AND (own, other) <>
+                ({held("m.image_id", "%(collection_id)s")}, {held("m.image_id", "%(against_id)s")});
+            UPDATE duplicate_members
+            SET claimed_until = '-infinity', step = CASE step WHEN 'grouping' THEN 'linking' ELSE step END
+            WHERE job_id = %(id)s AND step <> 'done' AND (step = 'grouping' OR claimed_until > now())""",
+        values,
+    )
+    # New images on the job's own side search the other side, which can therefore sit out a first run.
+    cursor.execute(
+        f"""WITH fresh AS MATERIALIZED (
+                SELECT * FROM (
+                    SELECT image_id AS id, bool_or(collection_id = %(collection_id)s) AS own,
+                        bool_or(collection_id <> %(collection_id)s) AS other
+                    FROM list_rows
+                    WHERE collection_id IN (%(collection_id)s, %(against_id)s) AND image_id IS NOT NULL
+                    GROUP BY image_id
+                ) holding
+                WHERE NOT EXISTS {member("holding.id")} AND EXISTS (
+                    SELECT FROM copy_keys WHERE image_id = holding.id AND version = %(version)s OFFSET 0)
+            ), sides AS MATERIALIZED (
+                SELECT count(*) FILTER (WHERE NOT own) <= greatest(%(small)s, 2 * count(*) FILTER (WHERE own))
+                    OR EXISTS (SELECT FROM duplicate_members WHERE job_id = %(id)s AND own) AS both_search
+                FROM fresh
+            ), added AS (
+                INSERT INTO duplicate_members (image_id, job_id, own, other, step)
+                SELECT id, %(id)s, own, other,
+                    CASE WHEN own OR both_search THEN 'collapsing' ELSE 'linking' END::duplicate_step
+                FROM sides, fresh,
+                    LATERAL (SELECT width, height, bytes FROM images WHERE id = fresh.id OFFSET 0) image
+                ORDER BY {BEST_FIRST} RETURNING step
+            )
+            SELECT count(*) FROM added WHERE step = 'collapsing'""",
+        values,
+    )
+    return int(cursor.fetchone().count)
+
+
+def reopen_orphans(cursor: Cursor, job: Any) -> int:
+    """Check again the members whose twin or best image has gone, or has come back as a newcomer."""
+    cursor.execute(
+        f"""UPDATE duplicate_members m
+            SET step = 'collapsing', turn = DEFAULT, twin_of = NULL, best_id = NULL, listed = false
+            WHERE job_id = %(id)s AND (
+                twin_of IS NOT NULL AND NOT EXISTS (SELECT FROM {member("m.twin_of")} t WHERE t.turn < m.turn)
+                OR best_id <> image_id AND NOT EXISTS {member("m.best_id")})""",
+        job._asdict(),
+    )
+    return cursor.rowcount
+
+
+def any_waiting(cursor: Cursor, job_id: int, step: str) -> bool:
+    cursor.execute(
+        "SELECT FROM duplicate_members WHERE job_id = %s AND step = %s ORDER BY turn LIMIT 1", [job_id, step]
+    )
+    return bool(cursor.rowcount)
+
+
+def count_waiting(cursor: Cursor, job_id: int, step: str) -> int:
+    cursor.execute("SELECT count(*) FROM duplicate_members WHERE job_id = %s AND step = %s", [job_id, step])
+    return int(cursor.fetchone().count)
+
+
+def links(cursor: Cursor, job: Any) -> list[tuple[int, int]]:
+    """The confirmed pairs among the members."""
+    cursor.execute(
+        f"""SELECT low, high FROM duplicate_pairs
+            WHERE job_id = %(id)s AND copies AND EXISTS {member("low")} AND EXISTS {member("high")}""",
+        job._asdict(),
+    )
+    return cursor.fetchall()
+
+
+def open_families(cursor: Cursor, job: Any, families: Mapping[int, int]) -> None:
+    """Queue each family that has a newly checked member, under its lowest id. Members in none stand alone."""
+    cursor.execute("SELECT image_id FROM duplicate_members WHERE job_id = %s AND step = 'linking'", [job.id])
+    changed = {families[image_id] for (image_id,) in cursor if image_id in families}
+    cursor.execute(
+        "UPDATE duplicate_members SET family = NULL WHERE job_id = %s AND family IS NOT NULL", [job.id]
+    )
+    if changed:
+        cursor.execute(
+            """UPDATE duplicate_members
+               SET family = head, step = CASE head WHEN id THEN 'grouping' ELSE 'linking' END::duplicate_step
+               FROM unnest(%s::bigint[], %s::bigint[]) given (id, head)
+               WHERE image_id = id AND job_id + 0 = %s""",
+            [*as_arrays(pair for pair in families.items() if pair[1] in changed), job.id],
+        )
+    cursor.execute(
+        """UPDATE duplicate_members SET step = 'done', best_id = image_id, listed = false
+           WHERE job_id = %s AND step = 'linking' AND family IS NULL""",
+        [job.id],
+    )
+
+
+def list_groups(cursor: Cursor, job: Any) -> tuple[int, int]:
+    """Mark the groups worth showing. Count them, and the URLs in them that could go."""
+    cursor.execute(
+        f"""WITH sized AS MATERIALIZED (
+                SELECT best_id AS best, sum(urls) - (%(against_id)s IS NULL)::int AS copies
+                FROM duplicate_members m, LATERAL (
+                    SELECT count(DISTINCT url_digest) AS urls FROM list_rows
+                    WHERE collection_id = %(collection_id)s AND image_id = m.image_id) rows
+                WHERE job_id = %(id)s GROUP BY best_id
+            ), judged AS MATERIALIZED (
+                SELECT *, copies > 0 AND (
+                    %(against_id)s IS NULL OR EXISTS (SELECT FROM {member("best")} m WHERE other)) AS shown
+                FROM sized
+            ), marked AS (
+                UPDATE duplicate_members SET listed = shown FROM judged
+                WHERE best_id = best AND job_id + 0 = %(id)s AND listed <> shown
+            )
+            SELECT count(*), coalesce(sum(copies), 0)::bigint FROM judged WHERE shown""",
+        job._asdict(),
+    )
+    groups, copies = cursor.fetchone()
+    return groups, copies

@@ -1,0 +1,135 @@
+"""What a worker reads and writes for one batch of a duplicates job."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vitrail.store.bulk import as_arrays, reach_by_key
+from vitrail.store.database import Cursor
+from vitrail.store.duplicate_members import BEST_FIRST, member
+from vitrail.store.keys import COPY
+
+Pair = tuple[int, int]
+"""Two image ids, the lower first."""
+
+_KEYS_AT_ONCE = 10_000
+_MEMBER = "image_id, turn, own, other, twin_of"
+
+
+class Member(NamedTuple):
+    image_id: int
+    turn: int
+    own: bool
+    other: bool
+    twin_of: int | None
+
+
+class Outcome(NamedTuple):
+    step: str
+    twin_of: int | None = None
+    best_id: int | None = None
+
+
+def claim(cursor: Cursor, job: Any, limit: int, seconds: float) -> list[Member]:
+    """Take the next members that wait for the job's step. If nothing is heard of them, others may."""
+    reach_by_key(cursor)
+    cursor.execute("SET LOCAL synchronous_commit = off")
+    cursor.execute(
+        f"""UPDATE duplicate_members SET claimed_until = now() + %(seconds)s * interval '1 second'
+            WHERE job_id + 0 = %(id)s AND image_id = ANY(ARRAY(
+                SELECT image_id FROM duplicate_members
+                WHERE job_id = %(id)s AND step = %(step)s AND claimed_until < now()
+                    AND EXISTS (SELECT FROM duplicate_jobs WHERE id = %(id)s AND epoch = %(epoch)s)
+                ORDER BY turn LIMIT %(limit)s FOR UPDATE SKIP LOCKED))
+            RETURNING {_MEMBER}""",
+        job._asdict() | {"limit": limit, "seconds": seconds},
+    )
+    return sorted(map(Member._make, cursor), key=lambda claimed: claimed.turn)
+
+
+def settle(cursor: Cursor, job: Any, claimed: Sequence[int], outcomes: Mapping[int, Outcome]) -> int:
+    """Store outcomes, give back what has none, and count the claimed members that are through."""
+    through = set()
+    if outcomes:
+        cursor.execute(
+            """UPDATE duplicate_members m
+               SET step = given.step, twin_of = coalesce(twin, twin_of), best_id = coalesce(best, best_id),
+                   listed = listed AND coalesce(best, best_id) = best_id, claimed_until = '-infinity'
+               FROM unnest(%s::bigint[], %s::duplicate_step[], %s::bigint[], %s::bigint[])
+                   given (id, step, twin, best)
+               WHERE image_id = id AND job_id + 0 = %s AND m.step <> given.step RETURNING id""",
+            [*as_arrays((image_id, *outcome) for image_id, outcome in outcomes.items()), job.id],
+        )
+        through = {image_id for (image_id,) in cursor}
+    cursor.execute(
+        """UPDATE duplicate_members SET claimed_until = '-infinity'
+           WHERE image_id = ANY(%s::bigint[]) AND job_id + 0 = %s""",
+        [list(set(claimed) - through), job.id],
+    )
+    return len(through.intersection(claimed))
+
+
+def members(cursor: Cursor, job: Any, ids: Sequence[int]) -> dict[int, Member]:
+    cursor.execute(
+        f"SELECT {_MEMBER} FROM unnest(%(ids)s::bigint[]) wanted, LATERAL {member('wanted')} m",
+        {"id": job.id, "ids": list(ids)},
+    )
+    return {row.image_id: Member._make(row) for row in cursor.fetchall()}
+
+
+def family(cursor: Cursor, job: Any, head: int) -> list[Member]:
+    """Best first."""
+    cursor.execute(
+        f"""SELECT {_MEMBER} FROM duplicate_members,
+                LATERAL (SELECT * FROM images WHERE id = image_id OFFSET 0) image
+            WHERE family = %s AND job_id + 0 = %s ORDER BY {BEST_FIRST}""",
+        [head, job.id],
+    )
+    return list(map(Member._make, cursor))
+
+
+def verdicts(cursor: Cursor, job: Any, ids: Sequence[int]) -> dict[Pair, bool]:
+    """For each compared pair that has one of these images, whether they are copies."""
+    cursor.execute(
+        """SELECT low, high, copies FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (
+               SELECT * FROM duplicate_pairs WHERE low = wanted UNION ALL
+               SELECT * FROM duplicate_pairs WHERE high = wanted OFFSET 0
+           ) pair WHERE job_id = %(id)s""",
+        {"id": job.id, "ids": list(ids)},
+    )
+    return {(low, high): copies for low, high, copies in cursor}
+
+
+def add_verdicts(cursor: Cursor, job: Any, found: Mapping[Pair, bool]) -> None:
+    if found:
+        cursor.execute(
+            """INSERT INTO duplicate_pairs (job_id, low, high, copies)
+               SELECT %s, * FROM unnest(%s::bigint[], %s::bigint[], %s::bool[]) given (low, high, copies)
+               WHERE (SELECT count(*) FROM images WHERE id IN (low, high)) = 2
+               ON CONFLICT (low, high, job_id) DO UPDATE SET copies = true WHERE excluded.copies""",
+            [job.id, *as_arrays((*pair, copies) for pair, copies in found.items())],
+        )
+
+
+def latest_keys(cursor: Cursor, job: Any, before: int, limit: int, *, twins: bool) -> NDArray[np.void]:
+    """The members whose turns came last before this one, with their copy keys, in reverse order."""
+    reach_by_key(cursor)
+    fields = [("id", "i8"), ("turn", "i8"), ("own", "?"), ("other", "?"), ("key", "f4", COPY.dimensions)]
+    table, filled = np.empty(limit, np.dtype(fields, align=True)), 0
+    while filled < limit:
+        cursor.execute(
+            """SELECT image_id, turn, own, other, key FROM duplicate_members m, LATERAL (
+                   SELECT substr(halfvec_send(key), 5) AS key FROM copy_keys
+                   WHERE image_id = m.image_id AND version = %s OFFSET 0) k
+               WHERE job_id = %s AND turn < %s AND (twin_of IS NULL OR %s) ORDER BY turn DESC LIMIT %s""",
+            [COPY.version, job.id, before, twins, min(_KEYS_AT_ONCE, limit - filled)],
+        )
+        if not cursor.rowcount:
+            break
+        part = table[filled : filled + cursor.rowcount]
+        part["id"], part["turn"], part["own"], part["other"], keys = as_arrays(cursor)
+        part["key"] = np.frombuffer(b"".join(keys), ">f2").reshape(len(part), -1)  # type: ignore[arg-type]
+        filled, before = filled + len(part), int(part["turn"][-1])
+    return table[:filled]

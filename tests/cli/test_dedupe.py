@@ -1,0 +1,104 @@
+import json
+
+from tests.support.duplicates import mirrored, original, serve, smaller, table
+
+
+def holdings(system):
+    return [
+        system.sql(f"SELECT count(*) FROM {name}") for name in ("collections", "list_rows", "images", "urls")
+    ]
+
+
+def test_a_list_comes_back_whole_with_a_verdict_on_each_row(system, host, tmp_path):
+    small, best, alone, leak, trained, same = serve(
+        host,
+        small=smaller(1),
+        best=original(1),
+        alone=original(2),
+        leak=mirrored(3),
+        trained=original(3),
+        same=original(1),
+    )
+    system.crawl([trained], collection="train")
+    before = holdings(system)
+    (tmp_path / "in.csv").write_text(
+        f"sku,image_url,Group,note\n001,{small},shoes,=1+1\n002,{best} {alone},hats,\n003,,bags,none\n"
+        f"004,{host.url}/gone,bags,x\n005,{leak},bags,y\n006,{same},bags,z\n007,{best},bags,again\n"
+    )
+    result = system.cli("dedupe", "in.csv", "--against", "train", "--out", "out.csv", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+
+    rows = table((tmp_path / "out.csv").read_text())
+    assert list(rows[0]) == [
+        "sku",
+        "image_url",
+        "Group",
+        "note",
+        "outcome",
+        "vitrail_group",
+        "keep",
+        "reason",
+        "line",
+    ]
+    assert [(row["line"], row["sku"], row["image_url"], row["outcome"], row["keep"]) for row in rows] == [
+        ("2", "001", small, "duplicate", "false"),
+        ("3", "002", best, "best", "true"),
+        ("3", "002", alone, "unique", "true"),
+        ("4", "003", "", "unchecked", ""),
+        ("5", "004", f"{host.url}/gone", "unchecked", ""),
+        ("6", "005", leak, "leaked", "false"),
+        ("7", "006", same, "duplicate", "false"),
+        ("8", "007", best, "duplicate", "false"),
+    ]
+    assert len({rows[place]["vitrail_group"] for place in (0, 1, 6, 7)}) == 1
+    assert (rows[0]["note"], rows[0]["Group"]) == ("'=1+1", "shoes")
+    assert "404" in rows[4]["reason"]
+    assert holdings(system) == before
+    assert "keeps none of its rows" in result.stderr
+
+
+def test_a_kept_folder_can_be_reviewed_and_cleaned(system, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(smaller(1))
+    (tmp_path / "b.jpg").write_bytes(original(1))
+    result = system.cli("dedupe", tmp_path, "--out", "-", "--keep", "--level", "fast")
+    assert {row["url"][-5:]: row["keep"] for row in table(result.stdout)} == {
+        "a.jpg": "false",
+        "b.jpg": "true",
+    }
+
+    (job,) = json.loads(system.cli("duplicates", "list", "--json").stdout)["jobs"]
+    assert f"vitrail delete --collection {job['collection']}" in result.stderr
+    shown = system.cli("duplicates", "find", "--collection", job["collection"], "--level", "fast").stdout
+    assert "newly checked: 0. Groups: 1." in shown
+    assert shown.index("b.jpg") < shown.index("a.jpg")
+    best, _ = table(system.cli("duplicates", "export", job["id"]).stdout)
+    assert system.cli("duplicates", "remove", job["id"], best["group"]).returncode == 1
+    assert system.cli("duplicates", "remove", job["id"], best["group"], "--yes").returncode == 0
+    assert system.sql("SELECT id FROM images") == [(int(best["image_id"]),)]
+
+
+def test_json_lines_keep_their_fields(system, host, tmp_path):
+    records = [
+        {"id": 1, "photo": {"url": host.urls([1])[0], "by": "Ann"}},
+        {"id": 2, "url": "n/a", "late": True},
+    ]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
+    first, second = table(system.cli("dedupe", tmp_path / "in.jsonl", "--out", "-").stdout)
+    assert (first["photo.url"], first["photo"], first["outcome"]) == (
+        *host.urls([1]),
+        '{"by":"Ann"}',
+        "unique",
+    )
+    assert (second["url"], second["late"], second["outcome"]) == ("n/a", "true", "unchecked")
+
+
+def test_mistakes_are_caught_before_anything_is_fetched(system, host, tmp_path):
+    (tmp_path / "in.txt").write_text(host.urls([1])[0])
+    for options, complaint in [
+        (["--out", "in.txt"], "overwrite"),
+        (["--out", "no/such.csv"], "cannot be written"),
+        (["--out", "out.csv", "--against", "typo"], "no collection"),
+    ]:
+        result = system.cli("dedupe", "in.txt", *options, cwd=tmp_path)
+        assert (result.returncode, complaint in result.stderr) == (1, True), result.stderr
+    assert (host.paths, system.sql("SELECT id FROM collections")) == ([], [])
