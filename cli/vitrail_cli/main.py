@@ -12,6 +12,7 @@ from vitrail_cli.secret_files import read_secret_files
 COMMANDS: dict[str, str] = {
     "backup": "backup:backup",
     "restore": "backup:restore",
+    "analyze": "analyze:analyze",
     "browse": "catalog:browse",
     "collections": "collections:collections",
     "compare": "search:compare",

@@ -1,18 +1,23 @@
 """Vitrail: structural image search.
 
-`decompose` and `describe` need no server. They load on first use, so importing the package stays quick.
+`analyze`, `decompose` and `describe` need no server. They load on first use, so importing stays quick.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from vitrail.vision.analysis import analyze
     from vitrail.vision.describe import describe
     from vitrail.vision.tree import decompose
 
-__all__ = ["decompose", "describe"]
+__all__ = ["analyze", "decompose", "describe"]
 
-_MODULES = {"decompose": "vitrail.vision.tree", "describe": "vitrail.vision.describe"}
+_MODULES = {
+    "analyze": "vitrail.vision.analysis",
+    "decompose": "vitrail.vision.tree",
+    "describe": "vitrail.vision.describe",
+}
 
 
 def __getattr__(name: str) -> object:

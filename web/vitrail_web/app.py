@@ -5,7 +5,7 @@ from flask.json.provider import DefaultJSONProvider
 
 from vitrail.context import Context
 from vitrail.settings import Settings
-from vitrail.vision import copies, describe
+from vitrail.vision import copies, describe, measures
 from vitrail_web import access, api, failures, guards, health, pages
 from vitrail_web.plumbing.bodies import MIB
 
@@ -35,3 +35,4 @@ def warm_up() -> None:
     """Load what the first search would otherwise wait for."""
     describe.warm_up()
     copies.warm_up()
+    measures.warm_up()

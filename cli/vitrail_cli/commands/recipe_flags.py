@@ -54,7 +54,7 @@ def pass_recipe(command: Callable[..., None]) -> Callable[..., None]:
         if full_resolution:
             values["working_pixels"] = None
         recipe = Recipe.load(settings) if settings else Recipe()
-        command(*arguments, recipe=recipe.changed(**values), **options)
+        command(*arguments, recipe=recipe.changed(values), **options)
 
     decorated: Callable[..., None] = with_recipe
     for flag in reversed(_FLAGS):

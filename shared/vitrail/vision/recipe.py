@@ -1,6 +1,7 @@
 """The settings file: how to crop, decompose and measure, tuned once and applied to many images."""
 
 import json
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Self
@@ -8,7 +9,7 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, field_validator
 
 from vitrail.errors import InputError, TooLargeError
-from vitrail.vision.decode import THUMBNAIL_PIXELS, Box, ImageSource, Picture, decode
+from vitrail.vision.decode import THUMBNAIL_PIXELS, WHOLE, Box, ImageSource, Picture, decode
 from vitrail.vision.options import Options, Share
 from vitrail.vision.tree import Tree, decompose
 
@@ -57,19 +58,33 @@ class Recipe(Options):
             raise InputError("bad_settings", f"This is not a settings file in JSON ({error}).") from None
         if not isinstance(values, dict):
             raise InputError("bad_settings", 'A settings file is one JSON object, like {"grid_step": 2}.')
-        return cls.of(**values)
+        return cls().changed(values)
+
+    def content(self) -> bytes:
+        """A settings file with every setting, so that it means the same if a default changes."""
+        return f"{self.model_dump_json(indent=2)}\n".encode()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write every setting, so that the file means the same if a default changes."""
-        Path(path).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        Path(path).write_bytes(self.content())
 
-    def changed(self, **changes: object) -> Self:
-        return self.of(**self.model_dump() | changes)
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        for name in sorted(changes.keys() - type(self).model_fields.keys()):
+            known = ", ".join(type(self).model_fields)
+            raise InputError("bad_options", f"There is no setting {name[:60]!r}. The settings are: {known}.")
+        return self.of(**self.model_dump() | dict(changes))
 
     def picture(self, image: ImageSource) -> Picture:
         """Decode the cropped image. The crop comes before shrinking, so a small one keeps its detail."""
         pixels = self.working_pixels and max(self.working_pixels, THUMBNAIL_PIXELS)
         return decode(image, pixels=pixels, box=self.crop)
+
+    def cropped_size(self, picture: Picture) -> tuple[int, int]:
+        """The width and height of the crop, in pixels of the original."""
+        left, top, right, bottom = self.crop or WHOLE
+        return (
+            max(1, round(right * picture.width) - round(left * picture.width)),
+            max(1, round(bottom * picture.height) - round(top * picture.height)),
+        )
 
     def decompose(self, image: ImageSource) -> Tree:
         return decompose(self.picture(image), self)

@@ -30,6 +30,8 @@ def test_every_page_is_accessible_and_fits_the_window(open_page, system, shop, s
         f"/search?id={dots}",
         f"/compare?a={dots}&b={mirror}",
         f"/images/{dots}",
+        "/explore",
+        f"/explore?of={dots}",
         "/add",
         "/crawls",
         f"/crawls/{failing['id']}",

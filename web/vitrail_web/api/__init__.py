@@ -11,6 +11,7 @@ from vitrail_web.plumbing.openapi import openapi_document
 FEATURES: list[str] = [
     "search",
     "images",
+    "analysis",
     "collections",
     "crawls",
     "duplicates",

@@ -15,6 +15,7 @@ FEATURES = [
     "collections",
     "crawls",
     "duplicates",
+    "explore",
     "images",
     "pictures",
     "reference",

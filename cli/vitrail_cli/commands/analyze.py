@@ -1,0 +1,236 @@
+"""`vitrail analyze`: the paper's three tasks on files, with no server."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vitrail.errors import InputError, VitrailError
+from vitrail.tables import csv_chunks
+from vitrail_cli.commands.recipe_flags import pass_recipe
+from vitrail_cli.folders import describe_skipped, images_in
+from vitrail_cli.output import json_option, note, print_json, print_table, progress, say
+
+if TYPE_CHECKING:
+    from vitrail.vision.draw import Level
+    from vitrail.vision.parts import Range
+    from vitrail.vision.recipe import Recipe
+
+LEVELS = ("microclusters", "clusters", "regions", "areas")
+KINDS = ("json", "csv", "png", "svg", "mask", "cutout", "skeleton")
+OVERVIEW = "coefficients.csv"
+
+_FOLDER_COLUMNS = ("C", "CR", "IA", "K12", "K123_MC", "M", "D")
+_PART_COLUMNS = ("id", "parent", "pixels", "real_area", "brightness", "color", "fill", "center_x", "center_y")
+
+Result = dict[str, Any]
+
+
+@dataclass
+class Job:
+    """What to do with each image."""
+
+    recipe: "Recipe"
+    level: "Level"
+    split: int | None
+    ranges: dict[str, "Range"]
+    with_parts: bool
+    kinds: Sequence[str]
+
+    def run(self, image: Path, stem: Path | None) -> Result:
+        """Analyze one image, and write its files under names that start with `stem`."""
+        from vitrail.vision.analysis import analyze
+        from vitrail.vision.reports import REPORTS
+
+        analysis = analyze(image, self.recipe)
+        parts = analysis.parts(self.level) if self.split is None else analysis.split(self.split, self.level)
+        parts = parts.where(self.ranges)
+        if stem:
+            stem.parent.mkdir(parents=True, exist_ok=True)
+            for report in (REPORTS[kind] for kind in self.kinds):
+                with Path(f"{stem}.{report.ending.format(level=self.level)}").open("wb") as file:
+                    file.writelines(report.chunks(analysis, parts))
+        result = {"file": str(image), **analysis.summary()}
+        if self.ranges or self.split is not None or self.with_parts:
+            result |= {"level": self.level, "chosen": len(parts), "chosen_pixels": int(parts["pixels"].sum())}
+        return result | ({"parts": list(parts)} if self.with_parts else {})
+
+    def check(self) -> None:
+        """Refuse bounds that no image could meet, once, before any work."""
+        from PIL import Image
+
+        from vitrail.vision.analysis import analyze
+
+        analyze(Image.new("RGB", (1, 1)), self.recipe).parts(self.level).where(self.ranges)
+
+
+def _range(text: str) -> tuple[str, "Range"]:
+    name, _, limits = text.partition("=")
+    low, dots, high = limits.partition("..")
+    if not limits.strip():
+        raise ValueError(f"{text!r} is not of the form NAME=LOW..HIGH.")
+    low, high = low.strip(), (high if dots else low).strip()
+    return name.strip(), (float(low) if low else None, float(high) if high else None)
+
+
+@click.command()
+@click.argument("sources", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=click.Path(True))
+@click.option(
+    "--level", type=click.Choice(LEVELS), help="Which parts. Default: areas; with --split, regions."
+)
+@click.option(
+    "--where",
+    type=_range,
+    multiple=True,
+    metavar="NAME=LOW..HIGH",
+    help="Only parts within these bounds, such as pixels=100.. or brightness=40..80. May be repeated.",
+)
+@click.option("--split", type=click.IntRange(0), metavar="AREA", help="Only the parts of this area.")
+@click.option("--parts", "with_parts", is_flag=True, help="Print the table of parts too.")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write files into this folder.")
+@click.option(
+    "--write", type=click.Choice(KINDS), multiple=True, help="Write only this kind of file. May be repeated."
+)
+@pass_recipe
+@json_option
+def analyze(
+    sources: Sequence[str],
+    level: "Level | None",
+    where: Sequence[tuple[str, "Range"]],
+    split: int | None,
+    with_parts: bool,
+    out: Path | None,
+    write: Sequence[str],
+    recipe: "Recipe",
+    as_json: bool,
+) -> None:
+    """Measure images and their parts; extract and split parts. Needs no server.
+
+    A file that cannot be read is reported, the others are still analyzed, and the exit code is 1.
+
+    \b
+    Examples:
+      vitrail analyze photo.jpg --json
+      vitrail analyze photo.jpg --split 12 --level clusters --parts
+      vitrail analyze slides/ --settings settings.json --out results/
+      vitrail analyze slide.tif --full-resolution --where brightness=60.. --write cutout --out results/
+    """
+    if write and not out:
+        raise click.UsageError("--write needs --out, the folder to write into.")
+    if len(dict(where)) < len(where):
+        raise click.UsageError("--where names a column twice. Give both bounds at once: NAME=LOW..HIGH.")
+    level = level or ("areas" if split is None else "regions")
+    job = Job(recipe, level, split, dict(where), with_parts, write or KINDS)
+    job.check()
+    paths = [Path(source) for source in sources]
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    alone = len(paths) == 1 and not paths[0].is_dir()
+    results = [job.run(paths[0], out and out / paths[0].name)] if alone else _run_all(job, paths, out)
+    if out and not alone:
+        _write_overview(results, out / OVERVIEW)
+
+    if as_json:
+        print_json(results[0] if alone else results)
+    else:
+        _print_one(results[0]) if alone else _print_many(results)
+        _print_parts(results, named=not alone)
+    if out:
+        note(f"Wrote the files to {out}.")
+    if failed := sum("error" in result for result in results):
+        raise InputError("some_failed", f"{failed:,} of {len(results):,} images could not be analyzed.")
+
+
+def _run_all(job: Job, sources: Sequence[Path], out: Path | None) -> list[Result]:
+    images = _find_images(sources, out)
+    folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in sources]  # noqa: PTH100
+    root = os.path.commonpath(folders)  # Links stay unresolved, so each output is named as its image is.
+    results: list[Result] = []
+    with progress("Analyzing", len(images)) as update:
+        for image in images:
+            try:
+                results.append(job.run(image, out and out / os.path.relpath(image, root)))
+            except (VitrailError, OSError, MemoryError) as error:
+                message = str(error) or "There is not enough memory."
+                note(f"{image}: {message}")
+                code = error.code if isinstance(error, VitrailError) else "system_error"
+                results.append({"file": str(image), "error": {"code": code, "message": message}})
+            update(len(results))
+    return results
+
+
+def _find_images(sources: Sequence[Path], out: Path | None) -> list[Path]:
+    skipped: Counter[str] = Counter()
+    images: list[Path] = []
+    for source in sources:
+        if not source.is_dir():
+            images.append(source)
+            continue
+        if out and out.samefile(source):
+            raise InputError("bad_out", "--out must be another folder, or results would be taken for images.")
+        # An earlier run may have left its pictures inside the source.
+        results = out.resolve() if out and out.resolve().is_relative_to(source.resolve()) else None
+        images += (path for path in images_in(source, skipped) if results not in path.resolve().parents)
+    if skipped:
+        note(describe_skipped(skipped))
+    if not images:
+        raise InputError("no_images", f"There are no images in {', '.join(map(str, sources))}.")
+    return list(dict.fromkeys(images))
+
+
+def _flat(result: Result) -> Result:
+    if "error" in result:
+        return {"file": result["file"], "error": result["error"]["message"]}
+    plain = {name: value for name, value in result.items() if isinstance(value, str | int)}
+    return {**plain, **result["coefficients"], **result["blur"], **(result["real"] or {})}
+
+
+def _write_overview(results: Sequence[Result], path: Path) -> None:
+    rows = [_flat(result) for result in results]
+    columns = [*dict.fromkeys(name for row in rows for name in row if name != "error"), "error"]
+    with path.open("wb") as file:
+        file.writelines(csv_chunks(columns, rows))
+
+
+def _short(value: object) -> object:
+    if not isinstance(value, float):
+        return value
+    return round(value) if value >= 1000 else float(f"{value:.4g}")
+
+
+def _print_one(result: Result) -> None:
+    size = "{width} × {height}, analyzed at {working_width} × {working_height}".format_map(result)
+    say(f"{result['file']}: {size}")
+    print_table(
+        ("name", "value", "blur (1/K)"),
+        (
+            (name, _short(value), _short(result["blur"].get(f"1/{name}")))
+            for name, value in result["coefficients"].items()
+        ),
+    )
+    if real := result["real"]:
+        say("M = {real_M:.4g} {unit}², D = {real_D:.4g} {unit}²".format_map(real))
+    if "chosen" in result:
+        say("Chosen {level}: {chosen:,}, with {chosen_pixels:,} pixels.".format_map(result))
+
+
+def _print_many(results: Sequence[Result]) -> None:
+    rows = [_flat(result) for result in results if "error" not in result]
+    _print_rows(rows, ("file", *_FOLDER_COLUMNS, "chosen"))
+
+
+def _print_parts(results: Sequence[Result], named: bool) -> None:
+    rows = [{"file": result["file"], **part} for result in results for part in result.get("parts", ())]
+    if rows:
+        say("")
+        _print_rows(rows, ("file", *_PART_COLUMNS) if named else _PART_COLUMNS)
+
+
+def _print_rows(rows: Sequence[Result], wanted: Sequence[str]) -> None:
+    if rows:
+        columns = [name for name in wanted if name in rows[0]]
+        print_table(columns, ([_short(row[name]) for name in columns] for row in rows))

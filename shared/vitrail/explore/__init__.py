@@ -1,0 +1,1 @@
+"""Analyzing a stored or uploaded image on the server."""

@@ -1,0 +1,85 @@
+"""From a request to an analysis and the parts it asks for."""
+
+import re
+import time
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from vitrail.context import Context
+from vitrail.errors import InputError, TooLargeError
+from vitrail.explore.models import AnalysisAnswer, AnalysisRequest
+from vitrail.search import queries
+from vitrail.search.models import NewQuery
+from vitrail.store import catalog
+from vitrail.vision.analysis import Analysis
+from vitrail.vision.decode import Picture
+from vitrail.vision.parts import Parts
+from vitrail.vision.recipe import Recipe
+
+MAX_WORKING_PIXELS = 6_000_000
+
+_DECODED_PICTURES = 8
+_DECODED_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """One decomposition. Every picture and number of an answer or a page comes from it."""
+
+    request: AnalysisRequest
+    analysis: Analysis
+    parts: Parts
+    from_thumbnail: bool
+
+    def answer(self) -> AnalysisAnswer:
+        return AnalysisAnswer(
+            **self.analysis.summary(),
+            from_thumbnail=self.from_thumbnail,
+            level=self.parts.level,
+            total=len(self.parts),
+            parts=list(self.parts.page(self.request.offset, self.request.limit)),
+        )
+
+
+def explore(context: Context, request: AnalysisRequest, upload: bytes | None = None) -> Exploration:
+    if (request.of is None) == (upload is None):
+        raise InputError("bad_request", "Give either an image, or `of`: a stored image's id or a kept query.")
+    recipe = request.settings
+    from_thumbnail = request.of is not None and bool(re.fullmatch("[0-9]{1,18}", request.of))
+    if request.of is None:
+        picture = _decode(queries.receive(context, NewQuery(image=upload)), recipe)
+    elif from_thumbnail:
+        picture = _stored_picture(context, int(request.of), recipe)
+    else:
+        framing = Recipe(working_pixels=recipe.working_pixels, crop=recipe.crop)
+        picture = _kept_picture(context, request.of, framing, int(time.monotonic() // _DECODED_SECONDS))
+    analysis = Analysis(picture, recipe)
+    parts = analysis.parts(request.level, area=request.area, region=request.region).where(request.where)
+    parts = parts.sorted(request.sort, descending=request.descending)
+    return Exploration(request, analysis, parts, from_thumbnail)
+
+
+def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:
+    with context.database.transaction() as cursor:
+        original, thumbnail = catalog.image(cursor, image_id), catalog.thumbnail(cursor, image_id)
+    # A pixel size speaks of the original's pixels, not of the thumbnail's.
+    return replace(recipe.picture(thumbnail), width=original.width, height=original.height)
+
+
+@lru_cache(_DECODED_PICTURES)
+def _kept_picture(context: Context, token: str, framing: Recipe, _period: int) -> Picture:
+    """A large upload takes longer to decode than a redraw may. The period lets an expired one go."""
+    return _decode(queries.kept_content(context, token), framing)
+
+
+def _decode(content: bytes, recipe: Recipe) -> Picture:
+    if not recipe.working_pixels or recipe.working_pixels > MAX_WORKING_PIXELS:
+        glance = Recipe().picture(content)
+        width, height = recipe.cropped_size(glance)
+        if width * height > MAX_WORKING_PIXELS:
+            raise TooLargeError(
+                "too_many_pixels",
+                f"The server analyzes at most {MAX_WORKING_PIXELS // 10**6} megapixels. Lower the working "
+                "size, crop, or run `vitrail analyze --full-resolution`, which takes any size.",
+            )
+    return recipe.picture(content)

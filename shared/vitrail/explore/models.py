@@ -1,0 +1,51 @@
+"""What an analysis is asked with, and answers with."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, FiniteFloat
+
+from vitrail.fields import Id, Name
+from vitrail.vision.draw import Level
+from vitrail.vision.recipe import Recipe
+
+MAX_PAGE = 10_000
+
+Ranges = Annotated[dict[Name, tuple[FiniteFloat | None, FiniteFloat | None]], Field(max_length=64)]
+
+
+class AnalysisRequest(BaseModel):
+    of: Name | None = Field(
+        None, coerce_numbers_to_str=True, description="A stored image's id, or a kept query."
+    )
+    settings: Recipe = Field(Recipe(), description="A settings file's content, whole or in part.")
+    level: Level = Field("areas", description="The level whose parts are listed and drawn.")
+    area: Id | None = Field(None, description="Only the parts of this area: with a lower level, its split.")
+    region: Id | None = Field(None, description="Only the parts of this region.")
+    where: Ranges = Field({}, description='Only parts within these bounds, as in `{"pixels": [100, null]}`.')
+    sort: Name = Field("id", description="The column to sort the parts by.")
+    descending: bool = False
+    offset: Id = 0
+    limit: int = Field(100, ge=1, le=MAX_PAGE, description="Parts in the answer. A file holds them all.")
+
+
+class RealSizes(BaseModel):
+    unit: str
+    real_width: float
+    real_height: float
+    real_M: float = Field(description="In square units.")  # noqa: N815 - the paper's name
+    real_D: float = Field(description="In square units.")  # noqa: N815
+
+
+class AnalysisAnswer(BaseModel):
+    from_thumbnail: bool = Field(description="Originals are not kept, so a stored image's thumbnail is used.")
+    width: int
+    height: int
+    working_width: int
+    working_height: int
+    coefficients: dict[str, int | float]
+    blur: dict[str, float]
+    real: RealSizes | None = Field(description="Present when the settings have a pixel size.")
+    settings: Recipe
+    level: Level
+    total: int = Field(description="The number of parts within the bounds.")
+    parts: list[dict[str, Any]]

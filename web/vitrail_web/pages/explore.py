@@ -1,0 +1,81 @@
+"""Explore: one image at every level, under settings that change as the user moves them."""
+
+import base64
+import math
+from typing import Any
+
+import numpy as np
+from flask import Blueprint, render_template, request, url_for
+from numpy.typing import NDArray
+
+from vitrail.explore.actions import explore
+from vitrail.explore.models import AnalysisRequest
+from vitrail.vision.characteristics import COLUMNS
+from vitrail.vision.decode import resize
+from vitrail.vision.draw import DRAWN_PIXELS, encode_png
+from vitrail.vision.parts import Parts
+from vitrail.vision.recipe import Recipe
+from vitrail.vision.reports import REPORTS, draw_parts, draw_skeleton
+from vitrail_web.current import current_context
+from vitrail_web.pages.addresses import read_address
+
+ROWS = 25
+POINTER_PIXELS = 100_000
+
+blueprint = Blueprint("explore", __name__)
+
+
+@blueprint.get("/explore")
+def index() -> str:
+    if not request.args.get("of"):
+        return render_template("explore/start.html")
+    asked = read_address(AnalysisRequest, sort="pixels", descending="sort" not in request.args, limit=ROWS)
+    found = explore(current_context(), asked)
+    analysis, parts = found.analysis, found.parts
+    return render_template(
+        "explore/index.html",
+        asked=asked,
+        answer=found.answer(),
+        source=int(request.args["of"]) if found.from_thumbnail else asked.of,
+        defaults=Recipe().model_dump(mode="json"),
+        columns=parts.columns,
+        all_columns=COLUMNS,
+        chosen_pixels=int(parts["pixels"].sum()),
+        size_counts=analysis.size_counts().tolist(),
+        pictures={
+            "level": _inline(draw_parts(parts)),
+            "cutout": _inline(parts.cutout()),
+            "skeleton": _inline(draw_skeleton(analysis.skeleton())),
+        },
+        pointer_map=_pointer_map(parts),
+        downloads=_downloads(asked),
+    )
+
+
+def _inline(pixels: NDArray[np.uint8]) -> dict[str, Any]:
+    """Pictures travel inside the page, so that they can never be older or newer than its numbers."""
+    if pixels.shape[0] * pixels.shape[1] > DRAWN_PIXELS:
+        pixels = resize(pixels, DRAWN_PIXELS)
+    png = base64.b64encode(encode_png(pixels)).decode()
+    return {"width": pixels.shape[1], "height": pixels.shape[0], "data-png": png}
+
+
+def _pointer_map(parts: Parts) -> dict[str, Any]:
+    """Which part lies under the pointer: runs of one label, row by row, and where each starts."""
+    labels = parts.labels()
+    step = math.ceil(math.sqrt(labels.size / POINTER_PIXELS))
+    labels = labels[::step, ::step]
+    starts = np.flatnonzero(np.diff(labels.ravel(), prepend=-2))
+    height, width = labels.shape
+    return {
+        "width": width,
+        "height": height,
+        "starts": starts.tolist(),
+        "ids": labels.ravel()[starts].tolist(),
+    }
+
+
+def _downloads(asked: AnalysisRequest) -> dict[str, str]:
+    fields: dict[str, Any] = {name: request.args.get(name) for name in AnalysisRequest.model_fields}
+    fields |= {"sort": asked.sort, "descending": asked.descending, "offset": None, "limit": None}
+    return {kind: url_for("api.analysis.analyze_stored", download=kind, **fields) for kind in REPORTS}
