@@ -1,6 +1,5 @@
 """From a request to an analysis and the parts it asks for."""
 
-import re
 import time
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -29,12 +28,11 @@ class Exploration:
     request: AnalysisRequest
     analysis: Analysis
     parts: Parts
-    from_thumbnail: bool
 
     def answer(self) -> AnalysisAnswer:
         return AnalysisAnswer(
             **self.analysis.summary(),
-            from_thumbnail=self.from_thumbnail,
+            from_thumbnail=isinstance(self.request.of, int),
             level=self.parts.level,
             total=len(self.parts),
             parts=list(self.parts.page(self.request.offset, self.request.limit)),
@@ -45,18 +43,17 @@ def explore(context: Context, request: AnalysisRequest, upload: bytes | None = N
     if (request.of is None) == (upload is None):
         raise InputError("bad_request", "Give either an image, or `of`: a stored image's id or a kept query.")
     recipe = request.settings
-    from_thumbnail = request.of is not None and bool(re.fullmatch("[0-9]{1,18}", request.of))
     if request.of is None:
         picture = _decode(queries.receive(context, NewQuery(image=upload)), recipe)
-    elif from_thumbnail:
-        picture = _stored_picture(context, int(request.of), recipe)
+    elif isinstance(request.of, int):
+        picture = _stored_picture(context, request.of, recipe)
     else:
         framing = Recipe(working_pixels=recipe.working_pixels, crop=recipe.crop)
         picture = _kept_picture(context, request.of, framing, int(time.monotonic() // _DECODED_SECONDS))
     analysis = Analysis(picture, recipe)
     parts = analysis.parts(request.level, area=request.area, region=request.region).where(request.where)
     parts = parts.sorted(request.sort, descending=request.descending)
-    return Exploration(request, analysis, parts, from_thumbnail)
+    return Exploration(request, analysis, parts)
 
 
 def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:

@@ -14,8 +14,8 @@ Ranges = Annotated[dict[Name, tuple[FiniteFloat | None, FiniteFloat | None]], Fi
 
 
 class AnalysisRequest(BaseModel):
-    of: Name | None = Field(
-        None, coerce_numbers_to_str=True, description="A stored image's id, or a kept query."
+    of: Id | Name | None = Field(
+        None, union_mode="left_to_right", description="A stored image's id, or a kept query."
     )
     settings: Recipe = Field(Recipe(), description="A settings file's content, whole or in part.")
     level: Level = Field("areas", description="The level whose parts are listed and drawn.")

@@ -37,9 +37,9 @@ def report(kind, analysis, parts):
 def test_each_area_has_the_characteristics_that_one_can_see(shapes):
     bar, ell, square = shapes.parts()
     assert ell.items() >= {
-        **{"pixels": 300, "relative_size": 0.125, "left": 0, "top": 10, "right": 20, "bottom": 30},
-        **{"fill": 0.75, "brightness": 100, "color": "#000000", "neighbor_ids": [0], "real_area": 75},
-        **{"MC": 300, "C": 2, "CR": 1, "K1": 2 / 300, "K2": 0.5, "real_width": 10, "unit": "mm"},
+        "pixels": 300, "relative_size": 0.125, "left": 0, "top": 10, "right": 20, "bottom": 30,
+        "fill": 0.75, "brightness": 100, "color": "#000000", "neighbor_ids": [0], "real_area": 75,
+        "MC": 300, "C": 2, "CR": 1, "K1": 2 / 300, "K2": 0.5, "real_width": 10, "unit": "mm",
     }.items()  # fmt: skip
     assert (ell["center_x"], ell["center_y"]) == pytest.approx((25 / 3, 65 / 3))
     assert (bar["brightness_min"], bar["brightness"], bar["brightness_max"]) == (50, 56.25, 62.5)

@@ -45,7 +45,7 @@ def download(page, name):
 def test_controls_redraw_and_the_address_keeps_them(explorer):
     expect(explorer.get_by_text("stored thumbnail")).to_have_count(0)
     expect_result(explorer, vitrail.analyze(CONTENT).parts())
-    explorer.get_by_label("Grid columns").fill("2")
+    explorer.get_by_label("Grid step, x").fill("2")
     explorer.get_by_label("White is 100%").check()
     explorer.get_by_label("Lowest brightness, %, slider").fill("30")
     explorer.get_by_role("radio", name="Regions").check()
@@ -61,7 +61,7 @@ def test_a_late_answer_never_wins_over_a_newer_setting(explorer):
     held = []
     explorer.route("**/explore?*", lambda route: held.append(route), times=1)
     for step in "234":
-        explorer.get_by_label("Grid rows").fill(step)
+        explorer.get_by_label("Grid step, y").fill(step)
     expect(explorer.locator(".stage")).to_have_attribute("aria-busy", "true")
     expect(explorer.locator("[data-coefficient=MC]")).to_have_text(
         f"{vitrail.decompose(CONTENT).coefficients.MC:,}"
@@ -71,11 +71,11 @@ def test_a_late_answer_never_wins_over_a_newer_setting(explorer):
 
 
 def test_a_wrong_setting_is_explained_and_the_last_result_stays(explorer):
-    explorer.get_by_label("Grid rows").fill("0")
-    expect(explorer.get_by_role("alert")).to_contain_text("grid_step")
+    explorer.get_by_label("Grid step, y").fill("0")
+    expect(explorer.locator("#toast")).to_contain_text("grid_step")
     expect_result(explorer, vitrail.analyze(CONTENT).parts())
-    explorer.get_by_label("Grid rows").fill("1")
-    expect(explorer.locator("#problem")).to_be_empty()
+    explorer.get_by_label("Grid step, y").fill("1")
+    expect(explorer.locator("#toast")).to_be_hidden()
 
 
 def test_clicks_split_an_area_down_to_its_clusters(explorer):

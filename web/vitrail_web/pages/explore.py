@@ -36,7 +36,6 @@ def index() -> str:
         "explore/index.html",
         asked=asked,
         answer=found.answer(),
-        source=int(request.args["of"]) if found.from_thumbnail else asked.of,
         defaults=Recipe().model_dump(mode="json"),
         columns=parts.columns,
         all_columns=COLUMNS,

@@ -2,13 +2,12 @@
 
 import { call, fetchPage } from "./api.js";
 import { boundsField, form, settingsField } from "./explore-controls.js";
-import { showError } from "./toast.js";
+import { hideToast, showError, showToast } from "./toast.js";
 
 const ADDRESS_MILLISECONDS = 300;
 const TINT = new Uint32Array(new Uint8Array([255, 200, 61, 150]).buffer)[0];
 const FROM_THE_TOP = { offset: null, sort: null, descending: null };
 
-const problem = form.querySelector("#problem");
 const settingsFile = document.querySelector("#settings-file");
 let shown = location.href;
 let wanted = shown;
@@ -60,10 +59,7 @@ async function show(address) {
   form.querySelector(".stage").ariaBusy = "true";
   for (let asked; asked !== wanted; ) {
     asked = wanted;
-    problem.textContent = await draw(asked).then(
-      () => "",
-      (error) => `${error.message} The page shows the last result.`,
-    );
+    await draw(asked).then(hideToast, (error) => showToast(`${error.message} The page shows the last result.`, { bad: true }));
   }
   form.querySelector(".stage").ariaBusy = null;
   drawing = false;
@@ -107,11 +103,12 @@ function tint(id) {
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
 
-form.addEventListener("input", ({ target }) => {
+form.addEventListener("input", (event) => {
+  event.stopPropagation(); // These sliders are not the kind that forms.js looks after.
   const fields = { level: form.elements.level.value, settings: settingsField(), where: boundsField(), offset: null };
   const sort = new URL(wanted).searchParams.get("sort") ?? "";
   // Other settings number the parts anew, and some columns come and go.
-  if (target.closest(".settings") || fields.level === "areas") Object.assign(fields, { area: null, region: null });
+  if (event.target.closest(".settings") || fields.level === "areas") Object.assign(fields, { area: null, region: null });
   if (sort === "parent" || sort.startsWith("real_")) Object.assign(fields, FROM_THE_TOP);
   show(changed(wanted, fields));
 });
