@@ -19,6 +19,7 @@ check: .venv/has-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry shared worker web cli
 
 bench: .venv/has-dev .venv/has-bench
 	$(if $(DATA),,$(error Name the folder of the data sets: make bench DATA=folder))

@@ -7,6 +7,7 @@ from importlib.resources import files
 from vitrail.errors import UnavailableError
 from vitrail.store import locks
 from vitrail.store.database import Cursor, Database
+from vitrail.store.requirements import prepare_server
 
 _STEPS = {int(step.name[:3]): step for step in (files("vitrail.store") / "schema").iterdir()}
 
@@ -20,6 +21,7 @@ def migrate(database: Database) -> int:
 def apply(cursor: Cursor, versions: Iterable[int] = _STEPS) -> int:
     """Apply those of the steps that are missing, and count them."""
     locks.hold(cursor, locks.Lock.MIGRATION)
+    prepare_server(cursor)
     cursor.execute(
         """CREATE TABLE IF NOT EXISTS migrations (
                version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())"""

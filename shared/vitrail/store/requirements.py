@@ -1,0 +1,59 @@
+"""What Vitrail needs of a PostgreSQL server."""
+
+import re
+
+from psycopg2.errors import InsufficientPrivilege
+
+from vitrail.errors import UnavailableError
+from vitrail.store.database import Cursor
+
+OLDEST = {"PostgreSQL": "15", "pgvector": "0.8"}
+
+
+def prepare_server(cursor: Cursor) -> None:
+    """Turn pgvector on, or say what the server lacks."""
+    cursor.execute("SELECT split_part(current_setting('server_version'), ' ', 1), getdatabaseencoding()")
+    version, encoding = cursor.fetchone()
+    _require_version("PostgreSQL", version, "Upgrade the server.")
+    if encoding != "UTF8":
+        raise _unfit(f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
+
+    cursor.execute(
+        """SELECT coalesce(installed_version, default_version) FROM pg_available_extensions
+           WHERE name = 'vector'"""
+    )
+    if not cursor.rowcount:
+        raise _unfit(f"PostgreSQL has no pgvector. Install {OLDEST['pgvector']} or newer on its machine.")
+    advice = "Install a newer one, and run `ALTER EXTENSION vector UPDATE` where it is in use."
+    _require_version("pgvector", cursor.fetchone()[0], advice)
+    try:
+        cursor.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    except InsufficientPrivilege:
+        raise _unfit(
+            "This user may not turn pgvector on. In this database, have a superuser run "
+            "`CREATE EXTENSION vector`."
+        ) from None
+
+    cursor.execute("SELECT to_regtype('halfvec'), has_schema_privilege(current_schema, 'CREATE')")
+    key_type, may_create = cursor.fetchone()
+    if not key_type:
+        raise _unfit("pgvector is in a schema outside this user's search_path. Add that schema to it.")
+    if not may_create:
+        raise _unfit("This user may not create tables. Make it the database's owner.")
+
+
+def is_too_old(version: str, oldest: str) -> bool:
+    return _numbers(version) < _numbers(oldest)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall("[0-9]+", version)]
+
+
+def _require_version(program: str, version: str, advice: str) -> None:
+    if is_too_old(version, OLDEST[program]):
+        raise _unfit(f"{program} {version} is too old: Vitrail needs {OLDEST[program]} or newer. {advice}")
+
+
+def _unfit(message: str) -> UnavailableError:
+    return UnavailableError("unfit_database", message)
