@@ -1,0 +1,14 @@
+# Needs a Secret named vitrail, and KEDA for scaling.yaml. See docs/deploying.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: vitrail
+resources: [migrate.yaml, web.yaml, worker.yaml, scaling.yaml]
+images:
+  - name: vitrail
+    newName: registry.example.org/vitrail
+    newTag: 0.1.0
+configMapGenerator:
+  # Settings for the web servers and all workers. A change here replaces their pods.
+  - name: vitrail
+    literals:
+      - VITRAIL_HOST_CONNECTIONS=8
