@@ -29,7 +29,7 @@ def work(database_url, descriptions):
     settings, news, described = Settings(), News(), cycle(descriptions)
     with closing(Database(database_url)) as database:
         with database.transaction() as cursor:
-            window_id = windows.open_window(cursor, 60)
+            window_id = windows.open_window(cursor, "bench", 60)
         while True:
             with database.transaction() as cursor:
                 runs = exchange(cursor, window_id, news, [], settings, claiming=True).runs

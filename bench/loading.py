@@ -45,7 +45,7 @@ def claim_milliseconds(stack):
         for _ in range(50):
             with database.transaction() as cursor:
                 cursor.execute("UPDATE crawls SET state = 'running' WHERE state = 'paused'")
-                window_id, started = windows.open_window(cursor, 60), time.perf_counter()
+                window_id, started = windows.open_window(cursor, "bench", 60), time.perf_counter()
                 orders = exchange(cursor, window_id, News(), [], Settings(), claiming=True)
                 times.append((time.perf_counter() - started) * 1000)
                 cursor.connection.rollback()

@@ -4,6 +4,7 @@ from importlib import import_module
 
 import click
 
+from vitrail import __version__
 from vitrail.errors import VitrailError
 from vitrail_cli.output import printable
 from vitrail_cli.secret_files import read_secret_files
@@ -25,6 +26,8 @@ COMMANDS: dict[str, str] = {
     "dedupe": "dedupe:dedupe",
     "duplicates": "duplicates:duplicates",
     "delete": "delete:delete",
+    "doctor": "monitoring:doctor",
+    "workers": "monitoring:workers",
     "migrate": "serve:migrate",
     "up": "serve:up",
     "web": "serve:web",
@@ -53,7 +56,7 @@ class LazyGroup(click.Group):
 
 
 @click.group("vitrail", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="vitrail")
+@click.version_option(__version__)
 def main() -> None:
     """Index images from lists of URLs, then find similar images and edited copies.
 

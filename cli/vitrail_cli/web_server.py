@@ -5,6 +5,7 @@ import socket
 from typing import TYPE_CHECKING
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 from gunicorn.http import message
 
 from vitrail.settings import Settings
@@ -13,6 +14,13 @@ if TYPE_CHECKING:
     from flask import Flask
 
 MAX_REQUEST_LINE = 64 * 1024
+
+
+class _IntoOurLog(Logger):  # type: ignore[misc]
+    def setup(self, cfg: object) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]  # gunicorn ships no types
@@ -37,6 +45,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]  # gunicorn ships no typ
             "preload_app": True,
             "control_socket_disable": True,
             "loglevel": "warning",
+            "logger_class": _IntoOurLog,
         }
         for name, value in options.items():
             self.cfg.set(name, value)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from vitrail.vision.tree import decompose
 
 __all__ = ["analyze", "decompose", "describe"]
+__version__ = "0.1.0"
 
 _MODULES = {
     "analyze": "vitrail.vision.analysis",

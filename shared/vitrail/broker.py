@@ -1,7 +1,9 @@
 """Redis only wakes workers. The work is in PostgreSQL, so a lost or doubled message does no harm."""
 
 import functools
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -39,12 +41,20 @@ def celery_app(broker_url: str) -> Celery:
 def fill_queue(context: Context, task: str, wanted: int) -> None:
     """Publish until `wanted` messages wait in the task's queue, which has the task's name."""
     app = celery_app(context.broker_url)
-    try:
-        with app.connection_for_write() as connection:
-            for _ in range(wanted - connection.default_channel.client.llen(task)):
-                app.send_task(task, queue=task, connection=connection)
-    except (KombuError, RedisError, OSError) as error:
-        raise UnavailableError("broker_away", f"Redis is not answering: {error}") from error
+    with _connected(context) as connection:
+        for _ in range(wanted - connection.default_channel.client.llen(task)):
+            app.send_task(task, queue=task, connection=connection)
+
+
+def require_answer(context: Context) -> None:
+    with _connected(context) as connection:
+        connection.default_channel.client.ping()
+
+
+def facts(context: Context) -> dict[str, Any]:
+    """What Redis says of itself."""
+    with _connected(context) as connection:
+        return dict(connection.default_channel.client.info())
 
 
 def call_idle_processes(context: Context) -> None:
@@ -58,3 +68,13 @@ def wake_workers(context: Context) -> None:
     """Call this after the commit that made work. If it fails, the workers' upkeep finds the work later."""
     with suppress(UnavailableError):
         call_idle_processes(context)
+
+
+@contextmanager
+def _connected(context: Context) -> Iterator[Any]:
+    try:
+        with celery_app(context.broker_url).connection_for_write() as connection:
+            yield connection
+    except (KombuError, RedisError, OSError) as error:
+        message = f"Redis is not answering: {str(error).rstrip('.')}."
+        raise UnavailableError("broker_away", message) from error

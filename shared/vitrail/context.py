@@ -1,5 +1,8 @@
 """What every action needs: the settings and the two servers."""
 
+from copy import copy
+from typing import Self
+
 from pydantic import SecretStr
 
 from vitrail.errors import InputError
@@ -11,6 +14,12 @@ class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(_required(settings.database_url, "VITRAIL_DATABASE_URL"))
+
+    def with_settings(self, settings: Settings) -> Self:
+        """The same connections under other settings."""
+        changed = copy(self)
+        changed.settings = settings
+        return changed
 
     @property
     def broker_url(self) -> str:

@@ -1,13 +1,29 @@
 """Every setting of the servers and workers. Each is also the environment variable `VITRAIL_<NAME>`."""
 
+import re
+from collections.abc import Iterator
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
+from urllib.parse import unquote, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from vitrail.errors import InputError
+
+# Workers take these from the web server, unless they are given their own.
+FETCH_RULES = (
+    "allow_private",
+    "host_connections",
+    "own_hosts",
+    "user_agent",
+    "max_image_bytes",
+    "fetch_seconds",
+    "retry_seconds",
+)
+
+_ESCAPE_IT = "in a password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25"
 
 
 class OwnHost(BaseModel):
@@ -21,16 +37,19 @@ class OwnHost(BaseModel):
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="VITRAIL_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="VITRAIL_", env_ignore_empty=True, hide_input_in_errors=True)
 
-    database_url: SecretStr | None = Field(None, description="PostgreSQL with pgvector.")
+    database_url: SecretStr | None = Field(
+        None, description="PostgreSQL with pgvector, as `postgresql://USER:PASSWORD@HOST/NAME`."
+    )
     database_disk: Path | None = Field(
         None, description="Any folder on PostgreSQL's disk, to read its free space. `vitrail up` sets it."
     )
-    broker_url: SecretStr | None = Field(None, description="Redis.")
+    broker_url: SecretStr | None = Field(None, description="Redis, as `redis://:PASSWORD@HOST/0`.")
     token: SecretStr | None = Field(None, description="When set, every request needs it.")
+    search_token: SecretStr | None = Field(None, description="A second token, which may look but not change.")
     allow_private: Annotated[list[IPv4Network | IPv6Network], NoDecode] = Field(
-        [], description="Non-public networks that may be fetched from, separated by commas."
+        [], description="Non-public networks that may be fetched from, separated by commas, or `none`."
     )
     host_connections: int = Field(8, ge=1, le=1024, description="Open requests per host, over all workers.")
     own_hosts: dict[str, OwnHost] = Field(
@@ -42,10 +61,76 @@ class Settings(BaseSettings):
     describe_seconds: float = Field(30, gt=0, description="Time to decode and describe one image.")
     retry_seconds: float = Field(2, gt=0, description="The first wait before a retry. Each next one doubles.")
     lease_seconds: float = Field(15, ge=2, description="How long a silent worker keeps its work.")
+    log_format: Literal["plain", "json"] = Field(
+        "plain", description="`plain`, or `json` for an object a line."
+    )
+    log_level: Literal["info", "warning", "error"] = Field(
+        "warning", description="`info`, `warning` or `error`."
+    )
+    conda_channel: SecretStr | None = Field(None, description="A mirror of conda-forge, for `vitrail up`.")
+
+    def secrets(self) -> Iterator[str]:
+        """What no log may show."""
+        headers = [value for host in self.own_hosts.values() for value in host.headers.values()]
+        for secret in filter(None, (self.token, self.search_token, *headers)):
+            yield from (secret.get_secret_value(), secret.get_secret_value().rpartition(" ")[2])
+        for url in filter(None, (self.database_url, self.broker_url)):
+            for password in re.findall(r"(?:://[^:/]*:|password=)([^@&\s]+)", url.get_secret_value()):
+                yield from (password, unquote(password))
+
+    @field_validator("log_format", "log_level", mode="before")
+    @classmethod
+    def _fold_case(cls, value: str) -> str:
+        return value.lower()
+
+    @field_validator("token", "search_token")
+    @classmethod
+    def _check_token(cls, token: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if token is None:
+            return None
+        # A secret read from a file often ends in a newline, which no header could carry.
+        token = SecretStr(token.get_secret_value().strip())
+        if not re.fullmatch("[ -~]+", token.get_secret_value()):
+            raise ValueError("a token is made of printable ASCII characters")
+        if info.field_name == "search_token" and info.data.get("token") in (None, token):
+            raise ValueError("it needs a VITRAIL_TOKEN that differs from it")
+        return token
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_database_url(cls, url: SecretStr | None) -> SecretStr | None:
+        """libpq quotes what it cannot read, which may be a piece of the password."""
+        from psycopg2 import ProgrammingError
+        from psycopg2.extensions import parse_dsn
+
+        try:
+            parts = parse_dsn(url.get_secret_value()) if url else {}
+        except (ProgrammingError, UnicodeError):
+            parts = None
+        if parts is None or "@" in parts.get("host", "") + parts.get("port", "") + parts.get("dbname", ""):
+            raise ValueError(f"it is not of the form postgresql://USER:PASSWORD@HOST/NAME; {_ESCAPE_IT}")
+        return url
+
+    @field_validator("broker_url")
+    @classmethod
+    def _check_broker_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        text = url.get_secret_value()
+        try:
+            parts = urlsplit(text)
+            sound = parts.scheme and parts.port != 0 and parts.netloc.count("@") == text.count("@")
+        except ValueError:
+            sound = False
+        if not sound:
+            raise ValueError(f"it is not of the form redis://:PASSWORD@HOST/0; {_ESCAPE_IT}")
+        return url
 
     @field_validator("allow_private", mode="before")
     @classmethod
     def _split_networks(cls, value: object) -> object:
+        if value == "none":
+            return []
         if isinstance(value, str):
             return [ip_network(network, strict=False) for network in value.replace(",", " ").split()]
         return value
@@ -56,13 +141,17 @@ class Settings(BaseSettings):
         return {name.lower(): rules for name, rules in hosts.items()}
 
 
+def variable(setting: str) -> str:
+    return f"VITRAIL_{setting.upper()}"
+
+
 def load_settings() -> Settings:
     """Read the environment, naming the variable that is wrong."""
     try:
         return Settings()
     except ValidationError as error:
         problem = error.errors()[0]
-        name = f"VITRAIL_{str(problem['loc'][0]).upper()}"
-        raise InputError("bad_setting", f"{name} is not valid: {problem['msg']}.") from None
+        name, reason = variable(str(problem["loc"][0])), problem["msg"].removeprefix("Value error, ")
+        raise InputError("bad_setting", f"{name} is not valid: {reason}.") from None
     except SettingsError:
         raise InputError("bad_setting", "VITRAIL_OWN_HOSTS is not valid JSON.") from None

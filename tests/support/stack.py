@@ -168,7 +168,8 @@ class Stack:
         """Delete all that users made. Ids go on counting, so work still in flight finds nothing to touch."""
         tables = self.sql(
             """SELECT tablename FROM pg_tables
-               WHERE schemaname = 'public' AND tablename NOT IN ('migrations', 'workers', 'windows')"""
+               WHERE schemaname = 'public'
+                   AND tablename NOT IN ('migrations', 'workers', 'windows', 'fetch_rules')"""
         )
         deletes = "".join(f"DELETE FROM {name};" for (name,) in tables)
 

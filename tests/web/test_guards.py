@@ -55,7 +55,7 @@ def test_every_answer_carries_the_content_policy():
 def test_with_a_token_every_route_but_health_and_login_needs_it():
     client = client_of("s3cret")
     for rule in client.application.url_map.iter_rules():
-        if rule.endpoint not in ("health.healthz", "access.login", "static"):
+        if rule.endpoint not in ("health.healthz", "health.livez", "access.login", "static"):
             method = min(rule.methods - {"HEAD", "OPTIONS"})
             answer = client.open(rule.rule, method=method, headers={"Authorization": "Bearer wröng"})
             assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer"), rule

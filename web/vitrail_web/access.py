@@ -1,26 +1,35 @@
-"""With VITRAIL_TOKEN set, scripts show the token and people trade it for a cookie."""
+"""Who may do what. Scripts show a token, and people trade it for a cookie."""
 
 import hmac
 from datetime import timedelta
+from typing import Literal
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from itsdangerous import TimestampSigner
 
 from vitrail_web.current import current_context
 from vitrail_web.failures import Error, error_response, is_for_scripts
+from vitrail_web.guards import READING_METHODS
+
+Role = Literal["owner", "searcher"]
 
 COOKIE = "vitrail_login"
 LOGIN_LASTS = timedelta(days=30)
 
-_OPEN_ENDPOINTS = {"access.login", "health.healthz", "static"}
+_OPEN_ENDPOINTS = {"access.login", "health.healthz", "health.livez", "static"}
+# The search token may read, and may send nothing but these. So a new route that writes is closed to it.
+_SEARCHERS_POSTS = {"access.logout", "api.search.keep_query", "api.search.search"}
+_OWNERS_PAGES = {"pages.crawls.add"}
 
 blueprint = Blueprint("access", __name__)
 
 
 def require_token() -> ResponseReturnValue | None:
-    if not _token() or request.endpoint in _OPEN_ENDPOINTS or _has_bearer() or _has_cookie():
+    if request.endpoint in _OPEN_ENDPOINTS or may_change():
         return None
+    if role():
+        return _limit_searcher()
     if not is_for_scripts() and "text/html" in request.accept_mimetypes.values():
         return redirect(url_for("access.login", next=request.full_path.rstrip("?")))
     message = "This server needs its token, sent as `Authorization: Bearer TOKEN`."
@@ -34,15 +43,16 @@ def login() -> ResponseReturnValue:
     # Our own root goes in front, with one slash, so that `next` cannot name another site.
     path = "".join(filter(str.isprintable, request.args.get("next", ""))).lstrip("/\\ ")
     onward = redirect(f"{request.script_root}/{path}", 303)
-    if not _token():
+    if not has_login():
         return onward
     if request.method != "POST":
         return render_template("login.html")
-    if not _is_token(request.form.get("token", "").strip()):
+    token = request.form.get("token", "").strip()
+    if not _role_of(token):
         return render_template("login.html", refused=True), 401
     onward.set_cookie(
         COOKIE,
-        _signer().sign("person").decode(),
+        _signer(token).sign("person").decode(),
         max_age=LOGIN_LASTS,
         path=request.script_root or "/",
         secure=request.is_secure,
@@ -60,27 +70,51 @@ def logout() -> ResponseReturnValue:
 
 
 def has_login() -> bool:
-    return bool(_token())
+    return bool(_tokens())
 
 
-def _token() -> str:
-    token = current_context().settings.token
-    return token.get_secret_value() if token else ""
+def may_change() -> bool:
+    return role() == "owner"
 
 
-def _is_token(given: str) -> bool:
-    return hmac.compare_digest(given.encode(), _token().encode())
-
-
-def _has_bearer() -> bool:
+def role() -> Role | None:
+    if not has_login():
+        return "owner"
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and _is_token(given.strip())
+    if scheme.lower() == "bearer" and (found := _role_of(given.strip())):
+        return found
+    cookie, seconds = request.cookies.get(COOKIE, ""), int(LOGIN_LASTS.total_seconds())
+    return next((name for name, token in _tokens().items() if _signer(token).validate(cookie, seconds)), None)
 
 
-def _has_cookie() -> bool:
-    return _signer().validate(request.cookies.get(COOKIE, ""), max_age=int(LOGIN_LASTS.total_seconds()))
+def _limit_searcher() -> ResponseReturnValue | None:
+    reads = request.method in READING_METHODS and request.endpoint not in _OWNERS_PAGES
+    if not (reads or request.endpoint in _SEARCHERS_POSTS):
+        message = "The search token may look, but not change anything. That takes the main token."
+        return error_response(403, Error(code="search_only", message=message))
+    # A search by URL must not borrow the owner's secret headers.
+    context = current_context()
+    g.context = context.with_settings(context.settings.model_copy(update={"own_hosts": {}}))
+    return None
 
 
-def _signer() -> TimestampSigner:
-    """The token is the key, so changing it logs everyone out."""
-    return TimestampSigner(_token(), salt=COOKIE, key_derivation="hmac")
+def _tokens() -> dict[Role, str]:
+    settings = current_context().settings
+    tokens: dict[Role, str] = {}
+    if settings.token:
+        tokens["owner"] = settings.token.get_secret_value()
+    if settings.search_token:
+        tokens["searcher"] = settings.search_token.get_secret_value()
+    return tokens
+
+
+def _role_of(given: str) -> Role | None:
+    matching = (
+        name for name, token in _tokens().items() if hmac.compare_digest(given.encode(), token.encode())
+    )
+    return next(matching, None)
+
+
+def _signer(token: str) -> TimestampSigner:
+    """The token is the key, so a cookie has its token's rights, and ends when that token changes."""
+    return TimestampSigner(token, salt=COOKIE, key_derivation="hmac")

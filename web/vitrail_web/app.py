@@ -2,6 +2,7 @@
 
 from flask import Flask
 from flask.json.provider import DefaultJSONProvider
+from werkzeug.middleware.proxy_fix import ProxyFix
 
 from vitrail.context import Context
 from vitrail.settings import Settings
@@ -20,6 +21,9 @@ def create_app(settings: Settings) -> Flask:
     app.json = _OrderedJson(app)
     app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB)
     app.extensions["vitrail"] = Context(settings)
+    if settings.token:
+        # These headers shape only the sender's own links and cookie, so they need no list of trusted proxies.
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=1, x_host=1, x_prefix=1)  # type: ignore[method-assign]
 
     app.before_request(guards.check_host)
     app.before_request(guards.refuse_cross_site_writes)

@@ -1,10 +1,10 @@
-"""The running app's `Context`."""
+"""The running app's `Context`, or the narrower one that this request was given."""
 
-from flask import current_app
+from flask import current_app, g
 
 from vitrail.context import Context
 
 
 def current_context() -> Context:
-    context: Context = current_app.extensions["vitrail"]
+    context: Context = g.get("context") or current_app.extensions["vitrail"]
     return context

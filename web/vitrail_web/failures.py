@@ -6,7 +6,8 @@ from flask import Response, current_app, make_response, render_template, request
 from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException, InternalServerError
 
-from vitrail import errors
+from vitrail import disk, errors
+from vitrail_web.current import current_context
 
 RETRY_SECONDS = 1
 
@@ -33,6 +34,8 @@ class ErrorAnswer(BaseModel):
 def answer_failure(failure: Exception) -> Response:
     if isinstance(failure, OSError) and failure.errno == errno.ENOSPC:
         failure = errors.UnavailableError("disk_full", "The web server's temporary folder is full.")
+    if getattr(failure, "code", None) == "database_away" and disk.is_full(current_context().settings):
+        failure = errors.UnavailableError("disk_full", disk.FULL)  # PostgreSQL stops without room.
     if isinstance(failure, errors.VitrailError):
         status = next(_STATUSES[kind] for kind in type(failure).__mro__ if kind in _STATUSES)
         candidates = getattr(failure, "candidates", None)
@@ -60,4 +63,4 @@ def error_response(status: int, error: Error) -> Response:
 
 
 def is_for_scripts() -> bool:
-    return request.path.startswith("/api/") or request.path in ("/api", "/healthz", "/metrics")
+    return request.path.startswith("/api/") or request.path in ("/api", "/healthz", "/livez", "/metrics")

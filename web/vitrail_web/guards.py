@@ -9,6 +9,9 @@ from flask import Response, request
 from vitrail_web.current import current_context
 from vitrail_web.failures import Error, error_response
 
+READING_METHODS = ("GET", "HEAD", "OPTIONS")
+
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -24,14 +27,19 @@ _SECURITY_HEADERS = {
 
 def check_host() -> Response | None:
     """Without a token, only the host name tells our own pages from a site that rebound its DNS to us."""
-    if current_context().settings.token or _names_loopback(request.host):
+    if current_context().settings.token:
         return None
-    message = "Without VITRAIL_TOKEN, Vitrail answers only as localhost or at a loopback address."
-    return error_response(400, Error(code="bad_host", message=message))
+    if _came_through_proxy():
+        message = "This request came through a proxy, which would let anyone in. Set VITRAIL_TOKEN first."
+        return error_response(403, Error(code="token_needed", message=message))
+    if not _names_loopback(f"//{request.host}"):
+        message = "Without VITRAIL_TOKEN, Vitrail answers only as localhost or at a loopback address."
+        return error_response(400, Error(code="bad_host", message=message))
+    return None
 
 
 def refuse_cross_site_writes() -> Response | None:
-    if request.method in ("GET", "HEAD", "OPTIONS") or _comes_from_us():
+    if request.method in READING_METHODS or _comes_from_us():
         return None
     return error_response(403, Error(code="cross_site", message="Another site may not send this request."))
 
@@ -39,12 +47,26 @@ def refuse_cross_site_writes() -> Response | None:
 def add_security_headers(response: Response) -> Response:
     response.headers.update(_SECURITY_HEADERS)
     response.headers.setdefault("Cache-Control", "private, no-cache")
+    if current_context().settings.token:
+        response.cache_control.public = False
+        response.cache_control.private = True
     return response
 
 
-def _names_loopback(host: str) -> bool:
+def _came_through_proxy() -> bool:
+    if any(name.lower().startswith(_PROXY_HEADERS) for name, _ in request.headers):
+        return True
+    # A bare `proxy_pass` adds no header, but nginx then speaks like this, and browsers and scripts do not.
+    if request.environ["SERVER_PROTOCOL"] == "HTTP/1.0" and request.headers.get("Connection") == "close":
+        return True
+    # The browser takes one of our pages to be under another name.
+    own_page = request.referrer if request.headers.get("Sec-Fetch-Site") == "same-origin" else None
+    return bool(own_page and not _names_loopback(own_page))
+
+
+def _names_loopback(url: str) -> bool:
     with suppress(ValueError):
-        name = urlsplit(f"//{host}").hostname or ""
+        name = urlsplit(url).hostname or ""
         return name == "localhost" or ip_address(name).is_loopback
     return False
 

@@ -1,25 +1,35 @@
 """What monitoring asks for."""
 
 from flask import Blueprint, Response
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from vitrail.status import Overview, overview, require_ready
+from vitrail.errors import UnavailableError
+from vitrail.metrics import Metrics
+from vitrail.status import require_ready
+from vitrail_web.access import role
 from vitrail_web.current import current_context
 
 blueprint = Blueprint("health", __name__)
 
 
+@blueprint.get("/livez")
+def livez() -> dict[str, str]:
+    """Asks no other server: without them, this one still serves searches or says what is away."""
+    return {"status": "alive"}
+
+
 @blueprint.get("/healthz")
 def healthz() -> dict[str, str]:
-    require_ready(current_context())
+    try:
+        require_ready(current_context())
+    except UnavailableError as error:
+        if role():
+            raise
+        # The cause names inner hosts and users.
+        raise UnavailableError(error.code, "Vitrail cannot take work. Send a token to see why.") from None
     return {"status": "ready"}
 
 
 @blueprint.get("/metrics")
 def metrics() -> Response:
-    """Every figure is read from PostgreSQL, so it is the same whichever process answers."""
-    registry = CollectorRegistry()
-    for name, value in overview(current_context()):
-        meaning = Overview.model_fields[name].description or name.replace("_", " ").capitalize()
-        Gauge(name, meaning, namespace="vitrail", registry=registry).set(value)
-    return Response(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
+    return Response(generate_latest(Metrics(current_context())), content_type=CONTENT_TYPE_LATEST)

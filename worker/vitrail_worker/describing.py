@@ -6,10 +6,9 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from vitrail.net.page_images import page_images
-
 from vitrail.errors import InputError
 from vitrail.net.failures import Blame, FetchError
+from vitrail.net.page_images import page_images
 from vitrail.settings import Settings
 from vitrail.store.images import DescribedFile
 from vitrail.store.queue import Postponed
@@ -75,7 +74,9 @@ class Describer:
         if work.cancelled():
             return
         if error := work.exception():
-            _log.error("Describing an image of crawl %s failed", download.entry.crawl_id, exc_info=error)
+            _log.error(
+                "Describing an image failed.", exc_info=error, extra={"crawl": download.entry.crawl_id}
+            )
             self._deliver(retries.after_failure(download.entry, retries.unexpected(error), self._settings))
         else:
             self._deliver(work.result())

@@ -3,7 +3,6 @@
 import asyncio
 import ctypes
 import gc
-import logging
 import multiprocessing
 import os
 import resource
@@ -11,23 +10,25 @@ import secrets
 import signal
 import socket
 import threading
+import time
+import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from celery import signals
+from celery import current_task, signals
+from celery.exceptions import SecurityWarning
 
-from vitrail import broker
+from vitrail import broker, disk, fetch_rules, logs
 from vitrail.context import Context
 from vitrail.errors import VitrailError
 from vitrail.settings import Settings
-from vitrail.store import queue, windows
+from vitrail.store import queue, workers
 from vitrail.vision.describe import warm_up
-from vitrail_worker import duplicates, upkeep, window
+from vitrail_worker import duplicates, trouble, upkeep, window
 
 _OPEN_FILES = 10_240
 _NAME_LOOKUPS_AT_ONCE = 64
-
-_log = logging.getLogger(__name__)
 
 
 def run_worker(settings: Settings, processes: int) -> None:
@@ -41,16 +42,12 @@ def run_worker(settings: Settings, processes: int) -> None:
 
     def crawl() -> None:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        try:
-            with asyncio.Runner() as runner:
-                runner.get_loop().set_default_executor(ThreadPoolExecutor(_NAME_LOOKUPS_AT_ONCE))
-                runner.run(window.crawl(context, lambda: tasks_must_stop.value))
-            with context.database.transaction() as cursor:
-                due = queue.any_due(cursor)
-            if due:
-                broker.wake_workers(context)
-        except VitrailError as error:
-            _log.warning("%s", error)
+        with logs.in_task(current_task.request.id):
+            try:
+                _run_window(context, name, lambda: tasks_must_stop.value or disk.is_full(settings))
+            except VitrailError as error:
+                trouble.report(context, name, error)
+                time.sleep(settings.retry_seconds)  # Or we would fetch, in a loop, what cannot be stored.
 
     def start_upkeep(**_: object) -> None:
         upkeep.start(context, name, processes, stopping)
@@ -60,6 +57,7 @@ def run_worker(settings: Settings, processes: int) -> None:
 
     app.task(name=broker.CRAWL_TASK, time_limit=window.longest_seconds(context) + 600)(crawl)
     duplicates.register(app, context, lambda: tasks_must_stop.value)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves our log as it is.
     signals.worker_ready.connect(start_upkeep)
     signals.worker_shutting_down.connect(stop)
     _prepare_process()
@@ -68,7 +66,6 @@ def run_worker(settings: Settings, processes: int) -> None:
             hostname=f"vitrail@{name}",
             concurrency=processes,
             queues=[broker.CRAWL_TASK, broker.DUPLICATES_TASK],
-            loglevel="WARNING",
             quiet=True,
             without_gossip=True,
             without_heartbeat=True,
@@ -77,7 +74,18 @@ def run_worker(settings: Settings, processes: int) -> None:
     finally:
         stopping.set()
         with suppress(VitrailError), context.database.transaction() as cursor:
-            windows.retire_worker(cursor, name)
+            workers.retire(cursor, name)
+
+
+def _run_window(context: Context, name: str, must_stop: Callable[[], bool]) -> None:
+    disk.require_room(context.settings)
+    with asyncio.Runner() as runner:
+        runner.get_loop().set_default_executor(ThreadPoolExecutor(_NAME_LOOKUPS_AT_ONCE))
+        runner.run(window.crawl(fetch_rules.following(context), name, must_stop))
+    with context.database.transaction() as cursor:
+        due = queue.any_due(cursor)
+    if due:
+        broker.wake_workers(context)
 
 
 def _prepare_process() -> None:
@@ -89,5 +97,6 @@ def _prepare_process() -> None:
         )
     warm_up()
     os.nice(5)  # Searches on the same machine come first.
-    os.environ.setdefault("C_FORCE_ROOT", "true")  # Only silences a warning: messages are JSON, never pickle.
+    # Celery warns of root for the sake of pickled messages, and ours are JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     gc.freeze()

@@ -4,15 +4,15 @@ import logging
 import threading
 from collections.abc import Callable
 
-
-from vitrail import broker
+from vitrail import __version__, broker, fetch_rules
 from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
 from vitrail.crawls.sync import complete_syncs
 from vitrail.duplicates.jobs import call_workers
 from vitrail.errors import VitrailError
 from vitrail.search.upkeep import maintain
-from vitrail.store import origins, queue, windows
+from vitrail.store import origins, queue, windows, workers
+from vitrail_worker import trouble
 
 Chore = Callable[[Context], None]
 
@@ -20,9 +20,16 @@ _log = logging.getLogger(__name__)
 
 
 def start(context: Context, name: str, processes: int, stopping: threading.Event) -> None:
+    allowed = fetch_rules.rules_of(context.settings)["allow_private"]
+
     def announce(context: Context) -> None:
+        nonlocal allowed
+        rules = fetch_rules.rules_of(fetch_rules.following(context).settings)
+        if added := set(rules["allow_private"]) - set(allowed):
+            _log.warning("Following the web server, this worker may fetch from %s.", ", ".join(sorted(added)))
+        allowed = rules["allow_private"]
         with context.database.transaction() as cursor:
-            windows.announce_worker(cursor, name, processes, context.settings.lease_seconds)
+            workers.announce(cursor, name, processes, __version__, rules, context.settings.lease_seconds)
 
     # A thread each, as an index build must not hold up the recovery of a lease.
     chores: list[tuple[Chore, float]] = [
@@ -34,20 +41,16 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (_tidy, 10),
     ]
     for chore, seconds in chores:
-        arguments = (chore, seconds, context, stopping)
+        arguments = (chore, seconds, context, name, stopping)
         threading.Thread(target=_repeat, args=arguments, name=chore.__name__, daemon=True).start()
 
 
-def _repeat(chore: Chore, seconds: float, context: Context, stopping: threading.Event) -> None:
-    complaint = None
+def _repeat(chore: Chore, seconds: float, context: Context, name: str, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
             chore(context)
-            complaint = None
         except VitrailError as error:
-            if error.code != complaint:
-                _log.warning("%s", error)
-            complaint = error.code
+            trouble.report(context, name, error)
         except Exception:  # noqa: BLE001 - upkeep must go on
             _log.exception("Upkeep failed in %s", chore.__name__)
         stopping.wait(seconds)

@@ -7,6 +7,7 @@ times a second it hands in finished slots, takes new ones, and stores its result
 import asyncio
 import logging
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -16,7 +17,7 @@ from vitrail.net.client import Client
 from vitrail.store import settling, windows
 from vitrail.store.queue import Entry, Lane, Postponed
 from vitrail.store.settling import Result
-from vitrail_worker import retries, scheduling
+from vitrail_worker import retries, scheduling, trouble
 from vitrail_worker.allotment import RUN_SECONDS
 from vitrail_worker.describing import Describer
 from vitrail_worker.downloads import Download
@@ -39,20 +40,22 @@ def longest_seconds(context: Context) -> float:
     return _USUAL_SECONDS + 2 * context.settings.fetch_seconds
 
 
-async def crawl(context: Context, must_stop: Callable[[], bool]) -> None:
+async def crawl(context: Context, worker: str, must_stop: Callable[[], bool]) -> None:
     """Work until there is nothing to do or the time is up. What is unfinished goes back to the queue."""
-    window_id = await transact(context, windows.open_window, context.settings.lease_seconds)
+    window_id = await transact(context, windows.open_window, worker, context.settings.lease_seconds)
     try:
         async with Client(context.settings, context.settings.fetch_seconds) as client:
-            await _Window(context, window_id, client).work(must_stop)
+            await _Window(context, worker, window_id, client).work(must_stop)
     finally:
         await transact(context, windows.close, window_id)
 
 
 class _Window:
-    def __init__(self, context: Context, window_id: int, client: Client) -> None:
+    def __init__(self, context: Context, worker: str, window_id: int, client: Client) -> None:
         self._context = context
+        self._worker = worker
         self._id = window_id
+        self._outcomes: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._describer = Describer(context.settings, self._deliver)
         self._fetcher = Fetcher(context, client, self._describer.budget)
         self._runs: dict[int, tuple[Lane, asyncio.Task[None]]] = {}
@@ -78,6 +81,9 @@ class _Window:
             await self._cancel_runs()
             await self._describer.close()
         await self._tick(claiming=False)
+        for crawl_id, outcomes in self._outcomes.items():
+            counts = ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items()))
+            _log.info("Settled URLs: %s.", counts, extra={"crawl": crawl_id})
 
     def _is_over(self) -> bool:
         now = time.monotonic()
@@ -117,6 +123,8 @@ class _Window:
         if self._results and (idle or time.monotonic() - self._stored_at > _STORE_EVERY):
             results, self._results, self._stored_at = self._results, [], time.monotonic()
             await transact(self._context, settling.settle, self._id, results)
+            for result in results:
+                self._outcomes[result.entry.crawl_id][result.outcome] += 1
 
     async def _fetch_run(self, run: Run) -> None:
         started_at = time.monotonic()
@@ -140,10 +148,11 @@ class _Window:
     async def _visit(self, entry: Entry, run: Run, report: Report) -> None:
         try:
             visited = await self._fetcher.visit(entry, run.origin, report)
-        except UnavailableError:
-            visited = Postponed(entry)
+        except UnavailableError as error:
+            visited = Postponed(entry, self._context.settings.retry_seconds)
+            await asyncio.to_thread(trouble.report, self._context, self._worker, error)
         except Exception as error:  # noqa: BLE001 - one URL must not end the window
-            _log.exception("Fetching a URL of crawl %s failed", entry.crawl_id)
+            _log.exception("Fetching a URL failed.", extra={"crawl": entry.crawl_id})
             visited = retries.after_failure(entry, retries.unexpected(error), self._context.settings)
         if isinstance(visited, Download):
             self._describer.submit(visited)

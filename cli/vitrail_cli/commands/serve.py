@@ -86,13 +86,15 @@ def web(host: str, port: int, data: Path | None, allow_private: Sequence[str]) -
     It uses VITRAIL_DATABASE_URL and VITRAIL_BROKER_URL, or joins the stack that runs on --data.
     """
     from vitrail_cli.addresses import listen, require_safe
-    from vitrail_cli.stack.parts import checked_settings, limit_threads
+    from vitrail_cli.stack.parts import checked_settings, limit_threads, publish_fetch_rules
     from vitrail_cli.web_server import WebServer
 
     limit_threads()
     settings = checked_settings(data, allow_private)
     require_safe(host, settings.token is not None)
-    WebServer(settings, listen(host, port)).run()
+    listener = listen(host, port)
+    publish_fetch_rules(settings)
+    WebServer(settings, listener).run()
 
 
 @click.command()
@@ -109,7 +111,8 @@ def worker(data: Path | None, workers: int, allow_private: Sequence[str]) -> Non
     """Run only workers.
 
     They use VITRAIL_DATABASE_URL and VITRAIL_BROKER_URL, or join the stack that runs on --data. Any number
-    may come and go, on any number of machines.
+    may come and go, on any number of machines. They follow the web server's --allow-private and other fetch
+    rules, unless given their own.
     """
     from vitrail_cli.stack.parts import checked_settings, limit_threads
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from vitrail import fetch_rules, logs
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.settings import Settings, load_settings
@@ -25,7 +26,7 @@ def limit_threads() -> None:
 def allow_networks(networks: Sequence[str]) -> None:
     """Add to the variable, which is how settings reach other processes."""
     if networks:
-        allowed = [*os.environ.get("VITRAIL_ALLOW_PRIVATE", "").split(), *networks]
+        allowed = [*os.environ.get("VITRAIL_ALLOW_PRIVATE", "").removeprefix("none").split(), *networks]
         os.environ["VITRAIL_ALLOW_PRIVATE"] = ",".join(allowed)
 
 
@@ -51,11 +52,18 @@ def joined_settings(folder: Path | None, allow_private: Sequence[str] = ()) -> S
 
 
 def checked_settings(folder: Path | None, allow_private: Sequence[str]) -> Settings:
-    """`joined_settings`, refusing a database whose schema is not this release's."""
+    """`joined_settings`, with the log set up, refusing a database whose schema is not this release's."""
     settings = joined_settings(folder, allow_private)
+    logs.configure(settings)
     with closing(Context(settings).database) as database:
         require_current(database)
     return settings
+
+
+def publish_fetch_rules(settings: Settings) -> None:
+    context = Context(settings)
+    with closing(context.database):
+        fetch_rules.publish(context)
 
 
 def migrate_database(settings: Settings) -> int:

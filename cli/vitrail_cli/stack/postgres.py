@@ -93,6 +93,7 @@ def _settings(sockets: Path) -> dict[str, object]:
         "timezone": "UTC",
         "log_checkpoints": "off",
         "log_min_error_statement": "panic",  # statements hold users' URLs
+        "log_error_verbosity": "terse",  # and so do the details of errors
     }
 
 

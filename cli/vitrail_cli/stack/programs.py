@@ -10,6 +10,8 @@ from pathlib import Path
 from platformdirs import site_cache_path, user_cache_path
 
 from vitrail.errors import UnavailableError
+from vitrail.net.urls import redact
+from vitrail.settings import load_settings
 from vitrail_cli.output import note
 
 # Stored data opens only with the major version that wrote it.
@@ -57,9 +59,10 @@ async def _download(prefix: Path) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
     downloads = cache_folder() / "downloads"
+    mirror = load_settings().conda_channel
     try:
         records = await solve(
-            [os.environ.get("VITRAIL_CONDA_CHANNEL") or "conda-forge"],
+            [mirror.get_secret_value() if mirror else "conda-forge"],
             PACKAGES,
             gateway=Gateway(cache_dir=downloads / "index"),
             virtual_packages=VirtualPackage.detect(),
@@ -68,7 +71,7 @@ async def _download(prefix: Path) -> None:
     except Exception as error:  # noqa: BLE001 (rattler's errors have no narrower common base)
         raise UnavailableError(
             "download_failed",
-            f"Could not download PostgreSQL and Redis: {str(error).strip().splitlines()[0]}. "
+            f"Could not download PostgreSQL and Redis: {redact(str(error).strip().splitlines()[0])}. "
             "Check the network and try again, or set VITRAIL_DATABASE_URL and VITRAIL_BROKER_URL "
             "to use servers of your own.",
         ) from None

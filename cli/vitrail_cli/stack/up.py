@@ -10,6 +10,8 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pydantic import SecretStr
+
 from vitrail.errors import UnavailableError
 from vitrail.settings import Settings, load_settings
 from vitrail_cli.addresses import listen, local_url, require_safe
@@ -18,7 +20,13 @@ from vitrail_cli.stack.broker import Redis
 from vitrail_cli.stack.child import Child
 from vitrail_cli.stack.data_folder import DataFolder
 from vitrail_cli.stack.kernels import compiling_kernels
-from vitrail_cli.stack.parts import BROKER_URL, DATABASE_URL, allow_networks, migrate_database
+from vitrail_cli.stack.parts import (
+    BROKER_URL,
+    DATABASE_URL,
+    allow_networks,
+    migrate_database,
+    publish_fetch_rules,
+)
 from vitrail_cli.stack.postgres import Postgres
 from vitrail_cli.stack.programs import installed_programs
 from vitrail_cli.stack.supervisor import Supervisor
@@ -28,14 +36,15 @@ _VITRAIL = [sys.executable, "-P", "-m", "vitrail_cli"]
 
 
 class _Web(Child):
-    def __init__(self, host: str, port: int, needs_worker: bool) -> None:
+    def __init__(self, host: str, port: int, needs_worker: bool, token: SecretStr | None) -> None:
         super().__init__("The web server", [*_VITRAIL, "web", f"--host={host}", f"--port={port}"])
         self._address = urlsplit(local_url(host, port)).netloc
         self._needs_worker = needs_worker
+        self._headers = {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
 
     def is_ready(self) -> bool:
         with suppress(OSError, HTTPException), closing(HTTPConnection(self._address, timeout=5)) as server:
-            server.request("GET", "/healthz")
+            server.request("GET", "/healthz", headers=self._headers)
             match json.load(server.getresponse()):
                 case {"error": {"code": "no_worker"}}:
                     return not self._needs_worker
@@ -59,7 +68,8 @@ def run_stack(host: str, port: int, folder: Path | None, workers: int, allow_pri
         with listen(host, port), compiling_kernels():
             supervisor.start(_embedded_servers(settings, data))
             migrate_database(load_settings())
-        parts: list[Child] = [_Web(host, port, needs_worker=workers > 0)]
+            publish_fetch_rules(load_settings())  # before a worker can follow those of the last run
+        parts: list[Child] = [_Web(host, port, needs_worker=workers > 0, token=settings.token)]
         if workers:
             parts.append(Child("The worker", [*_VITRAIL, "worker", f"--workers={workers}"]))
         supervisor.start(parts)

@@ -105,7 +105,7 @@ def as_source(row: catalog.SourceRow) -> Source:
 def redacted(value: Any) -> Any:
     """Other columns of a list may hold URLs with passwords too."""
     if isinstance(value, dict):
-        return {name: redacted(inner) for name, inner in value.items()}
+        return {redact(name): redacted(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return [redacted(inner) for inner in value]
     return redact(value) if isinstance(value, str) else value

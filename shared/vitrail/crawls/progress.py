@@ -1,6 +1,5 @@
 """How crawls are going, and what became of their rows."""
 
-import shutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from vitrail.context import Context
 from vitrail.crawls.models import Crawl, Disk, Outcome, ProblemGroup, RowOutcome
+from vitrail.disk import free_bytes
 from vitrail.fields import Id, Name
 from vitrail.net.urls import redact
 from vitrail.store import crawls, outcomes
@@ -69,7 +69,10 @@ def list_rows(context: Context, crawl_id: int, request: RowsRequest) -> Rows:
     with context.database.transaction() as cursor:
         crawls.get(cursor, crawl_id)
         found = outcomes.page(cursor, crawl_id, request.outcome, request.after, request.limit + 1)
-    page = [RowOutcome(**row._replace(url=redact(row.url))._asdict()) for row in found[: request.limit]]
+    page = [
+        RowOutcome(**row._replace(url=redact(row.url), item=row.item and redact(row.item))._asdict())
+        for row in found[: request.limit]
+    ]
     return Rows(rows=page, next=page[-1].position if len(found) > len(page) else None)
 
 
@@ -85,11 +88,6 @@ def _present(context: Context, crawl: Any) -> Crawl:
     rate = float(crawl.rate) if crawl.state == "running" else 0
     disk = None
     if crawl.pending >= _LARGE_CRAWL:
-        disk = Disk(needed=crawl.pending * BYTES_PER_IMAGE, free=_free_bytes(context))
+        disk = Disk(needed=crawl.pending * BYTES_PER_IMAGE, free=free_bytes(context.settings))
     seconds_left = round(crawl.pending / rate, 1) if rate >= 0.01 and not crawl.loading else None
     return Crawl(**crawl._asdict() | {"rate": round(rate, 2), "seconds_left": seconds_left, "disk": disk})
-
-
-def _free_bytes(context: Context) -> int | None:
-    folder = context.settings.database_disk
-    return shutil.disk_usage(folder).free if folder and folder.exists() else None

@@ -56,7 +56,7 @@ def read_remote(context: Context, url: str, options: ListOptions) -> Iterator[Li
 
 def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
     with context.database.transaction() as cursor:
-        return crawls.create(cursor, options, options.name or _label(name), SECONDS_BETWEEN_LISTS)
+        return crawls.create(cursor, options, _label(options.name or name), SECONDS_BETWEEN_LISTS)
 
 
 def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, id_column: str | None) -> None:

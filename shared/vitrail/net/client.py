@@ -5,13 +5,14 @@ import socket
 import urllib.request
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from ipaddress import ip_address, ip_network
 from typing import Any, Self
 from urllib.parse import urljoin
 
 import aiohttp
 from yarl import URL
 
-from vitrail.errors import InputError
+from vitrail.errors import InputError, UnavailableError
 from vitrail.net import failures
 from vitrail.net.failures import Blame, FetchError
 from vitrail.net.guard import check_address
@@ -52,7 +53,7 @@ class Client:
             headers = {**(headers or {}), **{k: v.get_secret_value() for k, v in own.headers.items()}}
         try:
             target = URL(url.wire, encoded=True)  # Quoting it again would break signatures.
-            session, proxy = self._direct, self._proxy_for(target.scheme, url.host)
+            session, proxy = self._direct, self._proxy_for(target, url.host)
             if proxy:
                 session = self._proxied
                 await self._check_proxied(target.raw_host or "")
@@ -101,9 +102,9 @@ class Client:
         check_address(address[0], self._settings.allow_private)
         return socket.socket(family, kind, protocol)
 
-    def _proxy_for(self, scheme: str, host: str) -> str | None:
-        proxy = self._proxies.get(scheme) or self._proxies.get("all")
-        if not proxy or urllib.request.proxy_bypass(host):
+    def _proxy_for(self, target: URL, host: str) -> str | None:
+        proxy = self._proxies.get(target.scheme) or self._proxies.get("all")
+        if not proxy or urllib.request.proxy_bypass(host) or _is_listed(target, self._proxies.get("no", "")):
             return None
         return proxy if "://" in proxy else f"http://{proxy}"
 
@@ -112,6 +113,15 @@ class Client:
         with suppress(socket.gaierror):
             for *_, address in await asyncio.get_running_loop().getaddrinfo(name, None):
                 check_address(str(address[0]), self._settings.allow_private)
+
+
+def _is_listed(target: URL, no_proxy: str) -> bool:
+    """The standard library reads the names in NO_PROXY, but not its networks."""
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            if ip_address(target.raw_host or "") in ip_network(entry.strip(), strict=False):
+                return True
+    return False
 
 
 def redirect_target(url: Url, response: Response) -> Url | None:
@@ -145,5 +155,5 @@ async def read_body(response: Response, limit: int, write: Callable[[bytes], obj
         try:
             write(chunk)
         except OSError as error:
-            message = f"The download could not be kept: {error.strerror}."
-            raise FetchError("no_room", message, Blame.CHANCE) from None
+            message = f"Downloads cannot be kept in the temporary folder: {error.strerror}. Make room there."
+            raise UnavailableError("no_room", message) from None

@@ -25,7 +25,10 @@ _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+-]{0,30}):(?!\d+(?:/|$))")
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _UNSENDABLE = re.compile(rf"[^{_SENDABLE}]+")
 _UNSENDABLE_IN_USERINFO = re.compile(r"[^\w!$%&'()*+,.:;=~-]+", re.ASCII)
-_PASSWORD = re.compile(r"(://[^\s/?#:]*+:)[^\s/?#]+@")
+# People leave spaces and / ? # unescaped in passwords. Such a one is told from a port by not being a number.
+_PASSWORD = re.compile(
+    r"(://[^\s/?#:\[]*+:)(?:[^\s/?#]+@|(?!\d*+[\s/?#,;.)\"'])[^@\n]{1,200}+@(?:[^\s/?#]*@)?)"
+)
 
 
 class Url(NamedTuple):

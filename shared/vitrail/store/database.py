@@ -11,6 +11,7 @@ import psycopg2.errors
 from psycopg2.extensions import connection as Connection  # noqa: N812 - it is a class
 from psycopg2.extras import NamedTupleCursor
 
+from vitrail import disk
 from vitrail.errors import UnavailableError
 
 
@@ -58,7 +59,7 @@ class Database:
             connection = self._reuse() or self._connect()
             yield connection
         except psycopg2.errors.DiskFull as error:
-            raise UnavailableError("disk_full", "The disk that PostgreSQL writes to is full.") from error
+            raise UnavailableError("disk_full", disk.FULL) from error
         except (psycopg2.OperationalError, psycopg2.InterfaceError) as error:
             reason = str(error).strip().partition("\n")[0]
             raise UnavailableError("database_away", f"PostgreSQL is not answering: {reason}") from error

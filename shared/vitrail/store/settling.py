@@ -1,12 +1,12 @@
 """Recording what became of claimed URLs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from vitrail.lists import Row
 from vitrail.net.urls import parse_url, redact
-from vitrail.store import crawls, files, images, loading, locks, queue
+from vitrail.store import crawls, files, images, loading, locks, queue, workers
 from vitrail.store.bulk import as_arrays, reach_by_key
 from vitrail.store.database import Cursor
 from vitrail.store.origins import LOCAL
@@ -56,6 +56,7 @@ def settle(cursor: Cursor, window_id: int, results: Sequence[Result]) -> None:
         crawls.recount(cursor, crawl_id, counts, fetched=len(settled))
     for crawl_id, origins in new_lanes.items():
         queue.open_lanes(cursor, crawl_id, origins)
+    workers.tally(cursor, window_id, Counter(result.outcome for result in results))
 
 
 def _without_vanished(cursor: Cursor, results: Sequence[Result]) -> Sequence[Result]:

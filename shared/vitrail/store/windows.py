@@ -1,4 +1,4 @@
-"""Leases: the workers that are alive, the windows they run, and the host slots those hold."""
+"""Leases: the windows that workers run, and the host slots those hold."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -7,26 +7,13 @@ from typing import NamedTuple
 from vitrail.store import locks, queue
 from vitrail.store.database import Cursor
 
-_LEASE = "statement_timestamp() + %s * interval '1 second'"
+LEASE = "statement_timestamp() + %s * interval '1 second'"
 
 
 class Renewal(NamedTuple):
     now: float
     windows: int
     running_crawls: list[int]
-
-
-def announce_worker(cursor: Cursor, name: str, processes: int, lease_seconds: float) -> None:
-    cursor.execute("SET LOCAL synchronous_commit = off")
-    cursor.execute(
-        f"""INSERT INTO workers VALUES (%s, %s, {_LEASE})
-            ON CONFLICT (name) DO UPDATE SET processes = excluded.processes, expires_at = excluded.expires_at""",
-        [name, processes, lease_seconds],
-    )
-
-
-def retire_worker(cursor: Cursor, name: str) -> None:
-    cursor.execute("DELETE FROM workers WHERE name = %s OR expires_at < now()", [name])
 
 
 def live_processes(cursor: Cursor) -> int:
@@ -39,8 +26,10 @@ def count(cursor: Cursor) -> int:
     return cursor.rowcount
 
 
-def open_window(cursor: Cursor, lease_seconds: float) -> int:
-    cursor.execute(f"INSERT INTO windows (expires_at) VALUES ({_LEASE}) RETURNING id", [lease_seconds])
+def open_window(cursor: Cursor, worker: str, lease_seconds: float) -> int:
+    cursor.execute(
+        f"INSERT INTO windows (worker, expires_at) VALUES (%s, {LEASE}) RETURNING id", [worker, lease_seconds]
+    )
     return int(cursor.fetchall()[0].id)
 
 
@@ -49,7 +38,7 @@ def renew(cursor: Cursor, window_id: int, lease_seconds: float) -> Renewal | Non
     # Losing this transaction to a crash loses only claims, and those are checked when results are stored.
     cursor.execute("SET LOCAL synchronous_commit = off")
     cursor.execute(
-        f"""UPDATE windows SET expires_at = {_LEASE} WHERE id = %s
+        f"""UPDATE windows SET expires_at = {LEASE} WHERE id = %s
             RETURNING extract(epoch FROM statement_timestamp())::float8 AS now,
                 (SELECT count(*) FROM windows) AS windows,
                 ARRAY(SELECT id FROM crawls WHERE state = 'running') AS running_crawls""",
@@ -86,7 +75,8 @@ def take_slots(cursor: Cursor, window_id: int, hosts: Sequence[str]) -> list[int
     if not hosts:
         return []
     cursor.execute(
-        "INSERT INTO slots (window_id, host) SELECT %s, unnest(%s::text[]) RETURNING id", [window_id, list(hosts)]
+        "INSERT INTO slots (window_id, host) SELECT %s, unnest(%s::text[]) RETURNING id",
+        [window_id, list(hosts)],
     )
     return [slot_id for (slot_id,) in cursor]
 

@@ -60,3 +60,12 @@ def test_a_failed_name_look_up_may_pass():
 )
 def test_retry_after(header, seconds):
     assert from_status(429, header).retry_after == seconds
+
+
+@pytest.mark.parametrize("no_proxy", ["127.0.0.1", "intranet.test, 127.0.0.0/8", "*"])
+def test_no_proxy_takes_names_and_networks(start_host, monkeypatch, no_proxy):
+    proxy, host = start_host(), start_host()
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", no_proxy)
+    download(f"{host.url}/1.jpg", Settings(allow_private="127.0.0.0/8"))
+    assert (proxy.paths, host.paths) == ([], ["/1.jpg"])

@@ -16,6 +16,7 @@ FEATURES: list[str] = [
     "crawls",
     "duplicates",
     "removal",
+    "workers",
 ]  # fmt: skip
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")

@@ -5,7 +5,7 @@ from importlib import import_module
 from flask import Blueprint
 from flask.blueprints import BlueprintSetupState
 
-from vitrail_web.access import has_login
+from vitrail_web.access import has_login, may_change
 from vitrail_web.pages import addresses, formats
 from vitrail_web.pages.filters import filter_choices
 
@@ -20,6 +20,7 @@ FEATURES = [
     "pictures",
     "reference",
     "search",
+    "workers",
 ]
 
 blueprint = Blueprint("pages", __name__)
@@ -38,6 +39,7 @@ def _equip_templates(state: BlueprintSetupState) -> None:
         filter_choices=filter_choices,
         has_login=has_login,
         here=addresses.here,
+        may_change=may_change,
         scope=addresses.scope,
         thumbnail_url=addresses.thumbnail_url,
     )

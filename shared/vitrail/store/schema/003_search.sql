@@ -10,7 +10,8 @@ CREATE INDEX list_rows_by_item ON list_rows (left(item, 200)) WHERE image_id IS 
 -- Left alone, the text parser would take a URL or a file name for one word. This also drops the user and
 -- password of URLs, and the escapes that stand for spaces and punctuation.
 CREATE FUNCTION spaced_words(text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN regexp_replace($1, '//[^/\s?#]*@|%[0-7][0-9A-Fa-f]|\\[nrt]|[!-/:-@[-`{-~]', ' ', 'g');
+RETURN regexp_replace($1,
+    '//[^/\s?#]*@|//[^/\s?#:[]*:[0-9]*[^0-9/\s?#"][^@"]*@([^/\s?#"]*@)?|%[0-7][0-9A-Fa-f]|\\[nrt]|[!-/:-@[-`{-~]', ' ', 'g');
 
 CREATE FUNCTION row_words(url text, item text, metadata jsonb) RETURNS tsvector
 LANGUAGE sql IMMUTABLE PARALLEL SAFE

@@ -1,0 +1,142 @@
+"""The checks of `vitrail doctor`. Each problem says how to mend it."""
+
+import os
+import platform
+import re
+import shutil
+import ssl
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from difflib import get_close_matches
+from pathlib import Path
+from typing import NamedTuple
+
+from humanize import naturalsize
+
+from vitrail import __version__, broker, disk, fetch_rules, status
+from vitrail.context import Context
+from vitrail.errors import VitrailError
+from vitrail.settings import Settings
+from vitrail.store import server
+from vitrail.store.migrations import require_current
+from vitrail_cli.stack.parts import joined_settings
+from vitrail_cli.variables import variables
+
+OLDEST = {"PostgreSQL": "14", "pgvector": "0.8", "Redis": "6.2"}
+SHORTEST_TOKEN = 16
+LOW_DISK_BYTES = 2**30
+
+
+class Finding(NamedTuple):
+    subject: str
+    ok: bool
+    text: str
+
+
+def examine(data: Path | None) -> Iterator[Finding]:
+    yield Finding("Vitrail", True, f"{__version__} on Python {platform.python_version()}")
+    yield from (Finding("Settings", False, problem) for problem in _environment_problems())
+    try:
+        context = Context(joined_settings(data))
+    except VitrailError as error:
+        yield Finding("Settings", False, error.message)
+        return
+    yield _access(context.settings)
+    yield from _disks(context.settings)
+    with closing(context.database):
+        servers = [*_redis(context), *_postgres(context)]
+        yield from servers
+        if all(finding.ok for finding in servers):
+            yield from _workers(context)
+
+
+def _environment_problems() -> Iterator[str]:
+    known = [variable.name for variable in variables()]
+    stems = [name.removeprefix("VITRAIL_") for name in known]
+    # Only near misses count, since Kubernetes and Compose set variables with our prefix too.
+    for name in sorted(name for name in os.environ if name.startswith("VITRAIL_") and name not in known):
+        for meant in get_close_matches(name.removeprefix("VITRAIL_"), stems, 1, 0.8):
+            yield f"{name} is not a setting. Rename it to VITRAIL_{meant}."
+    if authorities := os.environ.get("SSL_CERT_FILE"):
+        try:
+            ssl.create_default_context(cafile=authorities)
+        except OSError:
+            yield f"SSL_CERT_FILE is {authorities}, which has no readable certificate. Name a PEM file."
+
+
+def _access(settings: Settings) -> Finding:
+    tokens = [token for token in (settings.token, settings.search_token) if token]
+    if any(len(token) < SHORTEST_TOKEN for token in tokens):
+        return Finding("Access", False, "A token is short enough to guess. Use `openssl rand -hex 24`.")
+    ways = ["No token, so this machine only", "One token", "A main token and a search token"]
+    return Finding("Access", True, ways[len(tokens)])
+
+
+def _disks(settings: Settings) -> Iterator[Finding]:
+    for folder, use in [(settings.database_disk, "the database"), (Path(tempfile.gettempdir()), "downloads")]:
+        if folder is None:
+            yield Finding("Disk", True, "The database's is not checked: VITRAIL_DATABASE_DISK is not set")
+        elif not folder.exists():
+            yield Finding("Disk", False, f"{folder} does not exist. Correct VITRAIL_DATABASE_DISK.")
+        else:
+            free = shutil.disk_usage(folder).free
+            text = f"{naturalsize(free)} free for {use}, in {folder}"
+            advice = f". Make room: crawls stop below {naturalsize(disk.RESERVE_BYTES)}."
+            yield (
+                Finding("Disk", True, text)
+                if free >= LOW_DISK_BYTES
+                else Finding("Disk", False, text + advice)
+            )
+
+
+def _redis(context: Context) -> Iterator[Finding]:
+    try:
+        facts = broker.facts(context)
+    except VitrailError as error:
+        yield Finding("Redis", False, f"{error} Start it, or correct VITRAIL_BROKER_URL.")
+        return
+    yield _version("Redis", facts["redis_version"])
+    if facts.get("maxmemory") and facts.get("maxmemory_policy") != "noeviction":
+        yield Finding("Redis", False, "It may evict Celery's keys. Set maxmemory-policy to noeviction.")
+
+
+def _postgres(context: Context) -> Iterator[Finding]:
+    try:
+        with context.database.transaction() as cursor:
+            facts = server.facts(cursor)
+    except VitrailError as error:
+        yield Finding("PostgreSQL", False, f"{error}. Start it, or correct VITRAIL_DATABASE_URL.")
+        return
+    yield _version("PostgreSQL", facts.version)
+    if facts.connections > 0.9 * facts.max_connections:
+        used = f"{facts.connections} of its {facts.max_connections} connections are in use."
+        yield Finding("PostgreSQL", False, f"{used} Raise max_connections, or run fewer workers.")
+    if facts.pgvector:
+        yield _version("pgvector", facts.pgvector)
+    else:
+        yield Finding("pgvector", False, "It is missing. Install it on PostgreSQL's machine.")
+    try:
+        require_current(context.database)
+        yield Finding("Schema", True, "Up to date")
+    except VitrailError as error:
+        yield Finding("Schema", False, error.message)
+
+
+def _workers(context: Context) -> Iterator[Finding]:
+    fleet = status.fleet(fetch_rules.following(context))
+    if fleet.workers:
+        processes = sum(worker.processes for worker in fleet.workers)
+        yield Finding("Workers", True, f"{len(fleet.workers)} alive. Processes: {processes}")
+    elif not fleet.pending:
+        yield Finding("Workers", False, status.NO_WORKER)
+    yield from (Finding("Workers", False, problem) for problem in fleet.problems)
+
+
+def _version(program: str, version: str) -> Finding:
+    def numbers(text: str) -> list[int]:
+        return [int(part) for part in re.findall("[0-9]+", text)]
+
+    if numbers(version) < numbers(OLDEST[program]):
+        return Finding(program, False, f"{version} is too old. Upgrade to {OLDEST[program]} or newer.")
+    return Finding(program, True, version)

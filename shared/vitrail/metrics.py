@@ -1,0 +1,58 @@
+"""Figures for Prometheus. They come from the servers, so they are the same whichever process is asked."""
+
+from collections.abc import Iterator
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from vitrail import broker, disk, fetch_rules
+from vitrail.context import Context
+from vitrail.errors import UnavailableError
+from vitrail.store import catalog, images, workers
+
+
+class Metrics(Collector):
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def collect(self) -> Iterator[Metric]:
+        """A server that is away is a figure too, so the scrape itself does not fail."""
+        try:
+            yield from self._from_database()
+            database_up = True
+        except UnavailableError:
+            database_up = False
+        try:
+            broker.require_answer(self._context)
+            broker_up = True
+        except UnavailableError:
+            broker_up = False
+        yield _gauge("database_up", "1 if PostgreSQL answers.", database_up)
+        yield _gauge("broker_up", "1 if Redis answers.", broker_up)
+        if (free := disk.free_bytes(self._context.settings)) is not None:
+            yield _gauge("disk_free_bytes", "Room on PostgreSQL's disk.", free)
+
+    def _from_database(self) -> list[Metric]:
+        settled = CounterMetricFamily("vitrail_urls", "URLs that workers have settled.", labels=["outcome"])
+        with self._context.database.transaction() as cursor:
+            activity, alive = catalog.activity(cursor), workers.alive(cursor)
+            published, troubles = workers.published_rules(cursor), workers.troubles(cursor)
+            stored = images.rough_count(cursor)
+            for outcome, count in workers.tallies(cursor).items():
+                settled.add_metric([outcome], count)
+        differing = sum(bool(fetch_rules.differences(worker.rules, published)) for worker in alive)
+        return [
+            settled,
+            _gauge("pending_urls", "URLs that running crawls have yet to settle.", activity["pending"]),
+            _gauge("running_crawls", "Crawls that are running.", activity["running_crawls"]),
+            _gauge("images", "Exact up to 20,000, and PostgreSQL's running count beyond.", stored),
+            _gauge("database_bytes", "The size of the database.", activity["database_bytes"]),
+            _gauge("worker_processes", "Worker processes that are alive.", activity["workers"]),
+            _gauge("busy_processes", "Worker processes that are crawling.", sum(one.busy for one in alive)),
+            _gauge("differing_workers", "Workers whose fetch rules are not the web server's.", differing),
+            _gauge("worker_troubles", "Distinct obstacles that workers report.", len(troubles)),
+        ]
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"vitrail_{name}", meaning, value)

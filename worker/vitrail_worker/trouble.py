@@ -1,0 +1,26 @@
+"""Telling the log and the pages what keeps this worker from working."""
+
+import logging
+import time
+from contextlib import suppress
+
+from vitrail.context import Context
+from vitrail.errors import UnavailableError, VitrailError
+from vitrail.store import workers
+
+_REPEAT_SECONDS = 60
+
+_log = logging.getLogger(__name__)
+_logged_at: dict[str, float] = {}
+
+
+def report(context: Context, worker: str, error: VitrailError) -> None:
+    """The pages show it for the length of a lease, so call this again while it lasts."""
+    now = time.monotonic()
+    if now - _logged_at.get(error.code, -_REPEAT_SECONDS) >= _REPEAT_SECONDS:
+        _logged_at[error.code] = now
+        _log.warning("%s", error)
+    # If PostgreSQL takes the note, it is no longer away.
+    if isinstance(error, UnavailableError) and error.code != "database_away":
+        with suppress(UnavailableError), context.database.transaction() as cursor:
+            workers.note_trouble(cursor, worker, error.message, context.settings.lease_seconds)
