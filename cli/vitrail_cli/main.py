@@ -15,6 +15,8 @@ COMMANDS: dict[str, str] = {
     "restore": "backup:restore",
     "analyze": "analyze:analyze",
     "browse": "catalog:browse",
+    "classes": "classes:classes",
+    "classify": "classify:classify",
     "collections": "collections:collections",
     "compare": "search:compare",
     "export": "catalog:export",

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 
 from vitrail import __version__, broker, fetch_rules
+from vitrail.classes.rankings import rank_wanted
+from vitrail.classes.upkeep import classify_images
 from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
 from vitrail.crawls.sync import complete_syncs
@@ -38,6 +40,8 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (call_workers, 0.5),
         (complete_syncs, 0.5),
         (maintain, 5),
+        (classify_images, 1),
+        (rank_wanted, 1),
         (_tidy, 10),
     ]
     for chore, seconds in chores:

@@ -19,7 +19,12 @@ _TYPE_BY_SUFFIX = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".nd
 @click.command()
 @click.argument("words", nargs=-1)
 @click.option("--limit", type=int, default=50, show_default=True, help="The number of images.")
-@click.option("--order", type=click.Choice(["newest", "oldest"]), default="newest", show_default=True)
+@click.option(
+    "--order",
+    type=click.Choice(["newest", "oldest", "sharpest", "blurriest"]),
+    default="newest",
+    show_default=True,
+)
 @filter_options
 @cursor_option
 @json_option

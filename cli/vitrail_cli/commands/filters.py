@@ -6,6 +6,7 @@ import click
 
 _OPTIONS = [
     click.option("--collection", metavar="NAME", help="Only this collection."),
+    click.option("--class", "in_class", metavar="NAME", help="Only this class."),
     click.option("--crawl", type=int, metavar="ID", help="Only images of this crawl."),
     click.option("--host", help="Only images from this host."),
     click.option("--metadata", multiple=True, metavar="NAME=VALUE", help="Only this value. May be repeated."),

@@ -28,6 +28,9 @@ class Filters(BaseModel):
     """An image passes when it meets every filter. Filters on sources must all be met by one source."""
 
     collection: Name | None = Field(None, description="Only this collection.")
+    in_class: Name | None = Field(
+        None, description="Only this class. Give `collection` too if several have a class of this name."
+    )
     crawl: Id | None = Field(None, description="Only images of this crawl.")
     host: Name | None = Field(None, description="Only images from this host, with its port if it has one.")
     metadata: Annotated[list[Annotated[Text, AfterValidator(_pair)]], BeforeValidator(_as_pairs)] = Field(

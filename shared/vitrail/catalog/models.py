@@ -59,7 +59,9 @@ class SourcePage(BaseModel):
 
 
 class BrowseRequest(Filters, Paging):
-    order: Literal["newest", "oldest"] = "newest"
+    order: Literal["newest", "oldest", "sharpest", "blurriest"] = Field(
+        "newest", description="The last two go by the blur coefficient 1/K12."
+    )
 
 
 class ImagePage(BaseModel):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from vitrail.store.catalog import Place
 from vitrail.store.database import Cursor
-from vitrail.store.selection import Selection
+from vitrail.store.selection import CLASS_MEMBERS, Selection
 
 
 class Order(NamedTuple):
@@ -13,7 +13,13 @@ class Order(NamedTuple):
     descending: bool
 
 
-ORDERS = {"newest": Order((), descending=True), "oldest": Order((), descending=False)}
+_BLUR = ("blur(i.mc, i.cr, i.px)",)
+ORDERS = {
+    "newest": Order((), descending=True),
+    "oldest": Order((), descending=False),
+    "sharpest": Order(_BLUR, descending=False),
+    "blurriest": Order(_BLUR, descending=True),
+}
 
 _PEEK = 1_000
 
@@ -34,6 +40,9 @@ def page(cursor: Cursor, selection: Selection, order: Order, after: Place | None
             selection.values | {"after": after, "limit": limit},
         )
         return [tuple(row) for row in cursor]
+
+    if selection.values.get("in_class") and not (order.terms or selection.by_text):
+        return places(f"({CLASS_MEMBERS}) i", f"{onward} AND {selection.passes('i.id')}")
 
     if not selection.on_rows:
         return places("images i", f"{selection.image_condition} AND {onward}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from vitrail.catalog.filters import Filters
 from vitrail.errors import NotFoundError
 from vitrail.net.urls import parse_url
-from vitrail.store import collections
+from vitrail.store import classes, collections
 from vitrail.store.database import Cursor
 
 # A filter's name and its condition, in which the filter's value goes by the same name.
@@ -17,7 +17,9 @@ _ON_ROWS = {
     "host": "r.host = %(host)s",
     "q": "row_words(r.url, r.item, r.metadata) @@ plainto_tsquery('simple', spaced_words(%(q)s))",
 }
+CLASS_MEMBERS = "SELECT image_id AS id FROM class_members WHERE class_id = %(in_class)s"
 _ON_IMAGES = {
+    "in_class": f"i.id IN ({CLASS_MEMBERS})",
     "min_width": "i.width >= %(min_width)s",
     "max_width": "i.width <= %(max_width)s",
     "min_height": "i.height >= %(min_height)s",
@@ -73,6 +75,8 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
     values = {name: getattr(filters, name) for name in (*_ON_ROWS, *_ON_IMAGES)}
     if filters.collection:
         values["collection"] = collections.find(cursor, filters.collection)
+    if filters.in_class:
+        values["in_class"] = classes.find(cursor, filters.in_class, values["collection"])
     if filters.crawl is not None:
         cursor.execute("SELECT FROM crawls WHERE id = %s", [filters.crawl])
         if not cursor.rowcount:

@@ -13,6 +13,7 @@ FEATURES: list[str] = [
     "images",
     "analysis",
     "collections",
+    "classes",
     "crawls",
     "duplicates",
     "removal",

@@ -12,6 +12,7 @@ from vitrail_web.pages.filters import filter_choices
 # The modules of this package that have a `blueprint`.
 FEATURES = [
     "browse",
+    "classes",
     "collections",
     "crawls",
     "duplicates",

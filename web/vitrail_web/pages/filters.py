@@ -2,6 +2,7 @@
 
 from vitrail.catalog.collections import list_collections
 from vitrail.catalog.filters import Filters
+from vitrail.classes.views import filter_names
 from vitrail.crawls.progress import CrawlsRequest, list_crawls
 from vitrail_web.current import current_context
 
@@ -14,6 +15,7 @@ def filter_choices(filters: Filters) -> dict[str, list[tuple[object, str]]]:
     context = current_context()
     choices: dict[str, dict[object, str]] = {
         "collection": {each.name: each.name for each in list_collections(context).collections},
+        "in_class": {name: name for name in filter_names(context, filters.collection)},
         "crawl": {
             each.id: f"{each.id}: {each.name}" for each in list_crawls(context, CrawlsRequest()).crawls
         },

@@ -1,0 +1,65 @@
+"""What `vitrail classify` and `vitrail classes` both read and print."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+
+from vitrail.errors import UnavailableError
+from vitrail_cli.client import Client
+from vitrail_cli.output import spinner
+
+_POLL_SECONDS = 0.5
+
+
+def read_ranges(texts: Iterable[str]) -> dict[str, dict[str, float]]:
+    """Ranges such as `IA=100..150` and `K12=..0.02`, as the API takes them."""
+    ranges: dict[str, dict[str, float]] = {}
+    for text in texts:
+        name, _, limits = text.partition("=")
+        try:
+            ends = zip(("min", "max"), limits.split(".."), strict=True)
+            ranges.setdefault(name.strip().upper(), {}).update(
+                {end: float(at) for end, at in ends if at.strip()}
+            )
+        except ValueError:
+            raise click.BadParameter(
+                f"{text!r} is not a range like IA=100..150, M=200.. or K12=..0.02."
+            ) from None
+    return ranges
+
+
+def wait_for_workers(client: Client, ask: Callable[[], Any], is_ready: Callable[[Any], bool]) -> Any:
+    """Ask until the answer is ready. Workers prepare it when the collection is large."""
+    if is_ready(answer := ask()):
+        return answer
+    with spinner("Waiting for the workers"):
+        while not is_ready(answer := ask()):
+            if not client.get("/status")["workers"]:
+                raise UnavailableError("no_workers", "The rest is up to the workers, and none is running.")
+            time.sleep(_POLL_SECONDS)
+    return answer
+
+
+def current_table(client: Client, fields: Mapping[str, object]) -> Any:
+    """The first page of a ranking that is up to date or, while images keep arriving, newly made."""
+    first = client.get("/classes/table", fields)
+    if first["current"]:
+        return first
+    return wait_for_workers(
+        client, lambda: client.get("/classes/table", fields), lambda page: page["ranking"] != first["ranking"]
+    )
+
+
+def label_text(labels: Sequence[Mapping[str, Any]]) -> str:
+    def text(label: Mapping[str, Any]) -> str:
+        if label["kind"] != "taught":
+            return str(label["name"])
+        return f"{label['name']} ({'example' if label['example'] else format(label['confidence'], '.0%')})"
+
+    return ", ".join(map(text, labels))
+
+
+def accuracy_text(answer: Mapping[str, Any]) -> str:
+    return f"Cross-validated accuracy: {answer['accuracy']:.1%} on {answer['tested']:,} examples."

@@ -1,0 +1,196 @@
+"""`vitrail classes`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from vitrail.errors import NotFoundError
+from vitrail_cli.client import Client, pass_client
+from vitrail_cli.commands.class_tables import (
+    accuracy_text,
+    current_table,
+    label_text,
+    read_ranges,
+    wait_for_workers,
+)
+from vitrail_cli.commands.filters import cursor_option
+from vitrail_cli.commands.search import image_cells
+from vitrail_cli.output import confirm, json_option, note, print_json, print_table, say, yes_option
+
+_collection = click.option("--collection", default="default", metavar="NAME", show_default=True)
+
+
+@click.group()
+def classes() -> None:
+    """Make and inspect the classes of a collection. `search` and `browse` take one as --class.
+
+    \b
+    Examples:
+      vitrail classes rule textures IA=150.. M=..220
+      vitrail classes teach cats 12 15 31
+      vitrail classes teach --column folder --ignore unsorted
+      vitrail classes keep 1 "finest fifth"
+      vitrail classes images cats --least-sure
+    """
+
+
+@classes.command("list")
+@_collection
+@json_option
+@pass_client
+def list_classes(client: Client, collection: str, as_json: bool) -> None:
+    """List the classes, with their counts and accuracy."""
+    _print(client.get("/classes", {"collection": collection}), as_json)
+
+
+@classes.command()
+@click.argument("name")
+@click.argument("ranges", nargs=-1, required=True)
+@click.option("--dry-run", is_flag=True, help="Only count the images that meet the ranges.")
+@_collection
+@json_option
+@pass_client
+def rule(
+    client: Client, name: str, ranges: Sequence[str], dry_run: bool, collection: str, as_json: bool
+) -> None:
+    """Create or change a rule class. RANGES look like IA=100..150, M=200.. and K12=..0.02."""
+    fields = {"collection": collection, "ranges": read_ranges(ranges)}
+    if not dry_run:
+        client.post("/classes/rules", fields | {"name": name})
+        _print_when_applied(client, collection, as_json)
+        return
+    plot = wait_for_workers(
+        client, lambda: client.post("/classes/scatter", fields), lambda plot: plot["ready"]
+    )
+    if as_json:
+        print_json(plot)
+    else:
+        say(f"{'About ' * plot['sampled']}{plot['inside']:,} of {plot['images']:,} images meet the ranges.")
+
+
+@classes.command()
+@click.argument("name", required=False)
+@click.argument("ids", nargs=-1, type=int)
+@click.option("--column", help="Take classes from this metadata column. `folder` holds folder names.")
+@click.option("--ignore", multiple=True, metavar="VALUE", help="A value of the column that is no class.")
+@_collection
+@json_option
+@pass_client
+def teach(
+    client: Client, name: str | None, ids: Sequence[int], collection: str, as_json: bool, **source: Any
+) -> None:
+    """Make the images IDS examples of the class NAME, or take examples from a column."""
+    if ids and not any(source.values()):
+        client.post("/classes/examples", {"collection": collection, "name": name, "id": ids})
+    elif source["column"] and not name:
+        client.post("/classes/examples/from-column", {"collection": collection, **source})
+    else:
+        raise click.UsageError("Give a NAME and the IDS of images, or else --column.")
+    _print_when_applied(client, collection, as_json)
+
+
+@classes.command()
+@click.argument("ids", nargs=-1, type=int, required=True)
+@_collection
+@json_option
+@pass_client
+def forget(client: Client, ids: Sequence[int], collection: str, as_json: bool) -> None:
+    """Stop using the images IDS as examples."""
+    client.call("DELETE", "/classes/examples", {"collection": collection, "id": ids})
+    _print_when_applied(client, collection, as_json)
+
+
+@classes.command()
+@click.argument("label")
+@click.argument("name")
+@click.option("--classes", type=int, help="As given to `vitrail classify`.")
+@click.option("--split", type=int, multiple=True, metavar="N", help="As given to `vitrail classify`.")
+@_collection
+@json_option
+@pass_client
+def keep(client: Client, label: str, name: str, collection: str, as_json: bool, **cut: object) -> None:
+    """Keep the class LABEL of the integral table, such as 1 or 2a, under a NAME."""
+    ranking = current_table(client, {"collection": collection, "limit": 1, **cut})["ranking"]
+    client.post("/classes/kept", {"collection": collection, "ranking": ranking, "label": label, "name": name})
+    _print(client.get("/classes", {"collection": collection}), as_json)
+
+
+@classes.command()
+@click.argument("in_class", metavar="[NAME]", required=False)
+@click.option("--least-sure", is_flag=True, help="Start with the members of NAME that are most in doubt.")
+@click.option("--id", type=int, multiple=True, help="Only this image. May be repeated.")
+@click.option("--limit", type=int, default=50, show_default=True, help="The number of images.")
+@cursor_option
+@_collection
+@json_option
+@pass_client
+def images(client: Client, least_sure: bool, as_json: bool, **fields: object) -> None:
+    """List images with their classes and confidence: the newest, or those of the class NAME."""
+    page = client.get("/classes/images", fields | {"order": "least_sure" if least_sure else "surest"})
+    if as_json:
+        print_json(page)
+        return
+    rows = ([label_text(image["classes"]), *image_cells(image)] for image in page["images"])
+    print_table(["classes", "id", "size", "item", "url"], rows)
+    if page["next"]:
+        note(f"There are more: add --cursor {page['next']}")
+
+
+@classes.command()
+@click.argument("name")
+@click.argument("new_name")
+@_collection
+@pass_client
+def rename(client: Client, name: str, new_name: str, collection: str) -> None:
+    """Rename a class."""
+    client.call("PATCH", f"/classes/{_find(client, collection, name)['id']}", {"name": new_name})
+
+
+@classes.command()
+@click.argument("name")
+@_collection
+@yes_option
+@pass_client
+def delete(client: Client, name: str, collection: str, yes: bool) -> None:
+    """Delete a class. Its images stay."""
+    found = _find(client, collection, name)
+    confirm(f"Delete the class {name!r}? Its {found['images']:,} images stay in the collection.", yes)
+    client.delete(f"/classes/{found['id']}")
+
+
+def _find(client: Client, collection: str, name: str) -> Any:
+    for each in client.get("/classes", {"collection": collection})["classes"]:
+        if each["name"] == name:
+            return each
+    raise NotFoundError("no_class", f"The collection {collection!r} has no class {name!r}.")
+
+
+def _print_when_applied(client: Client, collection: str, as_json: bool) -> None:
+    def ask() -> Any:
+        return client.get("/classes", {"collection": collection})
+
+    _print(wait_for_workers(client, ask, lambda answer: not answer["updating"]), as_json)
+
+
+def _print(answer: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(answer)
+        return
+    if not answer["classes"]:
+        note("This collection has no classes yet. See `vitrail classes --help`.")
+        return
+    print_table(["name", "kind", "images", "examples", "accuracy", "ranges"], map(_cells, answer["classes"]))
+    if answer["accuracy"] is not None:
+        note(accuracy_text(answer))
+    if answer["updating"]:
+        note("The workers are still applying the last change.")
+
+
+def _cells(one: Mapping[str, Any]) -> list[object]:
+    ranges = " ".join(
+        f"{name}=" + "..".join("" if end is None else f"{end:g}" for end in ends.values())
+        for name, ends in (one["ranges"] or {}).items()
+    )
+    accuracy = None if one["accuracy"] is None else f"{one['accuracy']:.0%}"
+    return [one["name"], one["kind"], one["images"], one["examples"] or None, accuracy, ranges]

@@ -1,0 +1,151 @@
+"""Learning classes from a few examples: kernel ridge regression on the search key.
+
+It has a closed form, and so has its cross-validation, which also sets the scale of the confidences.
+"""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vitrail.classes.models import MAX_CLASSES
+from vitrail.errors import InputError, TooLargeError
+
+MAX_EXAMPLES = 1_500
+"""Memory grows with the square of this. Past it, the largest classes give up their last examples."""
+FOLDS = 5
+
+# Both were chosen on Caltech-101. Accuracy is level for a wide stretch around them.
+_FALLOFF = 1.0
+_RIDGE = 0.3
+
+_SHARPNESSES = np.geomspace(1, 64, 25)
+_KEYS_AT_ONCE = 1_000
+_SUREST = 0.99  # Only an example is certain.
+
+Matrix = NDArray[np.floating]
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """`labels`, `tested` and `right` have one entry a class. The last two count cross-validated examples."""
+
+    labels: NDArray[np.generic]
+    examples: NDArray[np.float32]
+    weights: NDArray[np.float32]
+    tested: NDArray[np.intp]
+    right: NDArray[np.intp]
+
+    @classmethod
+    def fit(cls, keys: ArrayLike, labels: Sequence[str] | Sequence[int]) -> Self:
+        """Learn from one search key and one label an example. Every class counts the same, however small."""
+        names, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if len(names) < 2:
+            raise InputError("too_few_classes", "Telling classes apart takes examples of at least two.")
+        if len(names) > MAX_CLASSES:
+            raise TooLargeError("too_many_classes", f"There can be at most {MAX_CLASSES} classes.")
+        turns = _turns(classes)
+        kept = turns < quota(sizes.tolist())
+        examples, classes = np.asarray(keys, np.float32)[kept], classes[kept]
+        sizes = np.bincount(classes)
+
+        system = _kernel(examples, examples).astype(np.float64)
+        system[np.diag_indices_from(system)] += _RIDGE * sizes[classes] / sizes.mean()
+        inverse = np.linalg.inv(system)
+        targets = np.eye(len(names))[classes] - 1 / len(names)
+        weights = inverse @ targets
+
+        # A class's only example cannot be left out.
+        testable = sizes[classes] > 1
+        folds = np.where(testable, (turns[kept] + classes) % FOLDS, -1)
+        scores, truth = _held_out_scores(inverse, weights, targets, folds)[testable], classes[testable]
+        return cls(
+            labels=names,
+            examples=examples,
+            weights=(weights * _sharpness(scores, truth)).astype(np.float32),
+            tested=np.bincount(truth, minlength=len(names)),
+            right=np.bincount(truth[scores.argmax(axis=1) == truth], minlength=len(names)),
+        )
+
+    @property
+    def accuracy(self) -> float | None:
+        """By cross-validation. None while no class has a second example."""
+        return float(self.right.sum() / self.tested.sum()) if self.tested.any() else None
+
+    def predict(self, keys: ArrayLike) -> tuple[NDArray[np.generic], NDArray[np.float32]]:
+        """Each key's label, and the chance that it is right if the image is of one of the classes."""
+        rows = np.asarray(keys, np.float32).reshape(-1, self.examples.shape[1])
+        chances = np.concatenate(
+            [
+                np.exp(_log_softmax(_kernel(some, self.examples) @ self.weights))
+                for some in np.array_split(rows, len(rows) // _KEYS_AT_ONCE + 1)
+            ]
+        )
+        return self.labels[chances.argmax(axis=1)], chances.max(axis=1).clip(max=_SUREST)
+
+    def to_bytes(self) -> bytes:
+        """Plain arrays in numpy's format. Reading them runs no code."""
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, **vars(self))
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+            return cls(**arrays)
+
+
+def quota(sizes: Sequence[int]) -> int:
+    """The most examples that any one class may bring, for classes of these sizes to fit in together."""
+    room = MAX_EXAMPLES
+    for done, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - done)):
+            return share
+        room -= size
+    return MAX_EXAMPLES
+
+
+def _turns(classes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """How many examples of the same class come before each."""
+    order = np.argsort(classes, kind="stable")
+    turns = np.empty_like(order)
+    turns[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return turns
+
+
+def _kernel(some: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.exp(np.float32(_FALLOFF) * (some @ others.T - 1))
+
+
+def _held_out_scores(inverse: Matrix, weights: Matrix, targets: Matrix, folds: NDArray[np.intp]) -> Matrix:
+    """What a fit without an example's fold scores it. Block inversion gives that without fitting again."""
+    scores = targets.copy()
+    for fold in range(FOLDS):
+        held = np.flatnonzero(folds == fold)
+        scores[held] -= np.linalg.solve(inverse[np.ix_(held, held)], weights[held])
+    return scores
+
+
+def _sharpness(scores: Matrix, truth: NDArray[np.intp]) -> float:
+    """The factor on scores that best explains the held-out examples.
+
+    As in Platt scaling, the truth is doubted by one example's worth, so that a few cannot give certainty.
+    """
+    doubt = 1 / (len(truth) + 2)
+
+    def loss(sharpness: float) -> float:
+        logs = _log_softmax(scores * sharpness)
+        return -float(
+            (1 - doubt) * logs[np.arange(len(truth)), truth].sum() + doubt * logs.mean(axis=1).sum()
+        )
+
+    return float(min(_SHARPNESSES, key=loss))
+
+
+def _log_softmax(scores: Matrix) -> Matrix:
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    logs: Matrix = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return logs

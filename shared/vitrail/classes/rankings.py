@@ -1,0 +1,137 @@
+"""The integral classification of a collection, made once and then read a page at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vitrail.classes.integral import COUNTS, STANDING, Integral, classify_counts
+from vitrail.classes.models import Cut, RankClass, Sort
+from vitrail.context import Context
+from vitrail.errors import NotFoundError
+from vitrail.store import holdings, locks, rankings
+from vitrail.store.database import Cursor
+
+SMALL = 5_000
+"""A request does the work for a collection of up to this many images. Workers do it for larger ones."""
+
+_READ_AT_ONCE = 20_000
+_ID = np.dtype("<i8")
+_INDEX = np.dtype("<i4")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A stored ranking. `current` says whether its collection is still the same."""
+
+    row: Any
+    current: bool
+
+    @property
+    def classes(self) -> list[RankClass]:
+        return [RankClass(**fields) for fields in self.row.classes]
+
+    @property
+    def images(self) -> int:
+        return sum(fields["images"] for fields in self.row.classes)
+
+    def span(self, label: str | None) -> range:
+        """Where a class lies in the orders by class. None stands for all the images."""
+        start = 0
+        for each in self.classes:
+            if each.label == label:
+                return range(start, start + each.images)
+            start += each.images
+        if label:
+            raise NotFoundError("no_class", f"This cut of the table has no class {label!r}.")
+        return range(start)
+
+    def rows(self, cursor: Cursor, sort: Sort, part: range, *, by_class: bool) -> dict[int, np.void]:
+        """The standings in a part of an order, by image id. `part` may run backwards."""
+        if not part:
+            return {}
+        first = min(part[0], part[-1])
+        indexes = self._read(cursor, _order_name(sort, by_class), _INDEX, [first], len(part))[:: part.step]
+        ids = self._read(cursor, "ids", _ID, indexes.tolist())
+        return dict(
+            zip(ids.tolist(), self._read(cursor, "standings", STANDING, indexes.tolist()), strict=False)
+        )
+
+    def members(self, cursor: Cursor, label: str) -> list[int]:
+        span = self.span(label)
+        indexes = self._read(cursor, _order_name("place", by_class=True), _INDEX, [span.start], len(span))
+        return [int(image_id) for image_id in self._read(cursor, "ids", _ID, [0], self.images)[indexes]]
+
+    def sample(self, cursor: Cursor) -> list[int]:
+        """Images from evenly spaced places. In a small collection, that is all of them."""
+        return [int(image_id) for image_id in self._read(cursor, "sample", _ID, [0], SMALL)]
+
+    def _read(
+        self, cursor: Cursor, name: str, entry: np.dtype[Any], starts: list[int], entries: int = 1
+    ) -> NDArray[Any]:
+        size = entry.itemsize
+        content = rankings.read(cursor, self.row.id, name, [start * size for start in starts], entries * size)
+        return np.frombuffer(content, entry)
+
+
+def obtain(cursor: Cursor, collection_id: int, cut: Cut) -> Ranking | None:
+    """The newest ranking. If it is out of date, make another, or have a worker make it."""
+    stamp = holdings.stamp(cursor, collection_id)
+    row = rankings.latest(cursor, collection_id, _fields(cut))
+    if not (row and row.stamp == stamp):
+        if holdings.exceeds(cursor, collection_id, SMALL):
+            rankings.want(cursor, collection_id, _fields(cut))
+        else:
+            row = _make(cursor, collection_id, cut)
+    return row and Ranking(row, row.stamp == stamp)
+
+
+def stored(cursor: Cursor, collection_id: int, ranking_id: int) -> Ranking:
+    row = rankings.get(cursor, collection_id, ranking_id)
+    return Ranking(row, row.stamp == holdings.stamp(cursor, collection_id))
+
+
+def rank_wanted(context: Context) -> None:
+    """Make one ranking that was asked for, unless another worker is at it."""
+    with context.database.transaction() as cursor:
+        if locks.take(cursor, locks.Lock.RANKING) and (request := rankings.wanted(cursor)):
+            _make(cursor, request.collection_id, Cut(**request.cut))
+
+
+def _make(cursor: Cursor, collection_id: int, cut: Cut) -> Any:
+    stamp = holdings.stamp(cursor, collection_id)
+    ids, counts = _read_counts(cursor, collection_id)
+    table = classify_counts(counts, cut)
+    classes = [each.model_dump() for each in table.classes]
+    return rankings.save(cursor, collection_id, _fields(cut), stamp, classes, _arrays(ids, table))
+
+
+def _read_counts(cursor: Cursor, collection_id: int) -> tuple[NDArray[np.int64], NDArray[np.void]]:
+    ids, counts, after = [np.empty(0, _ID)], [np.empty(0, COUNTS)], 0
+    while rows := holdings.counts_after(cursor, collection_id, after, _READ_AT_ONCE):
+        ids.append(np.array([row[0] for row in rows], _ID))
+        counts.append(np.array([row[1:] for row in rows], COUNTS))
+        after = rows[-1][0]
+    return np.concatenate(ids), np.concatenate(counts)
+
+
+def _arrays(ids: NDArray[np.int64], table: Integral) -> Iterator[tuple[str, bytes]]:
+    yield "ids", ids.tobytes()
+    yield "standings", table.standings.tobytes()
+    taken = min(len(ids), SMALL)
+    yield "sample", ids[table.order()[np.arange(taken) * len(ids) // max(taken, 1)]].tobytes()
+    for sort in get_args(Sort):
+        order = table.order(sort).astype(_INDEX)
+        yield _order_name(sort, by_class=False), order.tobytes()
+        by_class = order[np.argsort(table.standings["group"][order], kind="stable")]
+        yield _order_name(sort, by_class=True), by_class.tobytes()
+
+
+def _order_name(sort: Sort, by_class: bool) -> str:
+    return f"by class, then {sort}" if by_class else f"by {sort}"
+
+
+def _fields(cut: Cut) -> dict[str, Any]:
+    return cut.model_dump(include=set(Cut.model_fields))
