@@ -9,7 +9,9 @@ def test_the_table_sorts_splits_and_keeps_a_class_as_a_filter(page, indexed):
     page.get_by_role("link", name="Rank by structure").click()
     expect(page.locator("#rows tr")).to_have_count(19)
     page.get_by_role("link", name="M", exact=True).click()
-    expect(page.locator("#rows tr").first).to_contain_text("blocks")
+    expect(page.locator("[aria-sort=descending]")).to_have_text("M")
+    sizes = [float(text.replace(",", "")) for text in page.locator("#rows td:nth-child(7)").all_inner_texts()]
+    assert sizes == sorted(sizes, reverse=True)
 
     page.get_by_label("Number of classes").fill("1")
     page.keyboard.press("Enter")
