@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import shutil
 import ssl
 import tempfile
@@ -18,12 +17,12 @@ from vitrail import __version__, broker, disk, fetch_rules, status
 from vitrail.context import Context
 from vitrail.errors import VitrailError
 from vitrail.settings import Settings
-from vitrail.store import server
+from vitrail.store import requirements, server
 from vitrail.store.migrations import require_current
 from vitrail_cli.stack.parts import joined_settings
 from vitrail_cli.variables import variables
 
-OLDEST = {"PostgreSQL": "14", "pgvector": "0.8", "Redis": "6.2"}
+OLDEST = {**requirements.OLDEST, "Redis": "6.2"}
 SHORTEST_TOKEN = 16
 LOW_DISK_BYTES = 2**30
 
@@ -134,9 +133,6 @@ def _workers(context: Context) -> Iterator[Finding]:
 
 
 def _version(program: str, version: str) -> Finding:
-    def numbers(text: str) -> list[int]:
-        return [int(part) for part in re.findall("[0-9]+", text)]
-
-    if numbers(version) < numbers(OLDEST[program]):
+    if requirements.is_too_old(version, OLDEST[program]):
         return Finding(program, False, f"{version} is too old. Upgrade to {OLDEST[program]} or newer.")
     return Finding(program, True, version)

@@ -7,6 +7,7 @@ import click
 
 from vitrail.settings import FETCH_RULES, Settings, variable
 from vitrail_cli.main import main
+from vitrail_cli.secret_files import SECRETS
 
 _PAGE = """\
 # Settings
@@ -38,6 +39,8 @@ def variables() -> list[Variable]:
     for name, field in Settings.model_fields.items():
         meaning = f"{field.description}{' †' if name in FETCH_RULES else ''}"
         found[variable(name)] = Variable(variable(name), field.default, meaning)
+    for name in map(variable, SECRETS):
+        found[f"{name}_FILE"] = Variable(f"{name}_FILE", None, f"A file that holds `{name}`.")
     return sorted(found.values())
 
 
