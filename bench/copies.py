@@ -7,6 +7,7 @@ The images of one subfolder are the originals from which queries are made.
 import argparse
 import io
 import time
+from functools import lru_cache
 from pathlib import Path
 
 import imagehash
@@ -20,7 +21,7 @@ from vitrail.vision.decode import decode
 from vitrail.vision.describe import describe
 
 PHASH_DISTANCE = 10  # Of 64 bits.
-PDQ_DISTANCE = 31  # Of 256 bits; the threshold that its authors suggest.
+LOOK_ALIKES = 100
 
 
 class Vitrail:
@@ -54,18 +55,30 @@ class PHash:
         return set(np.flatnonzero((self.hashes != self.entry(content)).sum(axis=1) <= PHASH_DISTANCE))
 
 
+@lru_cache(maxsize=5000)
+def pdq_views(content):
+    """The hash of an image, then those of its seven flips and turns."""
+    return np.array(pdqhash.compute_dihedral(decode(content, pixels=512 * 512).rgb)[0], np.uint8)
+
+
 class Pdq:
+    distance = 31  # Of 256 bits; the threshold that its authors suggest.
+
     def __init__(self, hashes):
         self.hashes = np.packbits(hashes, axis=1).view(np.uint64)
 
     @staticmethod
     def entry(content):
-        return pdqhash.compute(decode(content, pixels=512 * 512).rgb)[0]
+        return pdq_views(content)[0]
 
     def search(self, content, only=None):
-        views = np.packbits(pdqhash.compute_dihedral(decode(content, pixels=512 * 512).rgb)[0], axis=1)
+        views = np.packbits(pdq_views(content), axis=1)
         distances = np.bitwise_count(self.hashes ^ views.view(np.uint64)[:, None]).sum(axis=2)
-        return set(np.flatnonzero(distances.min(axis=0) <= PDQ_DISTANCE))
+        return set(np.flatnonzero(distances.min(axis=0) <= self.distance))
+
+
+class LoosePdq(Pdq):
+    distance = 80
 
 
 class Contest:
@@ -99,8 +112,8 @@ def look_alikes(originals):
             images = [mark(image, np.random.default_rng(2)) for image in images]
         return images
 
-    squares = [image.resize((400, 400)) for image in originals]
-    products = [edits.on_white(image, random) for image in originals]
+    squares = [image.resize((400, 400)) for image in originals[:LOOK_ALIKES]]
+    products = [edits.on_white(image, random) for image in originals[:LOOK_ALIKES]]
     yield "unedited", originals
     yield "the same watermark and caption", marked(squares, edits.watermark, edits.caption)
     yield "cutouts on white", products
@@ -126,7 +139,7 @@ def main():
     pool = [path for path in paths if path.is_relative_to(arguments.folder / arguments.originals)]
     chosen = pool[:: max(1, len(pool) // arguments.count)][: arguments.count]
     originals = [Image.open(path).convert("RGB") for path in chosen]
-    methods = [Vitrail] if arguments.no_peers else [Vitrail, PHash, Pdq]
+    methods = [Vitrail] if arguments.no_peers else [Vitrail, PHash, Pdq, LoosePdq]
     contest = Contest(methods, sorted(set(paths) - set(chosen)))
     contents = [path.read_bytes() for path in chosen]
     indexes = contest.indexes(contents)
