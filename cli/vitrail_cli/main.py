@@ -12,6 +12,7 @@ from vitrail_cli.secret_files import read_secret_files
 # A command's name, and its "module:attribute" under vitrail_cli.commands.
 COMMANDS: dict[str, str] = {
     "backup": "backup:backup",
+    "rekey": "rekey:rekey",
     "restore": "backup:restore",
     "analyze": "analyze:analyze",
     "browse": "catalog:browse",

@@ -14,6 +14,7 @@ from vitrail.errors import UnavailableError
 from vitrail.store import windows
 
 CRAWL_TASK = "vitrail.crawl"
+REKEY_TASK = "vitrail.rekey"
 DUPLICATES_TASK = "vitrail.duplicates"
 
 

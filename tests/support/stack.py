@@ -169,7 +169,7 @@ class Stack:
         tables = self.sql(
             """SELECT tablename FROM pg_tables
                WHERE schemaname = 'public'
-                   AND tablename NOT IN ('migrations', 'workers', 'windows', 'fetch_rules')"""
+                   AND tablename NOT IN ('migrations', 'key_versions', 'workers', 'windows', 'fetch_rules')"""
         )
         deletes = "".join(f"DELETE FROM {name};" for (name,) in tables)
 

@@ -20,16 +20,16 @@ SABOTAGE = """
 import os, signal, sys, time
 
 if {"worker", "vitrail_worker.isolation"} & set(sys.orig_argv):
-    from vitrail.vision import describe as module
+    from vitrail.vision import decode as module
 
-    def describe(image, real=module.describe):
+    def decode(image, real=module.decode, **options):
         if isinstance(image, bytes) and image.endswith(b"crash"):
             os.kill(os.getpid(), signal.SIGKILL)
         if isinstance(image, bytes) and image.endswith(b"hang"):
             time.sleep(600)
-        return real(image)
+        return real(image, **options)
 
-    module.describe = describe
+    module.decode = decode
 """
 
 

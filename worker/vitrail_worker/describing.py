@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from vitrail.errors import InputError
@@ -26,18 +26,21 @@ _log = logging.getLogger(__name__)
 
 
 class Describer:
-    def __init__(self, settings: Settings, deliver: Callable[[Result | Postponed], None]) -> None:
+    def __init__(
+        self, settings: Settings, versions: Sequence[int], deliver: Callable[[Result | Postponed], None]
+    ) -> None:
         self.budget = Budget()
         self._settings = settings
+        self._versions = versions
         self._deliver = deliver
         self._thread = ThreadPoolExecutor(1, "describe")
-        self._isolation = Isolation(settings.describe_seconds)
+        self._isolation = Isolation(versions, settings.describe_seconds)
         self._isolation_turn = asyncio.Lock()
         self._backlog: set[asyncio.Future[Result | Postponed]] = set()
         self._in_thread = 0
         self._progress = asyncio.Event()
         # Hosts answer many URLs with one placeholder.
-        self._recent: dict[bytes, Description] = {}
+        self._recent: dict[bytes, list[Description]] = {}
 
     @property
     def is_idle(self) -> bool:
@@ -85,24 +88,26 @@ class Describer:
         content = download.read()
         digest = hashlib.sha256(content).digest()
         try:
-            description = self._recent.pop(digest, None) or describe_or_die(
-                content, self._settings.describe_seconds
+            descriptions = self._recent.pop(digest, None) or describe_or_die(
+                content, self._versions, self._settings.describe_seconds
             )
         except InputError as error:
             return self._refused(download, content, error)
-        self._recent[digest] = description
+        self._recent[digest] = descriptions
         if len(self._recent) > _REMEMBERED:
             del self._recent[next(iter(self._recent))]
-        return _indexed(download, DescribedFile(digest, len(content), description))
+        return _indexed(download, DescribedFile(digest, len(content), *descriptions))
 
     async def _describe_isolated(self, download: Download) -> Result | Postponed:
         async with self._isolation_turn:
             content = download.read()
             try:
-                description = await self._isolation.describe(content)
+                descriptions = await self._isolation.describe(content)
             except InputError as error:
                 return self._refused(download, content, error)
-        return _indexed(download, DescribedFile(hashlib.sha256(content).digest(), len(content), description))
+        return _indexed(
+            download, DescribedFile(hashlib.sha256(content).digest(), len(content), *descriptions)
+        )
 
     def _refused(self, download: Download, content: bytes, error: InputError) -> Result | Postponed:
         entry = download.entry

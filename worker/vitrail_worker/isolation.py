@@ -5,19 +5,26 @@ import pickle
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
+from collections.abc import Sequence
 from contextlib import suppress
 
 from vitrail.errors import InputError
-from vitrail.vision.describe import Description, describe, warm_up
+from vitrail.vision.decode import decode
+from vitrail.vision.describe import Description, warm_up
+from vitrail.vision.versions import key_version
 
 _SIZE_BYTES = 8
 
 
-def describe_or_die(content: bytes, seconds: float) -> Description:
-    """Only a signal can stop a decoder that hangs, so taking too long ends this process."""
+def describe_or_die(content: bytes, versions: Sequence[int], seconds: float) -> list[Description]:
+    """Describe under each key version.
+
+    Only a signal can stop a decoder that hangs, so taking too long ends this process.
+    """
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        return describe(content)
+        picture = decode(content)
+        return [key_version(version).describe(picture) for version in versions]
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -25,11 +32,12 @@ def describe_or_die(content: bytes, seconds: float) -> Description:
 class Isolation:
     """Takes one image at a time."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, versions: Sequence[int], seconds: float) -> None:
+        self._versions = versions
         self._seconds = seconds
         self._process: Process | None = None
 
-    async def describe(self, content: bytes) -> Description:
+    async def describe(self, content: bytes) -> list[Description]:
         # Twice, as the first death may be a kill from outside.
         for _ in range(2):
             process = await self._started()
@@ -38,7 +46,7 @@ class Isolation:
             try:
                 process.stdin.write(_framed(content))
                 size = int.from_bytes(await process.stdout.readexactly(_SIZE_BYTES))
-                answer: Description | InputError = pickle.loads(await process.stdout.readexactly(size))
+                answer: list[Description] | InputError = pickle.loads(await process.stdout.readexactly(size))
             except asyncio.IncompleteReadError:
                 self._process = None
                 if await process.wait() == -signal.SIGALRM:
@@ -57,7 +65,7 @@ class Isolation:
 
     async def _started(self) -> Process:
         if self._process is None:
-            command = [sys.executable, "-P", "-m", __name__, str(self._seconds)]
+            command = [sys.executable, "-P", "-m", __name__, str(self._seconds), *map(str, self._versions)]
             self._process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
             assert self._process.stdout
             # A death before this greeting is not an image's fault.
@@ -71,12 +79,14 @@ def _framed(message: bytes) -> bytes:
     return len(message).to_bytes(_SIZE_BYTES) + message
 
 
-def _serve(seconds: float) -> None:
+def _serve(versions: Sequence[int], seconds: float) -> None:
     warm_up()
     print(flush=True)
     while header := sys.stdin.buffer.read(_SIZE_BYTES):
         try:
-            answer = pickle.dumps(describe_or_die(sys.stdin.buffer.read(int.from_bytes(header)), seconds))
+            answer = pickle.dumps(
+                describe_or_die(sys.stdin.buffer.read(int.from_bytes(header)), versions, seconds)
+            )
         except InputError as error:
             answer = pickle.dumps(error)
         sys.stdout.buffer.write(_framed(answer))
@@ -84,4 +94,4 @@ def _serve(seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    _serve(float(sys.argv[1]))
+    _serve([int(version) for version in sys.argv[2:]], float(sys.argv[1]))

@@ -21,7 +21,8 @@ from celery.exceptions import SecurityWarning
 
 from vitrail import broker, disk, fetch_rules, logs
 from vitrail.context import Context
-from vitrail.errors import VitrailError
+from vitrail.errors import UnavailableError, VitrailError
+from vitrail.rekey import describe_thumbnails
 from vitrail.settings import Settings
 from vitrail.store import queue, workers
 from vitrail.vision.describe import warm_up
@@ -49,6 +50,11 @@ def run_worker(settings: Settings, processes: int) -> None:
                 trouble.report(context, name, error)
                 time.sleep(settings.retry_seconds)  # Or we would fetch, in a loop, what cannot be stored.
 
+    def rekey() -> None:
+        with suppress(UnavailableError):  # Upkeep reports the outage, and asks again afterwards.
+            if describe_thumbnails(context):
+                broker.fill_queue(context, broker.REKEY_TASK, processes)
+
     def start_upkeep(**_: object) -> None:
         upkeep.start(context, name, processes, stopping)
 
@@ -56,6 +62,7 @@ def run_worker(settings: Settings, processes: int) -> None:
         tasks_must_stop.value = True
 
     app.task(name=broker.CRAWL_TASK, time_limit=window.longest_seconds(context) + 600)(crawl)
+    app.task(name=broker.REKEY_TASK, time_limit=600)(rekey)
     duplicates.register(app, context, lambda: tasks_must_stop.value)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves our log as it is.
     signals.worker_ready.connect(start_upkeep)
@@ -65,7 +72,7 @@ def run_worker(settings: Settings, processes: int) -> None:
         app.Worker(
             hostname=f"vitrail@{name}",
             concurrency=processes,
-            queues=[broker.CRAWL_TASK, broker.DUPLICATES_TASK],
+            queues=[broker.CRAWL_TASK, broker.DUPLICATES_TASK, broker.REKEY_TASK],
             quiet=True,
             without_gossip=True,
             without_heartbeat=True,

@@ -12,6 +12,7 @@ from vitrail.crawls.submit import end_stalled_lists
 from vitrail.crawls.sync import complete_syncs
 from vitrail.duplicates.jobs import call_workers
 from vitrail.errors import VitrailError
+from vitrail.rekey import advance_rekey
 from vitrail.search.upkeep import maintain
 from vitrail.store import origins, queue, windows, workers
 from vitrail_worker import trouble
@@ -42,6 +43,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (maintain, 5),
         (classify_images, 1),
         (rank_wanted, 1),
+        (advance_rekey, 1),
         (_tidy, 10),
     ]
     for chore, seconds in chores:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.net.client import Client
-from vitrail.store import settling, windows
+from vitrail.store import key_versions, settling, windows
 from vitrail.store.queue import Entry, Lane, Postponed
 from vitrail.store.settling import Result
 from vitrail_worker import retries, scheduling, trouble
@@ -44,19 +44,20 @@ async def crawl(context: Context, worker: str, must_stop: Callable[[], bool]) ->
     """Work until there is nothing to do or the time is up. What is unfinished goes back to the queue."""
     window_id = await transact(context, windows.open_window, worker, context.settings.lease_seconds)
     try:
+        versions = await transact(context, key_versions.in_use)
         async with Client(context.settings, context.settings.fetch_seconds) as client:
-            await _Window(context, worker, window_id, client).work(must_stop)
+            await _Window(context, worker, window_id, client, versions).work(must_stop)
     finally:
         await transact(context, windows.close, window_id)
 
 
 class _Window:
-    def __init__(self, context: Context, worker: str, window_id: int, client: Client) -> None:
+    def __init__(self, context: Context, worker: str, window_id: int, client: Client, versions: list[int]) -> None:
         self._context = context
         self._worker = worker
         self._id = window_id
         self._outcomes: defaultdict[int, Counter[str]] = defaultdict(Counter)
-        self._describer = Describer(context.settings, self._deliver)
+        self._describer = Describer(context.settings, versions, self._deliver)
         self._fetcher = Fetcher(context, client, self._describer.budget)
         self._runs: dict[int, tuple[Lane, asyncio.Task[None]]] = {}
         self._slow_after: dict[int, float] = {}

@@ -51,7 +51,8 @@ def _lines(context: Context, selection: Selection, with_keys: bool) -> Iterator[
             places = browsing.page(cursor, selection, browsing.ORDERS["oldest"], after, MAX_PAGE)
             ids = [int(place[-1]) for place in places]
             images = catalog.images(cursor, ids)
-            stored = keys.read(cursor, keys.SEARCH, ids) if with_keys else {}
+            space = keys.active(cursor).search
+            stored = keys.read(cursor, space, ids) if with_keys else {}
             rows = defaultdict(list)
             for row in catalog.sources(cursor, ids, selection, MAX_SOURCES):
                 rows[row.image_id].append(row)
@@ -59,7 +60,7 @@ def _lines(context: Context, selection: Selection, with_keys: bool) -> Iterator[
             shared = {name: getattr(image, name) for name in ("format", "width", "height", "bytes")}
             shared |= {"sha256": image.digest.hex(), **Coefficients(*image.counts).as_dict()}
             if image.id in stored:
-                shared |= {"key_version": keys.SEARCH.version, "key": stored[image.id]}
+                shared |= {"key_version": space.version, "key": stored[image.id]}
             written = set()
             for source in map(as_source, _with_the_rest(context, selection, rows[image.id])):
                 if (content := source_content(source)) not in written:

@@ -9,7 +9,7 @@ from vitrail.crawls import control
 from vitrail.errors import NotFoundError
 from vitrail.fields import Id, Name, Text
 from vitrail.net.urls import Url, parse_url, redact
-from vitrail.store import crawls, removal
+from vitrail.store import collections, crawls, removal
 from vitrail.store.database import Cursor
 from vitrail.store.loading import url_digest
 from vitrail.store.origins import LOCAL
@@ -112,7 +112,7 @@ def _select(cursor: Cursor, request: RemovalRequest) -> Selection:
         host=None if request.host is None else parse_url(f"http://{request.host}").host,
         item=request.item,
         crawl_id=None if request.crawl is None else crawls.get(cursor, request.crawl).id,
-        collection_id=removal.collection_id(cursor, request.collection) if request.collection else None,
+        collection_id=collections.find(cursor, request.collection) if request.collection else None,
     )
 
 

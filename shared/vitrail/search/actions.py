@@ -22,15 +22,15 @@ from vitrail.search.subject import Subject
 from vitrail.store import catalog, keys
 from vitrail.store.catalog import ItemName
 from vitrail.store.database import Cursor
-from vitrail.store.keys import COEFFICIENT, SEARCH, Space
+from vitrail.store.keys import Space
 from vitrail.store.nearest import Finder, Hit
 from vitrail.store.selection import Selection, select
 
 
 def search(context: Context, request: StoredSearch) -> Results:
     """A `SearchRequest` may bring an upload or a URL, which is then kept and named in the answer."""
-    subject, item = Subject(context, box=request.box), None
     with context.database.transaction() as cursor:
+        subject, item = Subject(context, keys.active(cursor), box=request.box), None
         selection = select(cursor, request)
         if request.item is not None:
             _, item = find_item(cursor, request.item, request.item_collection, likely=request.collection)
@@ -58,9 +58,9 @@ def neighbors(context: Context, request: NeighborsRequest) -> Results:
 def _rank(
     context: Context, request: StoredSearch, subject: Subject, item: ItemName | None, selection: Selection
 ) -> tuple[list[Result], str | None]:
-    space = COEFFICIENT if request.mode == "coefficients" else SEARCH
+    space = subject.spaces.coefficient if request.mode == "coefficients" else subject.spaces.search
     key = subject.key(space)
-    if space is SEARCH:
+    if request.mode != "coefficients":
         key = scores.weighted(key, request.color)
     copies: dict[int, Overlap] = {}
     if request.mode == "copies":

@@ -7,31 +7,34 @@ from vitrail.search import queries, scores
 from vitrail.search.copies import overlap_with
 from vitrail.search.models import Box, Compared, CompareRequest, Comparison
 from vitrail.search.subject import Subject
-from vitrail.store import catalog
-from vitrail.store.keys import COEFFICIENT, SEARCH, Space
+from vitrail.store import catalog, keys
+from vitrail.store.keys import Space
 from vitrail.vision.coefficients import Coefficients
 from vitrail.vision.key import Key
 
 
 def compare(context: Context, request: CompareRequest) -> Comparison:
     a, b = subject_of(context, request.a, request.box), subject_of(context, request.b)
-    key, other = a.key(SEARCH), b.key(SEARCH)
+    search, coefficient, _ = b.spaces = a.spaces
+    key, other = a.key(search), b.key(search)
     return Comparison(
         a=_side(a, request.a),
         b=_side(b, request.b),
-        score=_score(SEARCH, scores.weighted(key, request.color), other),
-        structure_score=_score(SEARCH, scores.weighted(key, 0), other),
-        color_score=_score(SEARCH, scores.weighted(key, 1), other),
-        coefficients_score=_score(COEFFICIENT, a.key(COEFFICIENT), b.key(COEFFICIENT)),
+        score=_score(search, scores.weighted(key, request.color), other),
+        structure_score=_score(search, scores.weighted(key, 0), other),
+        color_score=_score(search, scores.weighted(key, 1), other),
+        coefficients_score=_score(coefficient, a.key(coefficient), b.key(coefficient)),
         overlap=overlap_with(a, b.file if b.ids else b.description.thumbnail),
     )
 
 
 def subject_of(context: Context, name: str, box: Box | None = None) -> Subject:
     """`name` is a stored image's id or a kept query."""
+    with context.database.transaction() as cursor:
+        spaces = keys.active(cursor)
     if re.fullmatch("[0-9]{1,18}", name):
-        return Subject(context, ids=(int(name),), box=box)
-    return Subject(context, content=queries.kept_content(context, name), box=box)
+        return Subject(context, spaces, ids=(int(name),), box=box)
+    return Subject(context, spaces, content=queries.kept_content(context, name), box=box)
 
 
 def _score(space: Space, query: Key, key: Key) -> float:

@@ -8,9 +8,10 @@ from vitrail.search.models import Overlap
 from vitrail.search.subject import Subject
 from vitrail.store import catalog, keys
 from vitrail.store.database import Cursor
+from vitrail.store.keys import Space
 from vitrail.store.nearest import Finder
 from vitrail.store.selection import Selection
-from vitrail.vision.copies import CANDIDATES_PER_PROBE, QUERY_PIXELS, SHORTLIST_LENGTH, Candidate, CopyQuery
+from vitrail.vision.copies import CANDIDATES_PER_PROBE, SHORTLIST_LENGTH, Candidate, CopyQuery
 
 MAX_COPIES = 1_000
 
@@ -21,21 +22,25 @@ def find_copies(context: Context, subject: Subject, selection: Selection) -> dic
     """The copies of any of the subject's images, by id."""
     copies: dict[int, Overlap] = {}
     for image in subject.each():
-        copies = copies_of(context, CopyQuery(image.picture(QUERY_PIXELS)), selection) | copies
+        copies = copies_of(context, subject.spaces.copy, image.copy_query(), selection) | copies
     return copies
 
 
 def overlap_with(subject: Subject, thumbnail: bytes) -> Overlap | None:
-    return _confirm(CopyQuery(subject.picture(QUERY_PIXELS)), thumbnail)
+    return _confirm(subject.copy_query(), thumbnail)
 
 
-def copies_of(context: Context, query: CopyQuery, selection: Selection) -> dict[int, Overlap]:
+def copies_of(context: Context, space: Space, query: CopyQuery, selection: Selection) -> dict[int, Overlap]:
     """Goes past the shortlist while candidates keep succeeding, and probes wider if copies fill a probe."""
     verdicts: dict[int, Overlap | None] = {}
     per_probe = CANDIDATES_PER_PROBE
     while True:
         with context.database.transaction() as cursor:
-            found = [one for one in candidates(cursor, query, selection, per_probe) if one.id not in verdicts]
+            found = [
+                one
+                for one in candidates(cursor, space, query, selection, per_probe)
+                if one.id not in verdicts
+            ]
         verdicts |= _confirm_in_turn(context, query, query.shortlist(found, MAX_COPIES - len(verdicts)))
         copies = {image_id: overlap for image_id, overlap in verdicts.items() if overlap}
         if 2 * len(copies) < per_probe or len(verdicts) >= MAX_COPIES:
@@ -44,12 +49,16 @@ def copies_of(context: Context, query: CopyQuery, selection: Selection) -> dict[
 
 
 def candidates(
-    cursor: Cursor, query: CopyQuery, selection: Selection, per_probe: int = CANDIDATES_PER_PROBE
+    cursor: Cursor,
+    space: Space,
+    query: CopyQuery,
+    selection: Selection,
+    per_probe: int = CANDIDATES_PER_PROBE,
 ) -> list[Candidate]:
     """The images nearest to any of the query's probes."""
-    finder = Finder(cursor, keys.COPY, selection)
+    finder = Finder(cursor, space, selection)
     ids = {hit.image_id for probe in query.probes for hit in finder.nearest(probe, per_probe, fill=False)}
-    return keys.copy_candidates(cursor, list(ids))
+    return keys.copy_candidates(cursor, space, list(ids))
 
 
 def _confirm_in_turn(context: Context, query: CopyQuery, ids: list[int]) -> dict[int, Overlap | None]:

@@ -8,11 +8,13 @@ import numpy as np
 from vitrail.context import Context
 from vitrail.errors import InputError, NotFoundError
 from vitrail.store import catalog, keys
-from vitrail.store.keys import SEARCH, Space
+from vitrail.store.keys import SEARCH_KEYS, Space, Spaces
 from vitrail.vision.coefficients import coefficient_key
+from vitrail.vision.copies import QUERY_PIXELS, CopyQuery
 from vitrail.vision.decode import Box, Picture, decode
-from vitrail.vision.describe import Description, describe
+from vitrail.vision.describe import Description
 from vitrail.vision.key import Key
+from vitrail.vision.versions import key_version
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Subject:
     """A file's content, or else stored images. With a box, only that part of one image."""
 
     context: Context
+    spaces: Spaces
     content: bytes | None = None
     ids: tuple[int, ...] = ()
     box: Box | None = None
@@ -28,7 +31,9 @@ class Subject:
         """The search or coefficient key. That of several images is their mean."""
         if self.content is not None or self.box:
             image = self.description
-            return keys.as_stored(image.key if space is SEARCH else coefficient_key(image.coefficients))
+            return keys.as_stored(
+                image.key if space.table == SEARCH_KEYS else coefficient_key(image.coefficients)
+            )
         with self.context.database.transaction() as cursor:
             stored = keys.read(cursor, space, self.ids)
         if not self.ids:
@@ -40,9 +45,12 @@ class Subject:
     def picture(self, pixels: int) -> Picture:
         return decode(self.file, pixels=pixels, box=self.box)
 
+    def copy_query(self) -> CopyQuery:
+        return key_version(self.spaces.copy.version).copy_query(self.picture(QUERY_PIXELS))
+
     @cached_property
     def description(self) -> Description:
-        return describe(decode(self.file, box=self.box))
+        return key_version(self.spaces.search.version).describe(decode(self.file, box=self.box))
 
     @cached_property
     def file(self) -> bytes:
@@ -57,4 +65,4 @@ class Subject:
     def each(self) -> list["Subject"]:
         if len(self.ids) < 2 or self.box:
             return [self]
-        return [Subject(self.context, ids=(image_id,)) for image_id in self.ids]
+        return [Subject(self.context, self.spaces, ids=(image_id,)) for image_id in self.ids]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vitrail.context import Context
-from vitrail.store import collections, queries, segments, statistics
+from vitrail.store import collections, key_versions, queries, segments, statistics
 from vitrail.store.database import Cursor
-from vitrail.store.keys import SPACES, Space
+from vitrail.store.keys import Space, spaces
 from vitrail.store.segments import Segment
 
 logger = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ def maintain(context: Context) -> None:
         return
     with context.database.session() as session:
         if segments.become_builder(session):
-            for space in SPACES:
+            for space in _spaces(session):
                 _drop_leftovers(session, space)
                 if segment := _next_build(session, space):
                     logger.info("indexing %s keys of %s", segment.keys, space.table)
@@ -57,7 +57,8 @@ def is_settled(context: Context) -> bool:
     """No index is waiting to be built or dropped."""
     with context.database.transaction() as cursor:
         return not any(
-            segments.layout(cursor, space).leftovers or _next_build(cursor, space) for space in SPACES
+            segments.layout(cursor, space).leftovers or _next_build(cursor, space)
+            for space in _spaces(cursor)
         )
 
 
@@ -73,6 +74,10 @@ def choose_merge(parts: Sequence[Segment], largest: int, pace: Pace) -> Segment 
         if len(run) >= pace.parts and oldest.keys <= pace.ratio * (keys - oldest.keys):
             return Segment(oldest.after, run[-1].last, keys)
     return None
+
+
+def _spaces(cursor: Cursor) -> list[Space]:
+    return [space for version in key_versions.in_use(cursor) for space in spaces(version)]
 
 
 def _next_build(cursor: Cursor, space: Space) -> Segment | None:

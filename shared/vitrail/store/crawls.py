@@ -11,25 +11,34 @@ Counts = Counter[str]
 """Changes to a crawl's counts, by outcome."""
 
 _RATE_SECONDS = 10
-_DECAY = f"exp(-least(extract(epoch FROM now() - recent_at) / {_RATE_SECONDS}, 30))"
+
+
+def _decay_since(moment: str) -> str:
+    return f"exp(-least(greatest(extract(epoch FROM now() - {moment}), 0) / {_RATE_SECONDS}, 30))"
+
+
+_DECAY = _decay_since("recent_at")
 _SELECT = f"""
     SELECT crawls.*, collections.name AS collection, loading_until IS NOT NULL AS loading,
         recent * {_DECAY} / {_RATE_SECONDS}
-            / (1.001 - exp(-least(extract(epoch FROM now() - crawls.created_at) / {_RATE_SECONDS}, 30))) AS rate,
+            / (1.001 - {_decay_since("crawls.created_at")}) AS rate,
         ARRAY(SELECT to_jsonb(lists) FROM lists WHERE crawl_id = crawls.id ORDER BY id LIMIT 10) AS lists
     FROM crawls JOIN collections ON collections.id = collection_id"""
 
 
-def create(cursor: Cursor, options: CrawlOptions, name: str, loading_seconds: float) -> int:
+def create(
+    cursor: Cursor, options: CrawlOptions, name: str, loading_seconds: float, *, rekey: bool = False
+) -> int:
     cursor.execute(
         """WITH collection AS (
                INSERT INTO collections (name) VALUES (%(collection)s)
                ON CONFLICT (name) DO UPDATE SET created_at = collections.created_at RETURNING id)
-           INSERT INTO crawls (collection_id, name, pages, refresh, sample, sync, confirm_removal, loading_until)
-           SELECT id, %(name)s, %(pages)s, %(refresh)s, %(sample)s, %(sync)s, %(confirm_removal)s,
+           INSERT INTO crawls
+               (collection_id, name, pages, refresh, sample, sync, confirm_removal, rekey, loading_until)
+           SELECT id, %(name)s, %(pages)s, %(refresh)s, %(sample)s, %(sync)s, %(confirm_removal)s, %(rekey)s,
                now() + %(seconds)s * interval '1 second'
            FROM collection RETURNING id""",
-        {**options.model_dump(), "name": name, "seconds": loading_seconds},
+        {**options.model_dump(), "name": name, "rekey": rekey, "seconds": loading_seconds},
     )
     return int(cursor.fetchall()[0].id)
 
@@ -55,7 +64,8 @@ def newest(cursor: Cursor, collection: str | None, before: int | None, limit: in
 def add_list(cursor: Cursor, crawl_id: int, summary: ListSummary) -> int:
     cursor.execute(
         """INSERT INTO lists (crawl_id, name, format, url_column, id_column, columns, candidates)
-           VALUES (%(crawl)s, %(name)s, %(format)s, %(url_column)s, %(id_column)s, %(columns)s, %(candidates)s)
+           VALUES (%(crawl)s, %(name)s, %(format)s, %(url_column)s, %(id_column)s,
+               %(columns)s, %(candidates)s)
            RETURNING id""",
         {**summary.model_dump(), "crawl": crawl_id},
     )

@@ -8,18 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 from psycopg2.extras import execute_values
 
+from vitrail.store import key_versions
 from vitrail.store.bulk import copy_binary
 from vitrail.store.database import Cursor
 from vitrail.vision.coefficients import coefficient_key
-from vitrail.vision.copy_key import COPY_KEY_VERSION
 from vitrail.vision.describe import Description
-from vitrail.vision.key import KEY_VERSION
 
 
 class DescribedFile(NamedTuple):
     digest: bytes
     size: int
     description: Description
+    successor: Description | None = None
+    """Under the key version being built, during a rekey."""
+
+    @property
+    def versions(self) -> dict[int, Description]:
+        return {one.version: one for one in (self.description, self.successor) if one}
 
 
 def add(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, int]:
@@ -37,11 +42,24 @@ def add(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, int]:
         fetch=True,
     )
     ids = {bytes(digest): image_id for digest, image_id in inserted}
-    _add_descriptions(cursor, {ids[digest]: distinct[digest].description for digest in ids})
-    if known := distinct.keys() - ids.keys():
-        cursor.execute("SELECT digest, id FROM images WHERE digest = ANY(%s)", [list(known)])
-        ids |= {bytes(digest): image_id for digest, image_id in cursor}
-    return ids
+    new = [(image_id, distinct[digest]) for digest, image_id in ids.items()]
+    copy_binary(
+        cursor, "thumbnails", [(struct.pack("!q", id_), file.description.thumbnail) for id_, file in new]
+    )
+    for version in key_versions.in_use(cursor):
+        _add_keys(cursor, {image_id: file.versions[version] for image_id, file in new})
+    known = distinct.keys() - ids.keys()
+    return ids | ids_of(cursor, known) if known else ids
+
+
+def ids_of(cursor: Cursor, digests: Iterable[bytes]) -> dict[bytes, int]:
+    cursor.execute("SELECT digest, id FROM images WHERE digest = ANY(%s::bytea[])", [list(digests)])
+    return {bytes(digest): image_id for digest, image_id in cursor}
+
+
+def add_missing_keys(cursor: Cursor, version: int, descriptions: Mapping[int, Description]) -> None:
+    lacking = key_versions.still_lacking(cursor, version, list(descriptions))
+    _add_keys(cursor, {image_id: descriptions[image_id] for image_id in lacking})
 
 
 def drop_unheld(cursor: Cursor, image_ids: Collection[int]) -> int:
@@ -72,21 +90,16 @@ def _image_row(file: DescribedFile) -> tuple[object, ...]:
     )
 
 
-def _add_descriptions(cursor: Cursor, descriptions: Mapping[int, Description]) -> None:
-    images = [(struct.pack("!q", image_id), image) for image_id, image in descriptions.items()]
-    version, copy_version = struct.pack("!h", KEY_VERSION), struct.pack("!h", COPY_KEY_VERSION)
-    copy_binary(cursor, "thumbnails", [(id_, image.thumbnail) for id_, image in images])
-    copy_binary(cursor, "search_keys", [(id_, version, _halfvec(image.key)) for id_, image in images])
-    copy_binary(
-        cursor,
-        "copy_keys",
-        [(id_, copy_version, _halfvec(image.copy_key), image.signature) for id_, image in images],
-    )
-    copy_binary(
-        cursor,
-        "coefficient_keys",
-        [(id_, version, _halfvec(coefficient_key(image.coefficients))) for id_, image in images],
-    )
+def _add_keys(cursor: Cursor, descriptions: Mapping[int, Description]) -> None:
+    search, copy, coefficient = [], [], []
+    for image_id, image in descriptions.items():
+        primary_key = (struct.pack("!q", image_id), struct.pack("!h", image.version))
+        search.append((*primary_key, _halfvec(image.key)))
+        copy.append((*primary_key, _halfvec(image.copy_key), image.signature))
+        coefficient.append((*primary_key, _halfvec(coefficient_key(image.coefficients))))
+    copy_binary(cursor, "search_keys", search)
+    copy_binary(cursor, "copy_keys", copy)
+    copy_binary(cursor, "coefficient_keys", coefficient)
 
 
 def _halfvec(vector: NDArray[np.float32]) -> bytes:

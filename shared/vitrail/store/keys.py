@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vitrail.store import key_versions
 from vitrail.store.database import Cursor
 from vitrail.vision.coefficients import KEY_NAMES
 from vitrail.vision.copies import Candidate
-from vitrail.vision.copy_key import COPY_KEY_DIMENSIONS, COPY_KEY_VERSION
-from vitrail.vision.key import KEY_DIMENSIONS, KEY_VERSION, Key
+from vitrail.vision.key import Key
+from vitrail.vision.versions import key_version
+
+SEARCH_KEYS = "search_keys"
+COEFFICIENT_KEYS = "coefficient_keys"
 
 
 class Space(NamedTuple):
@@ -29,10 +33,29 @@ class Space(NamedTuple):
         return f"key::halfvec({self.dimensions})"
 
 
-SEARCH = Space("search_keys", KEY_VERSION, KEY_DIMENSIONS, "<#>", "halfvec_ip_ops", 1)
-COPY = Space("copy_keys", COPY_KEY_VERSION, COPY_KEY_DIMENSIONS, "<#>", "halfvec_ip_ops", 0.4)
-COEFFICIENT = Space("coefficient_keys", KEY_VERSION, len(KEY_NAMES), "<->", "halfvec_l2_ops", 0.4)
-SPACES = (SEARCH, COEFFICIENT, COPY)
+class Spaces(NamedTuple):
+    """The three kinds of key, of one version."""
+
+    search: Space
+    coefficient: Space
+    copy: Space
+
+
+def spaces(version: int) -> Spaces:
+    computed = key_version(version)
+    return Spaces(
+        Space(SEARCH_KEYS, version, computed.dimensions, "<#>", "halfvec_ip_ops", 1),
+        Space(COEFFICIENT_KEYS, version, len(KEY_NAMES), "<->", "halfvec_l2_ops", 0.4),
+        Space("copy_keys", version, computed.copy_dimensions, "<#>", "halfvec_ip_ops", 0.4),
+    )
+
+
+def active(cursor: Cursor) -> Spaces:
+    """Those that searches use."""
+    return spaces(key_versions.in_use(cursor)[0])
+
+
+SEARCH, COEFFICIENT, COPY = spaces(1)
 
 
 def read(cursor: Cursor, space: Space, ids: Sequence[int]) -> dict[int, Key]:
@@ -43,12 +66,12 @@ def read(cursor: Cursor, space: Space, ids: Sequence[int]) -> dict[int, Key]:
     return {image_id: _vector(sent) for image_id, sent in cursor}
 
 
-def copy_candidates(cursor: Cursor, ids: Sequence[int]) -> list[Candidate]:
+def copy_candidates(cursor: Cursor, space: Space, ids: Sequence[int]) -> list[Candidate]:
     cursor.execute(
         """SELECT id, halfvec_send(key), signature, width, height
            FROM copy_keys JOIN images ON id = image_id
            WHERE image_id = ANY(%s) AND version = %s ORDER BY id""",
-        [list(ids), COPY.version],
+        [list(ids), space.version],
     )
     return [Candidate(id_, _vector(key), bytes(signature), *size) for id_, key, signature, *size in cursor]
 

@@ -57,7 +57,7 @@ def add_rows(
             continue
         repeat = digest in listed
         if not repeat:
-            if digest not in images:
+            if digest not in images or crawl.rekey:
                 listed[digest] = _NEW
             else:
                 outcome = "pending" if crawl.refresh or digest in changed else "indexed"

@@ -22,6 +22,8 @@ class Lock(IntEnum):
     INDEX_BUILD = 10
     # Picks the one worker that completes syncs.
     SYNC = 5
+    # Picks the one worker that steers a rekey.
+    REKEY = 15
 
 
 def hold(cursor: Cursor, lock: Lock, subject: int = 0, *, shared: bool = False) -> None:

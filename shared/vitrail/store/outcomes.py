@@ -10,7 +10,6 @@ OUTCOME = f"CASE WHEN {_CANCELLED} THEN 'skipped' ELSE outcome END"
 """A row's outcome, in a query that joins its crawl."""
 
 
-
 def page(cursor: Cursor, crawl_id: int, outcome: str | None, after: int, limit: int) -> list[Any]:
     cursor.execute(
         f"""SELECT position, lists.name AS list, line, url, {OUTCOME} AS outcome, image_id, item,

@@ -28,6 +28,8 @@ class Entry(NamedTuple):
     pages: bool
     """If it is a web page, its images join the crawl."""
     refresh: bool
+    rekey: bool
+    """It is fetched only to give its image keys of a new version."""
     known: bool
     """The URL already has an image."""
     etag: str | None
@@ -83,7 +85,7 @@ def claim(cursor: Cursor, window_id: int, wanted: Mapping[Lane, int]) -> list[En
                    ) entry))
                RETURNING *)
            SELECT crawl_id, position, origin, location, hops, attempts, suspect, url, url_digest,
-               pages AND list_id IS NOT NULL AS pages, refresh, urls.digest IS NOT NULL AS known,
+               pages AND list_id IS NOT NULL AS pages, refresh, rekey, urls.digest IS NOT NULL AS known,
                etag, last_modified
            FROM claimed
            JOIN crawls ON crawls.id = crawl_id
@@ -91,7 +93,7 @@ def claim(cursor: Cursor, window_id: int, wanted: Mapping[Lane, int]) -> list[En
                SELECT url, url_digest, list_id FROM list_rows
                WHERE crawl_id = claimed.crawl_id AND position = claimed.position LIMIT 1
            ) listed
-           LEFT JOIN urls ON urls.digest = url_digest
+           LEFT JOIN urls ON urls.digest = url_digest AND NOT rekey
            ORDER BY position""",
         [window_id, *as_arrays(wanted), list(wanted.values())],
     )

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from vitrail.errors import NotFoundError
 from vitrail.store import crawls, files, images, locks, queue
 from vitrail.store.bulk import as_arrays, reach_by_key
 from vitrail.store.database import Cursor
@@ -26,7 +25,17 @@ class Selection(NamedTuple):
 
     @property
     def condition(self) -> str:
-        return " AND ".join(f"{name} = %({name})s" for name, value in self._asdict().items() if value is not None)
+        terms = [f"{name} = %({name})s" for name, value in self._asdict().items() if value is not None]
+        if self.item is not None or self.host is not None:
+            # Always true. It names the three indexes that between them hold every such row.
+            item = "left(item, 200) = left(%(item)s, 200) AND item IS NOT NULL"
+            held = "host = %(host)s" if self.item is None else item
+            terms.append(
+                f"""({held} AND image_id IS NOT NULL OR outcome IN ('failed', 'skipped', 'unusable')
+                    OR crawl_id = ANY(ARRAY(
+                        SELECT id FROM crawls WHERE pending > 0 OR state = 'cancelled')))"""
+            )
+        return " AND ".join(terms)
 
 
 class Reach(NamedTuple):
@@ -46,7 +55,8 @@ def reach(cursor: Cursor, selection: Selection) -> Reach:
                 ) AS kept
                 FROM (SELECT DISTINCT id FROM chosen WHERE id IS NOT NULL) image
             )
-            SELECT (SELECT count(*) FROM chosen) AS rows, (SELECT count(DISTINCT url_digest) FROM chosen) AS urls,
+            SELECT (SELECT count(*) FROM chosen) AS rows,
+                (SELECT count(DISTINCT url_digest) FROM chosen) AS urls,
                 count(*) FILTER (WHERE NOT kept) AS images, count(*) FILTER (WHERE kept) AS kept_images
             FROM held""",
         selection._asdict(),
@@ -79,18 +89,12 @@ def delete_rows(cursor: Cursor, keys: Sequence[RowKey]) -> None:
     deleted = cursor.fetchall()
     cursor.execute(
         """DELETE FROM urls WHERE digest = ANY(%s::uuid[])
-               AND NOT EXISTS (SELECT FROM list_rows WHERE url_digest = digest AND image_id + 0 IS NOT NULL)""",
+               AND NOT EXISTS (
+                   SELECT FROM list_rows WHERE url_digest = digest AND image_id + 0 IS NOT NULL)""",
         [[row.url_digest for row in deleted if row.image_id]],
     )
     images.drop_unheld(cursor, {row.image_id for row in deleted if row.image_id})
     _uncount(cursor, [row for row in deleted if not row.repeat])
-
-
-def collection_id(cursor: Cursor, name: str) -> int:
-    cursor.execute("SELECT id FROM collections WHERE name = %s", [name])
-    if not cursor.rowcount:
-        raise NotFoundError("unknown_collection", f'There is no collection "{name}".')
-    return int(cursor.fetchall()[0].id)
 
 
 def crawl_ids(cursor: Cursor, collection_id: int) -> list[int]:
@@ -113,13 +117,14 @@ def delete_collection(cursor: Cursor, collection_id: int) -> bool:
 
 
 def _uncount(cursor: Cursor, counted: Sequence[Any]) -> None:
-    """Take deleted rows off their crawls' counts, unless a repeat of the URL lives on to be counted instead."""
+    """Take deleted rows off their crawls' counts, unless a repeat of the URL is left to count instead."""
     if not counted:
         return
     cursor.execute(
         """UPDATE list_rows SET repeat = false
            FROM unnest(%s::int[], %s::uuid[]) gone (crawl, digest), LATERAL (
-               SELECT position AS place FROM list_rows WHERE url_digest = digest AND crawl_id + 0 = crawl LIMIT 1
+               SELECT position AS place FROM list_rows
+               WHERE url_digest = digest AND crawl_id + 0 = crawl LIMIT 1
            ) heir
            WHERE (crawl_id, position) = (crawl, place) RETURNING crawl_id, url_digest, position""",
         as_arrays((row.crawl_id, row.url_digest) for row in counted),

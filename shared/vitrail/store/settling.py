@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vitrail.errors import ConflictError
 from vitrail.lists import Row
 from vitrail.net.urls import parse_url, redact
-from vitrail.store import crawls, files, images, loading, locks, queue, workers
+from vitrail.store import crawls, files, images, key_versions, loading, locks, queue, workers
 from vitrail.store.bulk import as_arrays, reach_by_key
 from vitrail.store.database import Cursor
 from vitrail.store.origins import LOCAL
@@ -33,15 +34,21 @@ def settle(cursor: Cursor, window_id: int, results: Sequence[Result]) -> None:
     locks.hold(cursor, locks.Lock.CATALOG, shared=not replacing)
     locks.hold_crawls(cursor, (result.entry.crawl_id for result in results), shared=not growing)
 
+    needed = set(key_versions.in_use(cursor))
+    if any(result.file and not needed <= result.file.versions.keys() for result in results):
+        raise ConflictError("rekey_began", "A rekey has begun, so this window's work starts afresh.")
     results = _without_vanished(cursor, results)
     held = queue.finish(cursor, window_id, [result.entry for result in results])
     results = [result for result in results if result.entry[:2] in held]
     if not results:
         return
-    maybe_unheld = _store_files(cursor, results, replacing)
-    _record_outcomes(cursor, results)
-    if maybe_unheld:
-        images.drop_unheld(cursor, maybe_unheld)
+    if listed := [result for result in results if not result.entry.rekey]:
+        maybe_unheld = _store_files(cursor, listed, replacing)
+        _record_outcomes(cursor, listed)
+        if maybe_unheld:
+            images.drop_unheld(cursor, maybe_unheld)
+    if refetched := [result for result in results if result.entry.rekey]:
+        _store_new_keys(cursor, refetched, max(needed))
     files.discard(cursor, [(e.crawl_id, e.url_digest) for e, *_ in results if e.origin == LOCAL])
 
     by_crawl = defaultdict(list)
@@ -94,6 +101,17 @@ def _store_files(cursor: Cursor, results: Sequence[Result], replacing: bool) -> 
             [list(urls)],
         )
     return former | unused
+
+
+def _store_new_keys(cursor: Cursor, results: Sequence[Result], version: int) -> None:
+    """A URL that now serves other bytes matches no image. The rows go, as they must not hold images."""
+    described = {result.file.digest: result.file.versions[version] for result in results if result.file}
+    ids = images.ids_of(cursor, described)
+    images.add_missing_keys(cursor, version, {ids[digest]: described[digest] for digest in ids})
+    cursor.execute(
+        "DELETE FROM list_rows WHERE url_digest = ANY(%s::uuid[]) AND crawl_id + 0 = %s",
+        [[result.entry.url_digest for result in results], results[0].entry.crawl_id],
+    )
 
 
 def _record_outcomes(cursor: Cursor, results: Sequence[Result]) -> None:

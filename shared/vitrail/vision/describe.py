@@ -9,7 +9,7 @@ from vitrail.vision.coefficients import Coefficients
 from vitrail.vision.copy_key import copy_key
 from vitrail.vision.decode import ImageSource, Picture, decode, encode_thumbnail
 from vitrail.vision.features import features
-from vitrail.vision.key import Key
+from vitrail.vision.key import KEY_VERSION, Key
 from vitrail.vision.projection import search_key
 from vitrail.vision.signature import make_signature, to_gray
 from vitrail.vision.tree import decompose
@@ -30,6 +30,7 @@ class Description:
     width: int
     height: int
     format: str
+    version: int = KEY_VERSION
 
 
 def describe(image: ImageSource | Picture) -> Description:

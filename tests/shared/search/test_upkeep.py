@@ -14,16 +14,18 @@ from vitrail.errors import UnavailableError
 from vitrail.search import upkeep
 from vitrail.search.upkeep import Pace, choose_merge, is_settled, maintain
 from vitrail.store import nearest, segments
-from vitrail.store.keys import SEARCH, as_stored
+from vitrail.store.keys import as_stored, spaces
 from vitrail.store.segments import Segment
 from vitrail.store.selection import select
+
+SEARCH = spaces(1).search
 
 
 @pytest.fixture(autouse=True)
 def small_sizes(monkeypatch):
     for pace in ("QUIET", "BUSY"):
         monkeypatch.setattr(upkeep, pace, Pace(tail=300, parts=2, ratio=4))
-    monkeypatch.setattr(upkeep, "SPACES", [SEARCH])
+    monkeypatch.setattr(upkeep, "_spaces", lambda _: [SEARCH])
     monkeypatch.setattr(nearest, "NARROW", 50)
 
 

@@ -18,6 +18,7 @@ FEATURES: list[str] = [
     "duplicates",
     "removal",
     "workers",
+    "rekey",
 ]  # fmt: skip
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")

@@ -71,6 +71,7 @@ CREATE TABLE crawls (
     state crawl_state NOT NULL DEFAULT 'running',
     pages boolean NOT NULL,
     refresh boolean NOT NULL,
+    rekey boolean NOT NULL DEFAULT false,  -- it only fetches known images again, for their new keys
     sample bigint,  -- take at most this many rows
     sync boolean NOT NULL,
     confirm_removal boolean NOT NULL,
@@ -93,6 +94,17 @@ CREATE TABLE crawls (
 ) WITH (fillfactor = 50);
 CREATE INDEX crawls_by_collection ON crawls (collection_id);
 CREATE INDEX crawls_unfinished ON crawls (state) WHERE state IN ('running', 'paused');
+
+CREATE TYPE key_state AS ENUM ('active', 'building', 'retired');
+
+CREATE TABLE key_versions (
+    version smallint PRIMARY KEY,
+    state key_state NOT NULL UNIQUE,
+    crawl_id integer REFERENCES crawls ON DELETE SET NULL,
+    reached bigint NOT NULL DEFAULT 0,  -- the last image that a rekey has handed out
+    changed_at timestamptz NOT NULL DEFAULT now()
+);
+INSERT INTO key_versions (version, state) VALUES (1, 'active');
 
 -- The files that a crawl's rows came from.
 CREATE TABLE lists (
@@ -132,6 +144,6 @@ CREATE TABLE list_rows (
     CHECK ((outcome = 'unusable') = (url_digest IS NULL))
 );
 CREATE INDEX list_rows_by_url ON list_rows (url_digest);
-CREATE INDEX list_rows_by_image ON list_rows (image_id) WHERE image_id IS NOT NULL;
+CREATE INDEX list_rows_by_image ON list_rows (image_id, crawl_id, position) WHERE image_id IS NOT NULL;
 CREATE INDEX list_rows_with_problems ON list_rows (crawl_id, outcome, position)
     WHERE outcome IN ('failed', 'skipped', 'unusable');

@@ -1,6 +1,4 @@
 -- Every index here is paid for while indexing, so those on list rows leave out the rows that hold no image.
-DROP INDEX list_rows_by_image;
-CREATE INDEX list_rows_by_image ON list_rows (image_id, crawl_id, position) WHERE image_id IS NOT NULL;
 CREATE INDEX list_rows_by_collection ON list_rows (collection_id, image_id) WHERE image_id IS NOT NULL;
 CREATE INDEX list_rows_by_crawl ON list_rows (crawl_id, image_id) WHERE image_id IS NOT NULL;
 CREATE INDEX list_rows_by_host ON list_rows (host, image_id) WHERE image_id IS NOT NULL;

@@ -1,0 +1,168 @@
+"""Moving an index to a new key version while it keeps answering from the old one.
+
+From the start, new images get both versions. The others get the new one from a crawl of their URLs, if that
+was asked for, and what is then left from their thumbnails. Search switches over once nothing lacks it.
+"""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from vitrail import broker
+from vitrail.catalog.removal import remove_crawl
+from vitrail.context import Context
+from vitrail.crawls import submit
+from vitrail.crawls.models import CrawlOptions
+from vitrail.errors import ConflictError
+from vitrail.lists import rows_from_urls
+from vitrail.search.upkeep import is_settled
+from vitrail.store import (
+    catalog,
+    crawls,
+    images,
+    key_versions,
+    keys,
+    loading,
+    locks,
+    queue,
+    removal,
+    segments,
+    windows,
+)
+from vitrail.vision.coefficients import Coefficients
+from vitrail.vision.decode import decode
+from vitrail.vision.versions import KEY_VERSIONS, key_version
+
+_THUMBNAILS_AT_ONCE = 200
+_ROWS_AT_ONCE = 10_000
+_SECONDS_TO_LIST = 365 * 86_400  # Workers load this crawl, and may be away for long.
+
+
+class RekeyRequest(BaseModel):
+    refetch: bool = Field(False, description="Download the images again, for exact keys.")
+
+
+class Rekey(BaseModel):
+    version: int = Field(description="The key version that searches use.")
+    newest: int = Field(description="The newest version that this release computes.")
+    stage: Literal["idle", "fetching", "describing", "indexing"]
+    crawl: int | None = Field(description="The crawl that fetches the images again, while it does.")
+    progress: float = Field(description="Through the stage, from 0 to 1.")
+
+
+def get_rekey(context: Context) -> Rekey:
+    with context.database.transaction() as cursor:
+        active, building = key_versions.in_use(cursor)[0], key_versions.in_state(cursor, "building")
+        status = Rekey(version=active, newest=max(KEY_VERSIONS), stage="idle", crawl=None, progress=0)
+        if building and building.crawl_id:
+            crawl = crawls.get(cursor, building.crawl_id)
+            status.stage, status.crawl = "fetching", crawl.id
+            status.progress = 1 - crawl.pending / crawl.total if crawl.total else 0
+        elif building and building.reached < building.last_image:
+            status.stage, status.progress = "describing", building.reached / building.last_image
+        elif building:
+            status.stage = "indexing"
+    return status
+
+
+def start_rekey(context: Context, request: RekeyRequest) -> Rekey:
+    """Does nothing if the index has the newest version or is on its way there."""
+    newest = max(KEY_VERSIONS)
+    with context.database.transaction() as cursor:
+        locks.hold(cursor, locks.Lock.CATALOG)
+        in_use = key_versions.in_use(cursor)
+        if max(in_use) < newest:
+            if len(in_use) > 1 or key_versions.in_state(cursor, "retired"):
+                raise ConflictError("rekey_under_way", "An earlier rekey has not ended yet.")
+            name, crawl_id = f"Fetching for key version {newest}", None
+            if request.refetch:
+                options = CrawlOptions(collection=name, refresh=True)
+                crawl_id = crawls.create(cursor, options, name, _SECONDS_TO_LIST, rekey=True)
+            key_versions.begin(cursor, newest, crawl_id)
+    return get_rekey(context)
+
+
+def advance_rekey(context: Context) -> None:
+    """Take the next step. Any worker may call this at any time, and may be killed during it."""
+    with context.database.transaction() as cursor:
+        if not (key_versions.in_state(cursor, "building") or key_versions.in_state(cursor, "retired")):
+            return
+    with context.database.session() as session:
+        if not locks.try_for_session(session, locks.Lock.REKEY):
+            return
+        if retired := key_versions.in_state(session, "retired"):
+            if retired.rested:  # Searches that began before the switch have ended.
+                _clear_away(context, retired)
+        elif building := key_versions.in_state(session, "building"):
+            (_follow_crawl if building.crawl_id else _follow_sweep)(context, building)
+
+
+def describe_thumbnails(context: Context) -> bool:
+    """Give the next few images their new keys, and say whether there may be more."""
+    with context.database.transaction() as cursor:
+        if not (claim := key_versions.claim_images(cursor, _THUMBNAILS_AT_ONCE)):
+            return False
+    version, image_ids = claim
+    with context.database.transaction() as cursor:
+        thumbnails, stored = catalog.thumbnails(cursor, image_ids), catalog.images(cursor, image_ids)
+    describe = key_version(version).describe
+    # The stored coefficients came from the original, which a thumbnail cannot match.
+    described = {
+        image_id: replace(describe(decode(thumbnails[image_id])), coefficients=Coefficients(*image.counts))
+        for image_id, image in stored.items()
+    }
+    with context.database.transaction() as cursor:
+        images.add_missing_keys(cursor, version, described)
+    return True
+
+
+def _follow_crawl(context: Context, building: Any) -> None:
+    with context.database.transaction() as cursor:
+        crawl = crawls.get(cursor, building.crawl_id)
+    if crawl.loading:
+        _list_urls(context, building)
+    elif crawl.state in ("done", "cancelled"):
+        remove_crawl(context, crawl.id)
+        with context.database.transaction() as cursor:
+            removal.delete_collection(cursor, crawl.collection_id)
+
+
+def _list_urls(context: Context, building: Any) -> None:
+    after = building.reached
+    while True:
+        with submit.growing(context, building.crawl_id, _SECONDS_TO_LIST) as (cursor, crawl):
+            if not (found := key_versions.next_urls(cursor, building.version, after, _ROWS_AT_ONCE)):
+                crawls.stop_loading(cursor, crawl.id)
+                return
+            rows = list(rows_from_urls(row.url for row in found))
+            queue.open_lanes(cursor, crawl.id, loading.add_rows(cursor, crawl, None, rows))
+        after = found[-1].image_id
+
+
+def _follow_sweep(context: Context, building: Any) -> None:
+    with context.database.transaction() as cursor:
+        processes = windows.live_processes(cursor)
+    if building.reached < building.last_image:
+        broker.fill_queue(context, broker.REKEY_TASK, processes)
+        return
+    with context.database.transaction() as cursor:
+        if lacking := key_versions.first_lacking(cursor, building.version):
+            if building.rested:
+                key_versions.move_on(cursor, building.version, lacking - 1)
+            return
+    if is_settled(context):
+        with context.database.transaction() as cursor:
+            key_versions.switch(cursor)
+
+
+def _clear_away(context: Context, retired: Any) -> None:
+    for space in keys.spaces(retired.version):
+        with context.database.session() as session:
+            layout = segments.layout(session, space)
+            for segment in (*layout.segments, *layout.leftovers):
+                segments.drop(session, space, segment)
+            for after in range(0, retired.last_image, _ROWS_AT_ONCE):
+                key_versions.delete_keys(session, space.table, space.version, after, after + _ROWS_AT_ONCE)
+    with context.database.transaction() as cursor:
+        key_versions.forget(cursor, retired.version)
