@@ -52,7 +52,9 @@ async def crawl(context: Context, worker: str, must_stop: Callable[[], bool]) ->
 
 
 class _Window:
-    def __init__(self, context: Context, worker: str, window_id: int, client: Client, versions: list[int]) -> None:
+    def __init__(
+        self, context: Context, worker: str, window_id: int, client: Client, versions: list[int]
+    ) -> None:
         self._context = context
         self._worker = worker
         self._id = window_id
