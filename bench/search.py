@@ -13,11 +13,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import urllib3
+from bench import corpus, hosts, ingest
 from bench.edits import EDITS, saved
 from bench.made_up_index import BATCH, MadeUpIndex, crops, mixtures, photos_in, placeholders
+from bench.stacks import follow, fresh_stack
 from PIL import Image
 from tests.support.stack import Stack
 
@@ -28,7 +31,9 @@ from vitrail.settings import Settings
 from vitrail.store.keys import as_stored
 from vitrail.vision.describe import describe
 
+PARTS = ("similar", "copies", "pages", "load", "duplicates", "crawls")
 PLANTED = 50
+CRAWLED = 10_000
 COLLECTIONS = ["rare", *(["tenth"] + ["main"] * 9) * 100][:1000]
 LOAD_CLIENTS, LOAD_SECONDS = 4, 15
 
@@ -96,7 +101,7 @@ def timed(label, action, arguments, judge=None):
 
 
 def time_similar(visitor, index, queries):
-    ids, keys, collections = np.array(index.ids), as_stored(np.array(index.keys)), np.array(index.collections)
+    ids, keys, collections = index.ids, as_stored(index.keys), index.collections
     query_keys = {content: describe(content).key for content in queries}
     cases = [
         ("no filter", {}, ids > 0),
@@ -185,34 +190,76 @@ def sustained_load(visitor, queries):
     print(f"\n{rate:.0f} searches a second from {LOAD_CLIENTS} clients.")
 
 
-def measure(stack, context, data, count):
+def time_crawls(stack, visitor, queries, data):
+    """One crawl alone, for its rate beside an empty index's, and one with searches during it."""
+    folder, names = corpus.crops(data / "web-photos", "jpeg", 2 * CRAWLED)
+    with hosts.nginx(folder) as bases:
+        urls = hosts.spread(names, bases)
+        with fresh_stack() as empty:
+            rates = [ingest.ours(one, urls[:CRAWLED]) for one in (empty, stack)]
+        print(f"Ingest runs at {rates[1] / rates[0]:.0%} of its rate on an empty index.")
+        crawl = stack.api.post("/crawls", {"urls": urls[CRAWLED:], "collection": "crawled"})
+        timed("similar, during a crawl", visitor.found, queries)
+        assert stack.api.get(f"/crawls/{crawl['id']}")["pending"], "the crawl ended before the searches"
+        follow(stack, crawl)
+    for collection in ("default", "crawled"):
+        stack.api.post("/removal", {"collection": collection})
+
+
+def time_duplicates(stack):
+    started = time.monotonic()
+    path = f"/duplicates/{stack.api.post('/duplicates', {'collection': 'rare', 'against': 'main'})['id']}"
+    marks = []
+    while time.monotonic() - started < 90 and (job := stack.api.get(path))["state"] == "running":
+        marks.append((time.monotonic(), job["checked"]))
+        time.sleep(1)
+    (first, before), (last, after) = marks[len(marks) // 2], marks[-1]
+    print(f"The duplicates job checks {(after - before) / (last - first):.0f} images a second.")
+    stack.api.delete(path)
+
+
+def measure(stack, context, data, count, parts):
     random = np.random.default_rng(0)
-    index = fill(context, data, count, random)
     photos = photos_in(data / "web-photos")
-    ids = index.add([describe(path) for path in photos[:PLANTED]], ["main"] * PLANTED)
+    record = stack.data.path.parent / "index.npz"
+    if not record.exists():
+        made = fill(context, data, count, random)
+        made.add([describe(path) for path in photos[:PLANTED]], ["main"] * PLANTED)
+        np.savez(record, ids=made.ids, keys=made.keys, collections=made.collections)
     settle(context)
+    with np.load(record) as arrays:
+        index = SimpleNamespace(**arrays)
     queries = [path.read_bytes() for path in photos[PLANTED:]]
+    planted = dict(zip(photos, index.ids[-PLANTED:].tolist(), strict=False))
 
     visitor = Visitor(stack.url)
-    print(f"\n| {count:,} images | p50 ms | p99 ms | recall |\n|---|---|---|---|")
-    time_similar(visitor, index, queries)
-    time_copies(visitor, dict(zip(photos, ids, strict=False)), queries, random)
-    time_the_rest(visitor, index, visitor.search(queries[0])["query"], random)
-    sustained_load(visitor, queries)
     stack.sql("TRUNCATE queries")
-    print(f"{stack.api.get('/status')['database_bytes'] / count / 1000:.1f} kB stored an image.")
+    print(f"{stack.api.get('/status')['database_bytes'] / len(index.ids) / 1000:.1f} kB stored an image.")
+    print(f"\n| {len(index.ids):,} images | p50 ms | p99 ms | recall |\n|---|---|---|---|")
+    steps = {
+        "similar": lambda: time_similar(visitor, index, queries),
+        "copies": lambda: time_copies(visitor, planted, queries, random),
+        "pages": lambda: time_the_rest(visitor, index, visitor.search(queries[0])["query"], random),
+        "load": lambda: sustained_load(visitor, queries),
+        "duplicates": lambda: time_duplicates(stack),
+        "crawls": lambda: time_crawls(stack, visitor, queries, data),
+    }
+    for part in parts:
+        steps[part]()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--images", type=int, default=100_000)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, closing(Stack(Path(folder))) as stack:
+def run(data, count, parts=PARTS, keep=None):
+    with tempfile.TemporaryDirectory() as folder, closing(Stack(keep or Path(folder))) as stack:
         context = Context(Settings(database_url=stack.start().database_url))
         with closing(context.database):
-            measure(stack, context, options.data, options.images)
+            measure(stack, context, data, count, parts)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--images", type=int, default=100_000)
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS)
+    parser.add_argument("--keep", type=Path, help="a folder in which the index stays for the next run")
+    options = parser.parse_args()
+    run(options.data, options.images, options.parts, options.keep)
