@@ -1,0 +1,68 @@
+"""Every route is walked, so one added later is covered too."""
+
+import re
+
+import pytest
+from flask import Response
+
+from vitrail.settings import Settings
+from vitrail_web.app import create_app
+from vitrail_web.plumbing.caching import cacheable
+
+OPEN = {"/healthz", "/livez", "/login", "/static/1"}
+CHANGE_NOTHING = {("POST", "/api/v1/search"), ("POST", "/api/v1/queries"), ("POST", "/logout")}
+OPENAPI = "/api/v1/openapi.json"
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+@pytest.fixture
+def app():
+    """The views are replaced, so that only the guards answer."""
+    app = create_app(Settings(database_url="postgresql://unused", token="main", search_token="look"))
+    app.add_url_rule("/api/v1/added-later", "added_later", methods=["PUT"])
+    for endpoint in {rule.endpoint for rule in app.url_map.iter_rules()} - {"access.login"}:
+        app.view_functions[endpoint] = lambda **_: cacheable(Response("through"), 60)
+    return app
+
+
+def routes(app):
+    for rule in app.url_map.iter_rules():
+        path = re.sub("<[^>]+>", "1", rule.rule)
+        if path not in OPEN:
+            yield from ((method, path) for method in rule.methods - {"HEAD", "OPTIONS"})
+
+
+def test_each_token_opens_just_its_routes(app):
+    client, logged_in = app.test_client(), app.test_client()
+    logged_in.post("/login", data={"token": "look"})
+    for method, path in routes(app):
+        looks = (method == "GET" and path != "/add") or (method, path) in CHANGE_NOTHING
+        answers = [client.open(path, method=method, headers=bearer(token)) for token in ("", "look", "main")]
+        answers.append(logged_in.open(path, method=method))
+        searcher = 200 if looks else 403
+        assert [answer.status_code for answer in answers] == [401, searcher, 200, searcher], (method, path)
+        assert all(answer.cache_control.private and not answer.cache_control.public for answer in answers)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"X-Forwarded-For": "192.0.2.1"},
+        {"Forwarded": "for=192.0.2.1"},
+        {"X-Real-IP": "192.0.2.1"},
+        {"Via": "1.1 proxy"},
+        {"Sec-Fetch-Site": "same-origin", "Referer": "https://pictures.test/"},
+    ],
+)
+def test_a_proxied_request_needs_a_token_to_be_set(headers):
+    client = create_app(Settings(database_url="postgresql://unused")).test_client()
+    assert client.get(OPENAPI, headers=headers).json["error"]["code"] == "token_needed"
+
+
+def test_a_link_from_another_site_is_no_proxy():
+    client = create_app(Settings(database_url="postgresql://unused")).test_client()
+    headers = {"Sec-Fetch-Site": "cross-site", "Referer": "https://wiki.test/"}
+    assert client.get(OPENAPI, headers=headers).status_code == 200
