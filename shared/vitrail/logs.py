@@ -4,8 +4,6 @@ import json
 import logging
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from vitrail.net.urls import redact
@@ -60,10 +58,9 @@ def configure(settings: Settings) -> None:
     threading.excepthook = lambda failure: log.error("A thread failed.", exc_info=failure.exc_value)
 
 
-@contextmanager
-def in_task(task_id: str) -> Iterator[None]:
+def enter_task(task_id: str, **_: object) -> None:
     _task["task"] = task_id
-    try:
-        yield
-    finally:
-        _task.clear()
+
+
+def leave_task(**_: object) -> None:
+    _task.clear()

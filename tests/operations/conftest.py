@@ -55,13 +55,13 @@ class Site(Stack):
         }
         super().__init__(folder, workers=0, env=self._shared | env)
 
-    def add_distant_worker(self, **variables):
+    def add_distant_worker(self):
         """It is told where the servers are, and nothing of what may be fetched."""
         urls = {
             "VITRAIL_DATABASE_URL": f"{self.database_url}&password={self.database_password}",
             "VITRAIL_BROKER_URL": self.broker_url,
         }
-        env = os.environ | self._shared | urls | variables
+        env = os.environ | self._shared | urls | {"TMPDIR": str(self.data.path)}
         with self._log.open("a") as log:
             command = [*VITRAIL, "worker", "--workers=1"]
             worker = subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True)

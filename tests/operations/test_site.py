@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 import urllib3
 from playwright.sync_api import expect
+from tests.support import duplicates
 from tests.support.hosts import jpeg, redirect, serve_seed, status
 from tests.support.stack import wait_for
 
@@ -22,6 +23,8 @@ from vitrail.errors import UnavailableError
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "hunter2xyz"
+LARGE = jpeg(100) + bytes(2**20)  # waits in a temporary file
+OTHER_PAGES = ["duplicates", "explore", "classes", "classes/table", "classes/rules"]
 
 
 def documented_location(site):
@@ -66,11 +69,20 @@ def test_both_tokens_work_behind_tls_under_a_name_and_a_prefix(site, nginx, open
         {"name": "q.jpg", "mimeType": "image/jpeg", "buffer": jpeg(1)}
     )
     page.wait_for_url("/images/search?query=*")
-    expect(page.locator(".tile")).to_have_count(4)
+    expect(page.get_by_role("heading", name="Confirmed copies")).to_be_visible()
+    expect(page.locator(".tile")).to_have_count(3)
     image = site.api.get("/images")["images"][0]["id"]
-    for path in ["", "collections", "crawls", f"crawls/{crawl['id']}", f"images/{image}", "workers"]:
+    for path in [
+        "",
+        "collections",
+        "crawls",
+        f"crawls/{crawl['id']}",
+        f"images/{image}",
+        "workers",
+        *OTHER_PAGES,
+    ]:
         assert page.goto(f"/images/{path}").ok
-        assert page.locator("[data-method], a[href*='/add']").count() == 0, path
+        assert page.locator("[data-method], a[href*='/add'], a[href*='/teach']").count() == 0, path
         assert not re.search("Delete|Rename", page.locator("main").inner_text()), path
 
 
@@ -149,13 +161,14 @@ def test_alert_rules_name_only_metrics_that_exist(site):
 def test_no_secret_shows_anywhere(site, start_host):
     host = start_host({"/gone": status(404), "/broken": b"no image"})
     secret = f"http://ann:{PASSWORD}@{host.name}"
+    host.routes["/2.jpg"] = jpeg(1) + b"a copy"
     host.routes["/moved"] = redirect(f"{secret}/gone")
     urls = [f"{secret}/{path}" for path in ("1.jpg", "gone", "broken", "moved")]
     urls += [f"http://ann:a {PASSWORD}@{host.name}/2.jpg", f"http://ann:a/{PASSWORD}@{host.name}/3.jpg"]
     urls += [f"ftp://ann:{PASSWORD}@{host.name}/4.jpg"]
     rows = [{"url": url, "sku": f"{secret}/item", "more": {"in": [f"see {url}"], url: 1}} for url in urls]
     host.routes["/list.jsonl"] = "\n".join(map(json.dumps, rows)).encode()
-    fields = {"url": f"{secret}/list.jsonl", "column": "url", "id_column": "sku"}
+    fields = {"list_url": f"{secret}/list.jsonl", "column": "url", "id_column": "sku"}
     crawl = site.wait_for_crawl(site.api.post("/crawls", fields)["id"])
     assert (crawl["indexed"], crawl["failed"], crawl["unusable"]) == (2, 3, 2)
     assert f"Basic {base64.b64encode(f'ann:{PASSWORD}'.encode()).decode()}" in str(host.asked)
@@ -164,6 +177,9 @@ def test_no_secret_shows_anywhere(site, start_host):
     both = ["/crawls", ours, f"/images/{image}", f"/search?id={image}", "/workers", "/collections"]
     answers = [f"{ours}/{part}" for part in ("problems", "rows", "outcomes.csv")]
     answers += ["/export?type=csv", "/export?type=jsonl", f"/search?id={image}&download=csv", "/images"]
+    job = f"/duplicates/{duplicates.finished(site, site.api.post('/duplicates', {'level': 'fast'}))['id']}"
+    both += [job, "/classes/table?collection=default"]
+    answers += [f"{job}/{part}" for part in ("groups", "groups.csv", "rows.csv")]
     shown = {"log": site.output, "doctor": site.cli("doctor").stdout}
     for path in ["/", "/metrics", *both, *(f"/api/v1{path}" for path in both + answers)]:
         answer = site.request(path)
@@ -190,6 +206,7 @@ def test_without_redis_search_works_and_the_pages_say_why_crawls_wait(site, host
         wait_for(lambda: "Redis is not answering" in site.text(f"/crawls/{crawl['id']}"))
     assert finished(site, crawl)["indexed"] == 2
     wait_for(lambda: "Redis is not answering" not in site.text("/workers"))
+    assert "Deprecation" not in site.output
 
 
 def test_without_postgres_a_page_says_so_and_comes_back(site, start_host, open_page, page_problems):
@@ -213,17 +230,20 @@ def test_without_postgres_a_page_says_so_and_comes_back(site, start_host, open_p
 
 
 def test_a_full_disk_is_named_and_the_crawl_goes_on_once_there_is_room(site, start_host):
+    """The distant worker cannot see the disk, so it runs into PostgreSQL's refusals and its own."""
     if not os.path.ismount(site.data.path):
         pytest.skip("this user may not mount a small tmpfs")
     gate = threading.Event()
-    host = start_host({"*": held(gate)})
-    crawl = site.api.post("/crawls", {"urls": host.urls(range(60))})
+    host = start_host(
+        {"*": held(gate), "/large": lambda handler: gate.wait(30) and handler.answer(200, LARGE)}
+    )
+    crawl = site.api.post("/crawls", {"urls": [f"{host.url}/large", *host.urls(range(59))]})
     wait_for(lambda: host.paths)
     filler = site.data.path / "filler"
     try:
         subprocess.run(["dd", "if=/dev/zero", f"of={filler}", "bs=1M"], capture_output=True)
         gate.set()
-        wait_for(lambda: "is full" in site.output)
+        wait_for(lambda: "is full" in site.output and "temporary folder" in site.output)
         assert "is full" in site.text(f"/crawls/{crawl['id']}")
         assert site.metrics()["disk_free_bytes"] < 2**20
     finally:

@@ -83,8 +83,9 @@ def test_a_record_has_its_ids_and_no_secret_even_in_a_traceback(log_format):
         record = logging.makeLogRecord(
             {"msg": "hunter-token\nforged", "exc_info": sys.exc_info(), "crawl": 7}
         )
-    with logs.in_task("abc"):
-        text = logs.Formatter(settings).format(record)
+    logs.enter_task("abc")
+    text = logs.Formatter(settings).format(record)
+    logs.leave_task()
     assert "hunter" not in text
     assert "\nforged" not in text
     if log_format == "json":

@@ -10,7 +10,11 @@ from vitrail_web.app import create_app
 from vitrail_web.plumbing.caching import cacheable
 
 OPEN = {"/healthz", "/livez", "/login", "/static/1"}
-CHANGE_NOTHING = {("POST", "/api/v1/search"), ("POST", "/api/v1/queries"), ("POST", "/logout")}
+CHANGE_NOTHING = {("POST", "/logout")} | {
+    ("POST", f"/api/v1/{path}")
+    for path in ("search", "queries", "analysis", "analysis/settings", "classes/scatter")
+}
+FOR_CHANGING = {"/add", "/classes/teach"}
 OPENAPI = "/api/v1/openapi.json"
 
 
@@ -39,7 +43,7 @@ def test_each_token_opens_just_its_routes(app):
     client, logged_in = app.test_client(), app.test_client()
     logged_in.post("/login", data={"token": "look"})
     for method, path in routes(app):
-        looks = (method == "GET" and path != "/add") or (method, path) in CHANGE_NOTHING
+        looks = (method == "GET" and path not in FOR_CHANGING) or (method, path) in CHANGE_NOTHING
         answers = [client.open(path, method=method, headers=bearer(token)) for token in ("", "look", "main")]
         answers.append(logged_in.open(path, method=method))
         searcher = 200 if looks else 403

@@ -30,6 +30,9 @@ for box in ("", "box=0.1,0.1,0.8,0.9"):
     paths += [f"/compare?a={query}&b={b}&{box}", f"/compare?a={a}&b={b}&{box}"]
     for level in ("clusters", "regions", "areas"):
         paths += [f"/pictures/{query}/{level}.{kind}?{box}" for kind in ("png", "json")]
+for kind in ("json", "csv", "png", "svg", "mask", "cutout", "skeleton"):
+    paths.append(f"/api/v1/analysis?of={a}&download={kind}")
+paths += [f"/explore?of={query}&level={level}" for level in ("clusters", "regions", "areas")]
 failed = [path for path in paths if client.get(path).status_code != 200]
 print(json.dumps([failed, sorted(loaded() - before)]))
 """

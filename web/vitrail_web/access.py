@@ -19,8 +19,15 @@ LOGIN_LASTS = timedelta(days=30)
 
 _OPEN_ENDPOINTS = {"access.login", "health.healthz", "health.livez", "static"}
 # The search token may read, and may send nothing but these. So a new route that writes is closed to it.
-_SEARCHERS_POSTS = {"access.logout", "api.search.keep_query", "api.search.search"}
-_OWNERS_PAGES = {"pages.crawls.add"}
+_SEARCHERS_POSTS = {
+    "access.logout",
+    "api.analysis.analyze",
+    "api.analysis.read_settings",
+    "api.classes.scatter",
+    "api.search.keep_query",
+    "api.search.search",
+}
+_OWNERS_PAGES = {"pages.classes.teach", "pages.crawls.add"}
 
 blueprint = Blueprint("access", __name__)
 

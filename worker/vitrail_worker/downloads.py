@@ -1,6 +1,7 @@
 """Bodies on their way from the network to the describer, under one cap for the window."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 
 from vitrail.net.urls import Url
@@ -44,6 +45,7 @@ class Download:
         self._size += len(chunk)
         self._budget.held += len(chunk)
         self._file.write(chunk)
+        self._file.flush()  # A full disk must show now, while the URL can still be put back.
 
     def read(self) -> bytes:
         self._file.seek(0)
@@ -52,4 +54,5 @@ class Download:
     def close(self) -> None:
         self._budget.held -= self._size
         self._size = 0
-        self._file.close()
+        with suppress(OSError):
+            self._file.close()

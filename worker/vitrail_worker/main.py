@@ -16,8 +16,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from celery import current_task, signals
-from celery.exceptions import SecurityWarning
+from celery import signals
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from vitrail import broker, disk, fetch_rules, logs
 from vitrail.context import Context
@@ -43,12 +43,11 @@ def run_worker(settings: Settings, processes: int) -> None:
 
     def crawl() -> None:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        with logs.in_task(current_task.request.id):
-            try:
-                _run_window(context, name, lambda: tasks_must_stop.value or disk.is_full(settings))
-            except VitrailError as error:
-                trouble.report(context, name, error)
-                time.sleep(settings.retry_seconds)  # Or we would fetch, in a loop, what cannot be stored.
+        try:
+            _run_window(context, name, lambda: tasks_must_stop.value or disk.is_full(settings))
+        except VitrailError as error:
+            trouble.report(context, name, error)
+            time.sleep(settings.retry_seconds)  # Or we would fetch, in a loop, what cannot be stored.
 
     def rekey() -> None:
         with suppress(UnavailableError):  # Upkeep reports the outage, and asks again afterwards.
@@ -56,6 +55,8 @@ def run_worker(settings: Settings, processes: int) -> None:
                 broker.fill_queue(context, broker.REKEY_TASK, processes)
 
     def start_upkeep(**_: object) -> None:
+        # Celery turns these on as it starts. Each loss of Redis brings one, on late acks, which we lack.
+        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         upkeep.start(context, name, processes, stopping)
 
     def stop(**_: object) -> None:
@@ -65,6 +66,8 @@ def run_worker(settings: Settings, processes: int) -> None:
     app.task(name=broker.REKEY_TASK, time_limit=600)(rekey)
     duplicates.register(app, context, lambda: tasks_must_stop.value)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves our log as it is.
+    signals.task_prerun.connect(logs.enter_task)
+    signals.task_postrun.connect(logs.leave_task)
     signals.worker_ready.connect(start_upkeep)
     signals.worker_shutting_down.connect(stop)
     _prepare_process()

@@ -36,6 +36,7 @@ def test_every_page_is_accessible_and_fits_the_window(open_page, system, shop, s
         "/crawls",
         f"/crawls/{failing['id']}",
         "/collections",
+        "/workers",
         "/docs",
         "/nothing",
     ]:

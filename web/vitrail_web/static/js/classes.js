@@ -55,7 +55,7 @@ function showChosen() {
 }
 
 if (ranges) {
-  document.querySelector("#rule").addEventListener("formdata", ({ formData }) => {
+  document.querySelector("#rule")?.addEventListener("formdata", ({ formData }) => {
     formData.set("ranges", JSON.stringify(typedRanges()));
   });
   ranges.addEventListener("input", () => ranges.checkValidity() && steer(ranges));
