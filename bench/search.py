@@ -211,10 +211,10 @@ def time_duplicates(stack):
     path = f"/duplicates/{stack.api.post('/duplicates', {'collection': 'rare', 'against': 'main'})['id']}"
     marks = []
     while time.monotonic() - started < 90 and (job := stack.api.get(path))["state"] == "running":
-        marks.append((time.monotonic(), job["checked"]))
+        marks += [(time.monotonic(), job["step_done"])] * (job["step"] == "matching")
         time.sleep(1)
     (first, before), (last, after) = marks[len(marks) // 2], marks[-1]
-    print(f"The duplicates job checks {(after - before) / (last - first):.0f} images a second.")
+    print(f"The duplicates job matches {(after - before) / (last - first):.0f} images a second.")
     stack.api.delete(path)
 
 

@@ -48,7 +48,7 @@ def run(data):
         print(f"{step}: {ms:.2f} ms")
     theirs = milliseconds(lambda tree: felzenszwalb(tree.gray, scale=100, min_size=40), trees[:100])
     print(
-        f"felzenszwalb on the same gray pixels: {theirs:.2f} ms, {theirs / ours:.1f} times the decomposition"
+        f"felzenszwalb on the same gray pixels: {theirs:.2f} ms, {theirs / ours:.1f} times as long"
     )
 
 
