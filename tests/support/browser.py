@@ -14,7 +14,8 @@ FLAGS = [
     "--disable-sync",
     "--no-first-run",
     # Even a page that tries cannot reach beyond this machine.
-    "--host-resolver-rules=MAP pictures.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.*, EXCLUDE localhost",
+    "--host-resolver-rules=MAP pictures.test 127.0.0.1, "
+    "MAP * ~NOTFOUND, EXCLUDE 127.0.0.*, EXCLUDE localhost",
 ]
 
 
