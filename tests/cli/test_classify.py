@@ -56,6 +56,13 @@ def test_folder_names_teach_the_unsorted_images(folder):
     assert (answer["accuracy"], answer["tested"]) == (1, 8)
 
 
+def test_the_saved_page_shows_every_image_and_keeps_names_as_text(folder, tmp_path):
+    tiles(0, 5).save(folder / "<b>.png")
+    run("classify", folder, "--html", tmp_path / "table.html")
+    page = (tmp_path / "table.html").read_text()
+    assert (page.count("data:image/jpeg"), page.count("&lt;b&gt;.png")) == (11, 1)
+
+
 def test_a_broken_file_is_named_and_the_rest_still_classified(folder):
     (folder / "cut.png").write_bytes((folder / "fine" / "fine-0.png").read_bytes()[:90])
     answer = run("classify", folder, "--json", code=1)

@@ -35,6 +35,9 @@ _PAGE = 1000
     "--rule", "rules", multiple=True, metavar="NAME:RANGE,...", help="A rule class. May be repeated."
 )
 @click.option("--examples", type=_FOLDER, help="Learn classes from this folder's subfolders, by their names.")
+@click.option(
+    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also save a page with thumbnails."
+)
 @json_option
 @pass_client
 def classify(
@@ -46,7 +49,7 @@ def classify(
 
     \b
     Examples:
-      vitrail classify slides/ --classes 3 --split 2
+      vitrail classify slides/ --classes 3 --split 2 --html table.html
       vitrail classify slides/ --settings microscope.json --json
       vitrail classify slides/ --rule fine:IA=150..,M=..220
       vitrail classify unsorted/ --examples sorted/
@@ -63,7 +66,9 @@ def classify(
 def _classify_collection(client: Client, collection: str, limit: int | None, **options: Any) -> Any:
     fields = {name: options.pop(name) for name in ("classes", "split", "sort", "descending")}
     if any(options.values()):
-        raise click.UsageError("Settings, rules and examples go with a FOLDER. See `vitrail classes --help`.")
+        raise click.UsageError(
+            "Settings, rules, examples and --html go with a FOLDER. See `vitrail classes --help`."
+        )
     fields |= {"collection": collection, "limit": min(limit or _PAGE, _PAGE)}
     table = current_table(client, fields)
     while (cursor := table.pop("next")) and (limit is None or len(table["rows"]) < limit):
@@ -81,6 +86,7 @@ def _classify_folder(
     recipe: "Recipe",
     rules: Sequence[str],
     examples: Path | None,
+    html: Path | None,
     **table: Any,
 ) -> None:
     from pydantic import ValidationError
@@ -88,6 +94,7 @@ def _classify_folder(
     from vitrail.classes.files import classify_files
     from vitrail.classes.models import Cut, Rule
     from vitrail_cli import folders
+    from vitrail_cli.commands.class_report import write_report
 
     try:
         cut = Cut(classes=table["classes"], split=table["split"])
@@ -110,7 +117,11 @@ def _classify_folder(
         sort=table["sort"],
     )
     found.rows = found.rows[:: -1 if table["descending"] else 1][: table["limit"]]
-    _print(found.model_dump(), as_json)
+    answer = found.model_dump()
+    _print(answer, as_json)
+    if html:
+        headers, lines = _layout(answer)
+        write_report(html, headers, zip((row.path for row in found.rows), lines, strict=True), recipe.crop)
     for path, reason in found.failed.items():
         note(f"{path}: {reason}")
     if found.failed:
@@ -154,6 +165,12 @@ def _print(table: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(table)
         return
+    print_table(*_layout(table))
+    if table.get("accuracy") is not None:
+        note(accuracy_text(table))
+
+
+def _layout(table: Mapping[str, Any]) -> tuple[list[str], list[list[object]]]:
     labelled = any(row.get("classes") for row in table["rows"])
 
     def cells(row: Mapping[str, Any]) -> Iterator[object]:
@@ -166,6 +183,4 @@ def _print(table: Mapping[str, Any], as_json: bool) -> None:
         yield row.get("path") or next(iter(row["image"]["urls"]), "")
 
     headers = ["place", "class", *_SORTS[1:], *["named classes"] * labelled, "image"]
-    print_table(headers, (list(cells(row)) for row in table["rows"]))
-    if table.get("accuracy") is not None:
-        note(accuracy_text(table))
+    return headers, [list(cells(row)) for row in table["rows"]]

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from vitrail.classes.models import MAX_CLASSES
 from vitrail.errors import InputError, TooLargeError
 
-MAX_EXAMPLES = 1_500
+MAX_EXAMPLES = 1_000
 """Memory grows with the square of this. Past it, the largest classes give up their last examples."""
 FOLDS = 5
 
@@ -23,7 +23,7 @@ _FALLOFF = 1.0
 _RIDGE = 0.3
 
 _SHARPNESSES = np.geomspace(1, 64, 25)
-_KEYS_AT_ONCE = 1_000
+_KEYS_AT_ONCE = 500
 _SUREST = 0.99  # Only an example is certain.
 
 Matrix = NDArray[np.floating]
@@ -134,6 +134,8 @@ def _sharpness(scores: Matrix, truth: NDArray[np.intp]) -> float:
 
     As in Platt scaling, the truth is doubted by one example's worth, so that a few cannot give certainty.
     """
+    if not len(truth):
+        return float(np.median(_SHARPNESSES))
     doubt = 1 / (len(truth) + 2)
 
     def loss(sharpness: float) -> float:

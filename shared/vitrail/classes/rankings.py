@@ -120,7 +120,7 @@ def _read_counts(cursor: Cursor, collection_id: int) -> tuple[NDArray[np.int64],
 def _arrays(ids: NDArray[np.int64], table: Integral) -> Iterator[tuple[str, bytes]]:
     yield "ids", ids.tobytes()
     yield "standings", table.standings.tobytes()
-    taken = min(len(ids), SMALL)
+    taken = len(ids) if len(ids) <= SMALL else SMALL // 2
     yield "sample", ids[table.order()[np.arange(taken) * len(ids) // max(taken, 1)]].tobytes()
     for sort in get_args(Sort):
         order = table.order(sort).astype(_INDEX)

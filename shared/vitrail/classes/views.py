@@ -27,7 +27,7 @@ from vitrail.classes.models import (
 )
 from vitrail.classes.rules import meets
 from vitrail.context import Context
-from vitrail.store import browsing, catalog, class_members, classes, collections, holdings, sweeps
+from vitrail.store import browsing, class_members, classes, collections, holdings, sweeps
 from vitrail.store.database import Cursor
 from vitrail.store.selection import select
 from vitrail.vision.coefficients import Coefficients
@@ -152,5 +152,5 @@ def labelled_images(context: Context, request: LabelsRequest) -> LabelledPage:
 
 def coefficients_of(cursor: Cursor, ids: list[int]) -> dict[int, Coefficients]:
     """In the order given, less any image that was deleted meanwhile."""
-    rows = catalog.images(cursor, ids)
-    return {image_id: Coefficients(*rows[image_id].counts) for image_id in ids if image_id in rows}
+    counts = holdings.counts(cursor, ids)
+    return {image_id: Coefficients(*counts[image_id]) for image_id in ids if image_id in counts}

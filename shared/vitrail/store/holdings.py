@@ -38,6 +38,12 @@ def counts_after(cursor: Cursor, collection_id: int, after: int, limit: int) -> 
     return _read_on(cursor, query, collection_id, after, limit)
 
 
+def counts(cursor: Cursor, ids: Sequence[int]) -> dict[int, tuple[int, ...]]:
+    """The MC, C, CR, IA, PX, M and D of each image."""
+    cursor.execute("SELECT id, mc, c, cr, ia, px, m, d FROM images WHERE id = ANY(%s)", [list(ids)])
+    return {row[0]: row[1:] for row in cursor}
+
+
 def among(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> list[int]:
     """Those of the images that the collection holds, in the order given."""
     cursor.execute(

@@ -55,7 +55,7 @@ def test_a_worker_ranks_and_samples_a_large_collection(api, index, by_areas, lar
     rank_wanted(index)
     assert len(all_rows(api)) == 30
     plot = api("POST", "/classes/scatter", ranges={"IA": {"min": 16}})
-    assert (plot["sampled"], len(plot["points"]), plot["inside"], plot["images"]) == (True, 10, 15, 30)
+    assert (plot["sampled"], len(plot["points"]), plot["inside"], plot["images"]) == (True, 5, 18, 30)
 
 
 def test_a_kept_class_is_a_filter(api, members, by_areas):

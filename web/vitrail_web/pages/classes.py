@@ -8,8 +8,6 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from vitrail.catalog.collections import list_collections
-from vitrail.catalog.images import browse
-from vitrail.catalog.models import BrowseRequest
 from vitrail.classes import views
 from vitrail.classes.models import InCollection, LabelsRequest, ScatterRequest, TableRequest
 from vitrail.classes.rules import Coefficient
@@ -53,8 +51,8 @@ def _about_a_collection(view: Callable[[], dict[str, Any]]) -> Callable[[], Resp
 def index() -> dict[str, Any]:
     context, scope = current_context(), read_address(InCollection)
     names = views.filter_names(context, scope.collection)[:MAX_COVERS]
-    asked = (BrowseRequest(collection=scope.collection, in_class=name, limit=3) for name in names)
-    return {"covers": {each.in_class: browse(context, each).images for each in asked}}
+    asked = (LabelsRequest(collection=scope.collection, in_class=name, limit=3) for name in names)
+    return {"covers": {each.in_class: views.labelled_images(context, each).images for each in asked}}
 
 
 @blueprint.get("/table")

@@ -5,6 +5,7 @@ import { steer } from "./forms.js";
 const LEAST_DRAG = 0.01;
 const ranges = document.querySelector("#ranges");
 const dock = document.querySelector("#chosen");
+const chosen = new Set(); // Kept apart from the tiles, which are replaced while workers classify.
 
 function typedRanges() {
   const found = {};
@@ -44,13 +45,10 @@ function setRanges(axes, spans) {
   steer(ranges);
 }
 
-function chosen() {
-  return [...document.querySelectorAll(".choice :checked")];
-}
-
 function showChosen() {
-  dock.hidden = chosen().length === 0;
-  dock.querySelector("output").textContent = `${chosen().length} selected`;
+  for (const box of document.querySelectorAll(".choice input")) box.checked = chosen.has(box.value);
+  dock.hidden = chosen.size === 0;
+  dock.querySelector("output").textContent = `${chosen.size} selected`;
   dock.querySelector("[data-forget]").hidden = !document.querySelector(".choice :checked ~ .example");
 }
 
@@ -66,11 +64,15 @@ if (ranges) {
 }
 
 if (dock) {
-  dock.addEventListener("formdata", ({ formData }) => chosen().forEach((box) => formData.append("id", box.value)));
+  dock.addEventListener("formdata", ({ formData }) => chosen.forEach((id) => formData.append("id", id)));
   dock.addEventListener("reset", () => {
-    for (const box of chosen()) box.checked = false;
+    chosen.clear();
     showChosen();
   });
-  document.addEventListener("change", showChosen);
+  document.addEventListener("change", ({ target }) => {
+    if (!target.matches(".choice input")) return;
+    chosen[target.checked ? "add" : "delete"](target.value);
+    showChosen();
+  });
   document.addEventListener("regions:swapped", showChosen);
 }
