@@ -55,9 +55,7 @@ def classify_counts(counts: NDArray[np.void], cut: Cut) -> Integral:
     standings = np.zeros(len(counts), STANDING)
     for name in RANKED_BY:
         standings[name] = _places(-_column(counts, name))
-    total = sum(standings[name].astype(np.int64) for name in RANKED_BY)
-    best = np.minimum.reduce([standings[name] for name in RANKED_BY])
-    standings["integral"] = _places(total * (len(counts) + 1) + best)
+    standings["integral"] = _places(_sum_then_best(np.array([standings[name] for name in RANKED_BY])))
 
     classes: list[RankClass] = []
     for label, members in _groups(counts, standings["integral"], cut.classes, cut.split):
@@ -81,10 +79,14 @@ def _column(counts: NDArray[np.void], name: Sort) -> NDArray[np.float64]:
     return np.where(divisor > 0, counts["IA"] / np.maximum(divisor, 1), 0)
 
 
+def _sum_then_best(places: NDArray[np.int32]) -> NDArray[np.int64]:
+    """One number an image, which sorts by the sum of its three places and then by the best of them."""
+    return np.asarray(places.sum(axis=0, dtype=np.int64) * (places.shape[1] + 1) + places.min(axis=0))
+
+
 def _places(values: NDArray[np.float64] | NDArray[np.int64]) -> NDArray[np.intp]:
     """From the lowest value up. Equal values share the better place."""
-    _, kinds, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(sizes) - sizes + 1)[kinds]
+    return np.searchsorted(np.sort(values), values) + 1
 
 
 def _groups(
