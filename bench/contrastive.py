@@ -2,14 +2,14 @@
 
 import numpy as np
 
-STEPS = 1000
+STEPS = 2000
 PAIRS = 85  # of each kind, in a batch
 TEMPERATURE = 0.08
 RATE = 2e-3
 DECAY = 0.05
 DROPOUT = 0.3
 NOISE = 0.2
-ANCHORING = 1.0
+ANCHORING = 0.3
 
 
 def unit(vectors):
@@ -21,8 +21,8 @@ def two_of(counts, random):
     return first, (first + random.integers(1, counts, size=PAIRS)) % counts
 
 
-def batch(classes, photos, surfaces, anchors, whole, random):
-    """Pairs from one class, from one photo and from one material: their vectors, labels and anchors."""
+def batch(classes, photos, surfaces, whole, random):
+    """Pairs from one class, from one photo and from one material: their vectors and labels."""
     starts, counts = np.unique(classes, return_index=True, return_counts=True)[1:]
     drawn = random.integers(len(starts), size=PAIRS)
     alone = random.choice(len(photos), PAIRS, replace=False)
@@ -35,10 +35,11 @@ def batch(classes, photos, surfaces, anchors, whole, random):
     labels = np.concatenate(
         [np.tile(kind * 3 + number, 2) for number, kind in enumerate((drawn, alone, materials))]
     )
-    return np.concatenate([photos[rows, columns], samples]), labels, anchors[rows, columns]
+    return np.concatenate([photos[rows, columns], samples]), labels
 
 
-def gradients(layers, vectors, labels, anchors, random):
+def gradients(layers, vectors, labels, random):
+    anchors = unit(vectors[: 4 * PAIRS, : layers["direct"].shape[1]])
     vectors = vectors + NOISE * random.standard_normal(vectors.shape, np.float32)
     hidden = vectors @ layers["hidden"] + layers["bias"]
     gates = ((hidden > 0) & (random.random(hidden.shape, np.float32) > DROPOUT)) / np.float32(1 - DROPOUT)
@@ -63,26 +64,24 @@ def gradients(layers, vectors, labels, anchors, random):
     }
 
 
-def train_correction(classes, photos, surfaces, anchors, whole, hidden):
-    """Layers that bring alike views together while photos stay near their `anchors`, the linear key.
+def train_correction(classes, photos, surfaces, whole, hidden, outputs):
+    """Layers that bring alike views together while photos stay near their first `outputs` inputs.
 
     `photos` is photo × view × input, sorted by class, and its first `whole` views show the whole photo.
     `surfaces` is material × sample × input.
     """
     random = np.random.default_rng(0)
-    inputs, outputs = photos.shape[-1], anchors.shape[-1]
-    start = np.linalg.lstsq(photos.reshape(-1, inputs), anchors.reshape(-1, outputs) / anchors.std())[0]
+    inputs = photos.shape[-1]
     layers = {
-        "direct": start,
+        "direct": np.eye(inputs, outputs, dtype=np.float32),
         "hidden": random.standard_normal((inputs, hidden), np.float32) / inputs**0.5,
         "bias": np.zeros(hidden, np.float32),
         "correction": random.standard_normal((hidden, outputs), np.float32) / 100,
     }
-    anchors = unit(anchors)
     momentum, energy = ({name: np.zeros_like(layer) for name, layer in layers.items()} for _ in range(2))
     for step in range(1, STEPS + 1):
         rate = RATE * min(step / 20, 1) * (1 - step / STEPS)
-        drawn = batch(classes, photos, surfaces, anchors, whole, random)
+        drawn = batch(classes, photos, surfaces, whole, random)
         for name, gradient in gradients(layers, *drawn, random).items():
             momentum[name] += 0.1 * (gradient - momentum[name])
             energy[name] += 0.01 * (gradient**2 - energy[name])

@@ -23,12 +23,14 @@ from vitrail.vision.key_map import MAP_FILE
 from vitrail.vision.projection import search_key
 from vitrail.vision.tree import decompose
 
-EDITS, PARTS, MATERIALS, SAMPLES = 2, 3, 2, 3
-WHOLE = 1 + EDITS
-# For each part: its features, and the sizes of its reduction, its hidden layer and its share of the key.
+# A photo's views are the original and then these. The first WHOLE show all of it.
+ALTERATIONS = [views.edited] * 2 + [views.part] * 3 + [views.distant] * 2
+WHOLE, NEAR, FAR, GRAY = 3, range(3, 6), range(6, 8), (2, 5, 7)
+MATERIALS, SAMPLES = 2, 3
+# For each part: its features, and its dimensions in the key, its extra directions, and its hidden units.
 SHAPES = {
-    "structure": (STRUCTURE, 160, 384, STRUCTURE_DIMENSIONS),
-    "color": (COLOR, 80, 256, KEY_DIMENSIONS - STRUCTURE_DIMENSIONS),
+    "structure": (STRUCTURE, STRUCTURE_DIMENSIONS, 64, 384),
+    "color": (COLOR, KEY_DIMENSIONS - STRUCTURE_DIMENSIONS, 40, 256),
 }
 RIDGE = 0.2
 EMPHASIS = 0.25  # The power of its discriminating strength by which each direction is scaled.
@@ -37,7 +39,7 @@ EMPHASIS = 0.25  # The power of its discriminating strength by which each direct
 @dataclass
 class Examples:
     classes: np.ndarray
-    photos: np.ndarray  # photo × (original, edits, parts) × feature
+    photos: np.ndarray  # photo × view × feature
     surfaces: np.ndarray  # photo × material × sample × feature
     log_coefficients: np.ndarray
 
@@ -49,13 +51,17 @@ def read_examples(folder):
     def described(rgb):
         return features(decompose(Picture(rgb, rgb.shape[1], rgb.shape[0], "raw")))
 
+    def half_gray(rgb):
+        """Structure as read from a gray copy, so that this part of the key learns to ignore color."""
+        return np.concatenate([described(views.gray(rgb))[STRUCTURE], described(rgb)[COLOR]])
+
     def example(number, path):
         picture, random = decode(path), np.random.default_rng(number)
-        altered = [alter(picture.rgb, random) for alter in [views.edited] * EDITS + [views.part] * PARTS]
+        altered = [alter(picture.rgb, random) for alter in ALTERATIONS]
         materials = [views.surfaces(picture.rgb, random, SAMPLES) for _ in range(MATERIALS)]
         return (
             path.parent.name,
-            [described(rgb) for rgb in [picture.rgb, *altered]],
+            [(half_gray if n in GRAY else described)(rgb) for n, rgb in enumerate([picture.rgb, *altered])],
             [[described(rgb) for rgb in samples] for samples in materials],
             log_coefficients(decompose(picture).coefficients),
         )
@@ -74,6 +80,12 @@ def scatter_within(groups):
     return scatter(groups - groups.mean(axis=1, keepdims=True)) * groups.shape[1] / (groups.shape[1] - 1)
 
 
+def class_means(vectors, classes):
+    """For each vector, the mean of its class."""
+    numbers, places = np.unique(classes, return_inverse=True)
+    return np.array([vectors[classes == number].mean(axis=0) for number in numbers])[places]
+
+
 def discriminants(between, within, count):
     within = within + RIDGE * np.trace(within) / len(within) * np.eye(len(within))
     whiten = np.linalg.inv(np.linalg.cholesky(within)).T
@@ -81,27 +93,32 @@ def discriminants(between, within, count):
     return (whiten @ (directions[:, -count:] * strengths[-count:] ** EMPHASIS)[:, ::-1]).astype(np.float32)
 
 
-def fit_part(classes, photos, surfaces, reduced, hidden, dimensions):
-    wholes, parts = photos[:, :WHOLE].mean(axis=1), photos[:, WHOLE:].mean(axis=1)
-    centers = np.array([wholes[classes == number].mean(axis=0) for number in classes])
-    between = 2 * scatter(centers) + scatter(wholes) / 2 + scatter(parts)
-    within = scatter(wholes - centers) + 0.3 * scatter_within(photos[:, :WHOLE])
-    within += scatter_within(photos[:, [0, *range(WHOLE, WHOLE + PARTS)]])
-    # Photos alone give the best linear key for photos. Training is tied to it, and free on surfaces.
-    anchors = photos @ discriminants(between, within, dimensions)
-    reduce = discriminants(
-        between + scatter(surfaces.mean(axis=1)) / 4, within + scatter_within(surfaces) / 2, reduced
+def fit_part(classes, photos, surfaces, dimensions, extra, hidden):
+    wholes, overall = photos[:, :WHOLE].mean(axis=1), photos.mean(axis=1)
+    between = 2 * scatter(class_means(overall, classes)) + 1.5 * scatter(overall)
+    within = scatter(wholes - class_means(wholes, classes)) + 0.3 * scatter_within(photos[:, :WHOLE])
+    within += scatter_within(photos[:, [0, *NEAR]]) + scatter_within(photos[:, [0, *FAR]])
+    # The first directions are the best linear key for photos. The rest serve the correction, on surfaces.
+    materials = surfaces.mean(axis=1)
+    directions = (
+        discriminants(between, within, dimensions),
+        discriminants(
+            scatter(materials - materials.mean(axis=0)), scatter_within(surfaces) + within / 10, extra
+        ),
     )
-    reduce /= (photos @ reduce).std()
-    layers = train_correction(classes, photos @ reduce, surfaces @ reduce, anchors, WHOLE, hidden)
+    reduce = np.hstack(
+        [directions[0] / (photos @ directions[0]).std(), directions[1] / (surfaces @ directions[1]).std()]
+    )
+    layers = train_correction(classes, photos @ reduce, surfaces @ reduce, WHOLE, hidden, dimensions)
     return {"reduce": reduce} | layers
 
 
-def fit(examples, without=None):
-    """The arrays of a map file. `without` names a block that the map must not use."""
+def fit(examples, without=()):
+    """The arrays of a map file. `without` names blocks that the map must not use."""
     mean = examples.photos.mean(axis=(0, 1))
     used = np.ones_like(mean)
-    used[BLOCKS.get(without, slice(0))] = 0
+    for block in without:
+        used[BLOCKS[block]] = 0
     photos = (examples.photos - mean) * used
     surfaces = (examples.surfaces.reshape(-1, SAMPLES, len(mean)) - mean) * used
     fitted = {
@@ -128,17 +145,17 @@ def held_out_scores(examples, fitted):
 
     return (
         score(examples.photos[:, 0], examples.classes),
-        score_groups(examples.photos[:, WHOLE:]),
+        score_groups(examples.photos[:, [*NEAR[:2], FAR[0]]]),
         score_groups(examples.surfaces[:, 0]),
     )
 
 
-def report(examples, blocks):
+def report(examples, omissions):
     held = examples.classes % 3 == 0
-    print("| key | classes | parts | materials |\n|---|---|---|---|")
-    for block in [None, *blocks]:
-        scores = held_out_scores(examples.of(held), fit(examples.of(~held), block))
-        print("| {} | {:.3f} | {:.3f} | {:.3f} |".format(f"without {block}" if block else "whole", *scores))
+    print("| left out | classes | parts | materials |\n|---|---|---|---|")
+    for blocks in omissions:
+        scores = held_out_scores(examples.of(held), fit(examples.of(~held), blocks))
+        print("| {} | {:.3f} | {:.3f} | {:.3f} |".format(", ".join(blocks) or "nothing", *scores), flush=True)
 
 
 def main():
@@ -151,7 +168,7 @@ def main():
     arguments = parser.parse_args()
     examples = read_examples(arguments.folder)
     if arguments.hold_out or arguments.blocks:
-        report(examples, BLOCKS if arguments.blocks else [])
+        report(examples, [[]] + [[block] for block in BLOCKS] * arguments.blocks)
     else:
         np.savez_compressed(MAP_FILE, **fit(examples))
 

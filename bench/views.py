@@ -11,6 +11,10 @@ _CANVAS = 240
 _SURFACE = 176
 
 
+def gray(rgb):
+    return cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+
+
 def edited(rgb, random):
     """The picture as it might turn up elsewhere: cropped, mirrored, tilted, relit, shrunk, saved again."""
     view = _relit(
@@ -28,13 +32,26 @@ def part(rgb, random):
     return _relit(resize(view, int(np.clip(pixels, 0.35 * WORKING_PIXELS, WORKING_PIXELS))), random, 0.2)
 
 
+def distant(rgb, random):
+    """The scene from farther away, busier and sharper: a crop shrunk, and mirrored to fill the frame."""
+    view = _cropped(_turned(rgb, random, degrees=4), random, share=random.uniform(0.5, 1))
+    share = random.uniform(0.35, 0.8)
+    view = resize(view, int(WORKING_PIXELS * share))
+    margins = [round(side * (share**-0.5 - 1)) for side in view.shape[:2]]
+    before = [random.integers(margin + 1) for margin in margins]
+    view = np.pad(view, [*zip(before, np.subtract(margins, before), strict=True), (0, 0)], mode="symmetric")
+    sharpening = random.uniform(0, 0.6)
+    view = cv2.addWeighted(view, 1 + sharpening, cv2.GaussianBlur(view, (3, 3), 0), -sharpening, 0)
+    return _relit(view, random, 0.2)
+
+
 def surfaces(rgb, random, count):
     """Samples of one material, made from an evenly textured spot, at several distances, angles and lights."""
     patch = max((_patch(rgb, random) for _ in range(8)), key=_evenness)
     canvas = _quilted(resize(patch, int(_PATCH**2 * random.uniform(0.25, 1))), random)
     mean = canvas.mean(axis=(0, 1))
     canvas = mean + (canvas - mean) * 2 ** random.uniform(-1.5, 0.3)
-    gray = random.random() < 0.5
+    colorless = random.random() < 0.5
     for _ in range(count):
         angle = random.normal(0, 8) + (random.uniform(0, 360) if random.random() < 0.25 else 0)
         move = cv2.getRotationMatrix2D((_CANVAS / 2, _CANVAS / 2), angle, 2 ** random.uniform(-0.4, 1.3))
@@ -45,7 +62,7 @@ def surfaces(rgb, random, count):
         sample = _side_lit(cv2.GaussianBlur(sample, (5, 5), random.uniform(0.1, 0.9)), random)
         sample += random.standard_normal((_SURFACE, _SURFACE, 1), np.float32) * random.uniform(0, 2)
         sample = _relit(sample.clip(0, 255).astype(np.uint8), random, 0.15)
-        yield cv2.cvtColor(cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB) if gray else sample
+        yield gray(sample) if colorless else sample
 
 
 def _quilted(patch, random):
@@ -77,9 +94,9 @@ def _patch(rgb, random):
 
 def _evenness(patch):
     """High when every ninth of the patch has detail, and all ninths are about as bright."""
-    gray = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    detail = cv2.resize(np.abs(cv2.Laplacian(gray, -1)), (3, 3), interpolation=cv2.INTER_AREA)
-    return detail.min() / (detail.max() + cv2.resize(gray, (3, 3), interpolation=cv2.INTER_AREA).std() + 1)
+    shades = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    detail = cv2.resize(np.abs(cv2.Laplacian(shades, -1)), (3, 3), interpolation=cv2.INTER_AREA)
+    return detail.min() / (detail.max() + cv2.resize(shades, (3, 3), interpolation=cv2.INTER_AREA).std() + 1)
 
 
 def _cropped(rgb, random, share):

@@ -26,14 +26,10 @@ _STRUCTURE = {
     "patterns": 180,
     "groups_by_texture": 170,
     "cluster_shapes": 36,
-    "region_sizes": 35,
     "area_shapes": 60,
-    "area_neighbors": 72,
 }
 _COLOR = {
     "color_by_structure": 170,
-    "color_by_detail": 225,
-    "center_colors": 75,
     "region_colors": 324,
     "area_colors": 196,
     "neighbor_colors": 100,
@@ -50,7 +46,8 @@ STRUCTURE = slice(0, sum(_STRUCTURE.values()))
 COLOR = slice(STRUCTURE.stop, FEATURE_COUNT)
 
 # A smaller image is enlarged first, or its texture would be read at quite another scale than its original's.
-_LEAST_PIXELS = WORKING_PIXELS // 3
+# Copy search probes with the scale of a quarter crop, so the limit stays below that.
+_LEAST_PIXELS = WORKING_PIXELS // 4
 
 
 def features(tree: Tree) -> Floats:
@@ -78,7 +75,7 @@ def _window_blocks(windows: Windows) -> dict[str, Floats]:
     gist = np.concatenate([spectrum, upright[0, :3], level[2, 1:3]])
     gray, tints, groups = windows.colors[:1] / 85, _tint(windows.colors[1:]), windows.groups * 0.6
 
-    y, x, places, evenly, centrally = _positions(*windows.shape)
+    y, x, places, evenly = _positions(*windows.shape)
     fine = [
         (level[0, :2].sum(0)) * 0.3,
         gray[0] * 0.84,
@@ -92,7 +89,6 @@ def _window_blocks(windows: Windows) -> dict[str, Floats]:
     )
     directional = upright[0], upright[1, :3], upright[2, :3], square[0, :3], square[1, :3]
     texture_sketch = spectrum[:3], upright[0, 1:2], level[2, 1:2]
-    color_axes = (windows.colors[0] / 127, 3), (tints[0] / 4.5 + 2, 5), (tints[1] / 4.5 + 2, 5)
     return {
         # Channels that ignore direction come first, which keeps their part of the factor free of it too.
         "texture": moments(spectrum, level[1], level[2], directedness, *directional),
@@ -112,15 +108,13 @@ def _window_blocks(windows: Windows) -> dict[str, Floats]:
         "color_by_structure": moments(
             tints * 0.6, gray, windows.color_edges, places, *texture_sketch, groups[2:4]
         ),
-        "color_by_detail": histogram(evenly, (detail[0] * 1.2 - 1, 3), *color_axes),
-        "center_colors": histogram(centrally, *color_axes),
     }
 
 
 def _group_blocks(tree: Tree) -> dict[str, Floats]:
     clusters, regions, areas = tree.cluster_table.T, tree.region_table.T, tree.area_table.T
     height, width = areas[BOTTOM] - areas[TOP], areas[RIGHT] - areas[LEFT]
-    scale, extent = np.log2(areas[SIZE]), np.sqrt(areas[SIZE])
+    extent = np.sqrt(areas[SIZE])
     one, other = tree.area_contacts[::3].T.astype(np.intp)
     borders = np.ones(len(one), np.float32)
     colors = areas[GRAY : YELLOW_BLUE + 1].copy()
@@ -133,22 +127,11 @@ def _group_blocks(tree: Tree) -> dict[str, Floats]:
             (np.log2(clusters[BOTTOM] - clusters[TOP]), 6),
             (np.log2(clusters[RIGHT] - clusters[LEFT]), 6),
         ),
-        "region_sizes": histogram(
-            regions[SIZE],
-            (np.log2(regions[SIZE]) / 2, 7),
-            ((regions[GRAY] - areas[GRAY].take(tree.area_of_region)) / 20 + 2, 5),
-        ),
         "area_shapes": histogram(
             extent,
-            (scale / 3 - 2, 3),
+            (np.log2(areas[SIZE]) / 3 - 2, 3),
             (np.log2(height / width) / 1.2 + 2, 5),
             (areas[SIZE] / (height * width) * 4 - 0.5, 4),
-        ),
-        "area_neighbors": histogram(
-            borders,
-            (steps[0] / 2.5, 6),
-            (np.minimum(scale[one], scale[other]) / 2 - 3, 4),
-            (np.maximum(scale[one], scale[other]) / 3 - 2, 3),
         ),
         "region_colors": histogram(
             regions[SIZE], (regions[GRAY] / 85, 4), (region_tints[0], 9), (region_tints[1], 9)
@@ -179,8 +162,8 @@ def _changes(maps: Floats) -> tuple[Floats, Floats]:
 
 
 @lru_cache(maxsize=256)
-def _positions(rows: int, columns: int) -> tuple[Samples, Samples, Samples, Samples, Samples]:
-    """Each window's y and x from -1 to 1, its place as channels, and even and center-heavy weights."""
+def _positions(rows: int, columns: int) -> tuple[Samples, Samples, Samples, Samples]:
+    """Each window's y and x from -1 to 1, its place as channels, and even weights."""
     y = np.repeat((np.arange(rows, dtype=np.float32) * 2 + 1) / rows - 1, columns)
     x = np.tile((np.arange(columns, dtype=np.float32) * 2 + 1) / columns - 1, rows)
-    return y, x, np.array([y * 0.7, y * y, x * x]), np.ones_like(y), np.maximum(1 - y * y - x * x, 0) ** 2
+    return y, x, np.array([y * 0.7, y * y, x * x]), np.ones_like(y)

@@ -49,7 +49,7 @@ class Options(BaseModel):
         default=None, description="Lowest and highest brightness that takes part; none is all but near-white"
     )
 
-    cluster_tolerance: Percent = 12.0
+    cluster_tolerance: Percent = 14.0
     cluster_color: Percent = 5.0
     cluster_min_fill: Share = 1.0
     cluster_max_size: Pixels | None = None

@@ -21,8 +21,9 @@ _EMPTY = uint64(0)
 # The columns of a table of groups. Sizes and boxes count cells; BOTTOM and RIGHT lie just past the group.
 SIZE, GRAY, RED_GREEN, YELLOW_BLUE, TOP, LEFT, BOTTOM, RIGHT = range(8)
 
-# Joining stops after a round in which fewer than one group in this many joined, which keeps time linear.
-_SETTLED = 12
+# Once a round joins only one group in this many, a last round tries every touching pair instead of each
+# group's most alike neighbor. That keeps time linear and still leaves no flat shape in pieces.
+_SETTLED = 3
 
 Groups = NDArray[np.float32]
 Pairs = NDArray[np.uint32]
@@ -203,11 +204,12 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
             group = leader[group]
         return group
 
+    settled = False
     while True:
         for group in range(count):
             leader[group], nearest[group] = group, nobody
         # Positive floats sort like their bits, so one integer holds a distance and the neighbor it leads to.
-        for pair in range(pair_count):
+        for pair in range(0 if settled else pair_count):
             one, other = pairs[pair, 0], pairs[pair, 1]
             if shaped and misshapen(one, other):
                 continue
@@ -216,14 +218,18 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
             nearest[other] = min(nearest[other], rank | uint64(one))
 
         absorbed = False
-        for group in range(count):
-            if nearest[group] == nobody:
+        for turn in range(pair_count if settled else count):
+            if settled:
+                one, other = pairs[turn, 0], pairs[turn, 1]
+            elif nearest[turn] != nobody:
+                one, other = uint32(turn), uint32(nearest[turn])
+            else:
                 continue
-            one, other = root(uint32(group)), root(uint32(nearest[group]))
+            one, other = root(one), root(other)
             small = groups[one, SIZE] < bounds.min_size
-            if (one == other) | ((distance(one, other) > 1) & (not small)) or (
-                shaped and misshapen(one, other)
-            ):
+            if (one == other) | ((distance(one, other) > 1) & (not small)):
+                continue
+            if shaped and misshapen(one, other):
                 continue
             absorbed |= small
             one, other = min(one, other), max(one, other)
@@ -252,7 +258,7 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
             one, other = leader[pairs[pair, 0]], leader[pairs[pair, 1]]
             pairs[kept_pairs, 0], pairs[kept_pairs, 1] = one, other
             kept_pairs += uint64(one != other)
+        if settled:
+            return group_of_part, groups[:kept].copy(), pairs[:kept_pairs].copy()
         settled = (count - kept) * _SETTLED <= count and not absorbed
         count, pair_count = int(np.int64(kept)), int(np.int64(kept_pairs))
-        if settled:
-            return group_of_part, groups[:count].copy(), pairs[:pair_count].copy()

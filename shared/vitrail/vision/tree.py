@@ -93,6 +93,7 @@ def decompose(image: ImageSource | Picture, options: Options | None = None, /, *
        turns while it stays within the cluster bounds.
     2. Regions. In rounds, each group joins its most alike neighbor if their present means are close:
        (brightness difference / tolerance)² + (color difference / color tolerance)² <= 1.
+       A last round joins any touching pair that is still that close.
     3. Areas. Regions join by the same rule under looser bounds, and those below a least size are absorbed.
 
     Images are shrunk to the working size, so that counts compare across resolutions, and never enlarged.
@@ -104,6 +105,7 @@ def decompose(image: ImageSource | Picture, options: Options | None = None, /, *
     planes = stages.opponent_planes(rgb)
     packed = stages.pack_cells(_cell_means(planes, options.grid_step), *options.gray_range)
     grid, clusters = stages.grow_rectangles(packed, _bounds(options, "cluster"))
+    del packed  # 8 bytes a cell, which matters at full resolution
     contacts = stages.touching_pairs(grid)
     region_of_cluster, regions, contacts = stages.join_groups(clusters, contacts, _bounds(options, "region"))
     area_of_region, areas, contacts = stages.join_groups(regions, contacts, _bounds(options, "area"))
