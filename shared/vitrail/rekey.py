@@ -20,6 +20,7 @@ from vitrail.search.upkeep import is_settled
 from vitrail.store import (
     catalog,
     crawls,
+    duplicate_jobs,
     images,
     key_versions,
     keys,
@@ -153,7 +154,8 @@ def _follow_sweep(context: Context, building: Any) -> None:
             return
     if is_settled(context):
         with context.database.transaction() as cursor:
-            key_versions.switch(cursor)
+            if not duplicate_jobs.running(cursor):  # A job holds keys in memory.
+                key_versions.switch(cursor)
 
 
 def _clear_away(context: Context, retired: Any) -> None:

@@ -16,7 +16,6 @@ from vitrail.errors import NotFoundError
 from vitrail.store import class_members, classes, holdings, keys, locks, sweeps
 from vitrail.store.class_members import CERTAIN, Member
 from vitrail.store.database import Cursor
-from vitrail.vision.key import KEY_VERSION
 
 BATCH = 2_000
 
@@ -28,7 +27,7 @@ _OVERLAP = BATCH // 2
 def classify_images(context: Context) -> None:
     """Give each collection a turn. Without classes, or without news, this is one query."""
     with context.database.transaction() as cursor:
-        due = sweeps.due(cursor, KEY_VERSION)
+        due = sweeps.due(cursor)
         # While images pour in, the processor is theirs, and a sweep that finds nothing takes its time.
         patient = bool(due) and sweeps.crawls_are_running(cursor)
     for collection_id in due:
@@ -42,7 +41,7 @@ def finish_change(context: Context, collection_id: int) -> None:
     while True:
         with context.database.transaction() as cursor:
             classes.hold(cursor, collection_id)
-            sweep = sweeps.get(cursor, collection_id, KEY_VERSION)
+            sweep = sweeps.get(cursor, collection_id)
             if not sweep or (sweep.fitted and not sweep.thorough):
                 return
             _step(cursor, collection_id, sweep)
@@ -57,8 +56,8 @@ def _take_turn(context: Context, collection_id: int, patient: bool) -> bool:
             classes.hold(cursor, collection_id)
         except NotFoundError:
             return False
-        sweep = sweeps.get(cursor, collection_id, KEY_VERSION)
-        if not (sweep and sweeps.due(cursor, KEY_VERSION, collection_id)):
+        sweep = sweeps.get(cursor, collection_id)
+        if not (sweep and sweeps.due(cursor, collection_id)):
             return False
         return _step(cursor, collection_id, sweep) or not patient
 
@@ -85,7 +84,8 @@ def _fit(cursor: Cursor, collection_id: int) -> None:
     taught = [row for row in classes.listed(cursor, collection_id) if row.examples]
     sizes = [row.examples for row in taught]
     examples = class_members.examples(cursor, [row.id for row in taught], quota(sizes))
-    known = keys.read(cursor, keys.SEARCH, [example.image_id for example in examples])
+    space = keys.active(cursor).search
+    known = keys.read(cursor, space, [example.image_id for example in examples])
     labels = {example.image_id: example.class_id for example in examples if example.image_id in known}
     content, results = None, []
     if len(set(labels.values())) > 1:
@@ -97,7 +97,7 @@ def _fit(cursor: Cursor, collection_id: int) -> None:
     # Deleting images changes the counts of classes, so their rows are written only under this lock.
     locks.hold(cursor, locks.Lock.CATALOG, shared=True)
     classes.record_validation(cursor, collection_id, results)
-    sweeps.save_model(cursor, collection_id, KEY_VERSION, sum(sizes), content)
+    sweeps.save_model(cursor, collection_id, space.version, sum(sizes), content)
 
 
 def _reconcile(cursor: Cursor, collection_id: int, after: int, *, anew: bool) -> tuple[int | None, bool]:
@@ -139,7 +139,7 @@ def _by_rules(cursor: Cursor, collection_id: int, ids: list[int]) -> set[Member]
 def _by_classifier(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> set[Member]:
     if not (ids and (content := sweeps.model(cursor, collection_id))):
         return set()
-    known = keys.read(cursor, keys.SEARCH, ids)
+    known = keys.read(cursor, keys.active(cursor).search, ids)
     class_ids, chances = Classifier.from_bytes(content).predict(list(known.values()))
     percents = (chances * CERTAIN).round().astype(int)
     return set(map(Member, class_ids.tolist(), known, percents.tolist()))

@@ -31,13 +31,12 @@ from vitrail.store import browsing, class_members, classes, collections, holding
 from vitrail.store.database import Cursor
 from vitrail.store.selection import select
 from vitrail.vision.coefficients import Coefficients
-from vitrail.vision.key import KEY_VERSION
 
 
 def list_classes(context: Context, request: InCollection) -> ClassList:
     with context.database.transaction() as cursor:
         collection_id = collections.find(cursor, request.collection)
-        sweep = sweeps.get(cursor, collection_id, KEY_VERSION)
+        sweep = sweeps.get(cursor, collection_id)
         rows = classes.listed(cursor, collection_id)
     tested = sum(row.tested for row in rows)
     return ClassList(

@@ -15,8 +15,9 @@ from vitrail.duplicates.neighbors import Among, Side
 from vitrail.store import duplicate_work, keys
 from vitrail.store.bulk import reach_by_key
 from vitrail.store.duplicate_work import Member, Outcome
-from vitrail.vision.copies import Candidate, CopyQuery, near_identical
+from vitrail.vision.copies import Candidate, near_identical
 from vitrail.vision.decode import Picture
+from vitrail.vision.versions import key_version
 
 SIZES = {"collapsing": 250, "matching": 16, "grouping": 40}
 
@@ -34,6 +35,8 @@ class _OutOfTimeError(Exception):
 class Batch:
     def __init__(self, context: Context, job: Any, time_is_up: Callable[[], bool]) -> None:
         self._context, self._job, self._time_is_up = context, job, time_is_up
+        with context.database.transaction() as cursor:
+            self._space = keys.active(cursor).copy
         self.judge = Judge(context, job)
         self.outcomes: dict[int, Outcome] = {}
 
@@ -92,7 +95,8 @@ class Batch:
     def _match(self, member: Member) -> None:
         """Link a member to its edited copies. Each side is searched apart, lest one crowd out the other."""
         if image := self.judge.image(member.image_id):
-            query = CopyQuery(Picture(image.rgb, image.rgb.shape[1], image.rgb.shape[0], "raw"))
+            picture = Picture(image.rgb, image.rgb.shape[1], image.rgb.shape[0], "raw")
+            query = key_version(self._space.version).copy_query(picture)
             self.judge.recall([member.image_id])
             sides: list[Side] = ["own", "other"] if member.own and self._job.against_id else ["own"]
             for side in sides:
@@ -129,4 +133,4 @@ class Batch:
     def _candidates(self, ids: Sequence[int]) -> dict[int, Candidate]:
         with self._context.database.transaction() as cursor:
             reach_by_key(cursor)
-            return {candidate.id: candidate for candidate in keys.copy_candidates(cursor, ids)}
+            return {candidate.id: candidate for candidate in keys.copy_candidates(cursor, self._space, ids)}

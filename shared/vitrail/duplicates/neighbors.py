@@ -68,7 +68,7 @@ def nearest(
 
 def _walk(context: Context, job: Any, probe: Floats, among: Among) -> list[int]:
     with context.database.transaction() as cursor:
-        hits = Finder(cursor, keys.COPY, Selection()).nearest(probe, _REACH, fill=False)
+        hits = Finder(cursor, keys.active(cursor).copy, Selection()).nearest(probe, _REACH, fill=False)
         members = duplicate_work.members(cursor, job, [hit.image_id for hit in hits])
     met = (members[hit.image_id] for hit in hits if hit.image_id in members)
     return list(dict.fromkeys(member.twin_of or member.image_id for member in met if among.admits(member)))

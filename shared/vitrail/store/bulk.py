@@ -19,7 +19,8 @@ def reach_by_key(cursor: Cursor) -> None:
     """
     cursor.execute(
         """SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
-           SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_material = off"""
+           SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+           SET LOCAL enable_material = off"""
     )
 
 

@@ -7,9 +7,9 @@ find one.
 from collections.abc import Mapping
 from typing import Any
 
+from vitrail.store import keys
 from vitrail.store.bulk import as_arrays
 from vitrail.store.database import Cursor
-from vitrail.store.keys import COPY
 
 # Up to this size, or twice that of the job's own collection, the other side is searched from as well.
 _SMALL_OTHER_SIDE = 2_000
@@ -31,7 +31,7 @@ def member(image_id: str) -> str:
 
 def enroll(cursor: Cursor, job: Any) -> int:
     """Make the members match the collections, and count the newcomers that must be checked."""
-    values = job._asdict() | {"small": _SMALL_OTHER_SIDE, "version": COPY.version}
+    values = job._asdict() | {"small": _SMALL_OTHER_SIDE, "version": keys.active(cursor).copy.version}
     cursor.execute(
         f"""DELETE FROM duplicate_members m WHERE job_id = %(id)s AND (own, other) <>
                 ({held("m.image_id", "%(collection_id)s")}, {held("m.image_id", "%(against_id)s")});

@@ -55,9 +55,6 @@ def active(cursor: Cursor) -> Spaces:
     return spaces(key_versions.in_use(cursor)[0])
 
 
-SEARCH, COEFFICIENT, COPY = spaces(1)
-
-
 def read(cursor: Cursor, space: Space, ids: Sequence[int]) -> dict[int, Key]:
     cursor.execute(
         f"SELECT image_id, halfvec_send(key) FROM {space.table} WHERE image_id = ANY(%s) AND version = %s",

@@ -57,4 +57,4 @@ def requeue_failed(cursor: Cursor, crawl_id: int, cause: str | None, host: str |
            SELECT origin, count(*) FROM queued GROUP BY origin""",
         {"crawl": crawl_id, "cause": cause, "host": host},
     )
-    return {origin: count for origin, count in cursor}
+    return dict(cursor.fetchall())

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from vitrail.store import key_versions
 from vitrail.store.database import Cursor
 from vitrail.store.holdings import CRAWLS_STAMP
 
@@ -26,20 +27,20 @@ class Sweep(NamedTuple):
     """The classifier matches the present examples and key version."""
 
 
-def due(cursor: Cursor, key_version: int, collection_id: int | None = None) -> list[int]:
+def due(cursor: Cursor, collection_id: int | None = None) -> list[int]:
     """The collections that are in a sweep, or that may have changed since their last one began."""
     cursor.execute(
         f"""SELECT collection_id FROM class_sweeps s WHERE collection_id = coalesce(%(id)s, collection_id)
                 AND (position IS NOT NULL OR stamp IS DISTINCT FROM {_STAMP} OR NOT {_FITTED})""",
-        {"id": collection_id, "version": key_version},
+        {"id": collection_id, "version": key_versions.in_use(cursor)[0]},
     )
     return [found for (found,) in cursor]
 
 
-def get(cursor: Cursor, collection_id: int, key_version: int) -> Sweep | None:
+def get(cursor: Cursor, collection_id: int) -> Sweep | None:
     cursor.execute(
         f"SELECT position, thorough, {_FITTED} FROM class_sweeps s WHERE collection_id = %(id)s",
-        {"id": collection_id, "version": key_version},
+        {"id": collection_id, "version": key_versions.in_use(cursor)[0]},
     )
     return next(map(Sweep._make, cursor), None)
 
