@@ -22,6 +22,7 @@ class Cursor(NamedTupleCursor):
 
         def fetchone(self) -> Any: ...
         def fetchall(self) -> list[Any]: ...
+        def __iter__(self) -> Iterator[Any]: ...  # type: ignore[override]
 
 
 class Database:

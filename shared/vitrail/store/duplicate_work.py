@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vitrail.store import keys
 from vitrail.store.bulk import as_arrays, reach_by_key
 from vitrail.store.database import Cursor
 from vitrail.store.duplicate_members import BEST_FIRST, member
+from vitrail.store.keys import active
 
 Pair = tuple[int, int]
 """Two image ids, the lower first."""
@@ -116,7 +116,7 @@ def add_verdicts(cursor: Cursor, job: Any, found: Mapping[Pair, bool]) -> None:
 def latest_keys(cursor: Cursor, job: Any, before: int, limit: int, *, twins: bool) -> NDArray[np.void]:
     """The members whose turns came last before this one, with their copy keys, in reverse order."""
     reach_by_key(cursor)
-    space = keys.active(cursor).copy
+    space = active(cursor).copy
     fields = [("id", "i8"), ("turn", "i8"), ("own", "?"), ("other", "?"), ("key", "f4", space.dimensions)]
     table, filled = np.empty(limit, np.dtype(fields, align=True)), 0
     while filled < limit:
