@@ -260,5 +260,5 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
             kept_pairs += uint64(one != other)
         if settled:
             return group_of_part, groups[:kept].copy(), pairs[:kept_pairs].copy()
-        settled = (count - kept) * _SETTLED <= count and not absorbed
+        settled = (count - int(np.int64(kept))) * _SETTLED <= count and not absorbed
         count, pair_count = int(np.int64(kept)), int(np.int64(kept_pairs))
