@@ -57,6 +57,8 @@ if (ranges) {
     formData.set("ranges", JSON.stringify(typedRanges()));
   });
   ranges.addEventListener("input", () => ranges.checkValidity() && steer(ranges));
+  // On a slow connection, people start typing before this script is here.
+  if ([...ranges.querySelectorAll("[data-end]")].some((end) => end.value !== end.defaultValue)) steer(ranges);
   document.addEventListener("pointerdown", (event) => {
     const plot = event.target.closest("[data-axes]");
     if (plot) dragBox(plot, event);
