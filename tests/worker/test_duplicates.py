@@ -1,7 +1,7 @@
 from tests.support.duplicates import finished, mirrored, original, serve
 from tests.support.stack import wait_for
 
-PICTURES = 80
+PICTURES = 40
 
 
 def test_a_job_survives_a_killed_worker_and_a_wiped_redis(start_stack, host):

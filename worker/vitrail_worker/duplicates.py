@@ -10,6 +10,7 @@ from vitrail.context import Context
 from vitrail.duplicates.jobs import call_workers
 from vitrail.duplicates.work import work_a_slice
 from vitrail.errors import VitrailError
+from vitrail.vision.copies import warm_up
 
 _log = logging.getLogger(__name__)
 
@@ -22,4 +23,5 @@ def register(app: Celery, context: Context, must_stop: Callable[[], bool]) -> No
         except VitrailError as error:
             _log.warning("%s", error)
 
+    warm_up()  # Before the fork, so that no slice has to load or compile a kernel.
     app.task(name=DUPLICATES_TASK)(find_duplicates)

@@ -1,6 +1,6 @@
 """The work on one batch of members, by step. No transaction is open while images are compared."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -19,7 +19,7 @@ from vitrail.vision.copies import Candidate, near_identical
 from vitrail.vision.decode import Picture
 from vitrail.vision.versions import key_version
 
-SIZES = {"collapsing": 250, "matching": 16, "grouping": 40}
+SIZES = {"collapsing": 100, "matching": 16, "grouping": 40}
 
 _TWIN_CANDIDATES = 8
 _CANDIDATES_PER_PROBE = 10
@@ -41,19 +41,15 @@ class Batch:
         self.outcomes: dict[int, Outcome] = {}
 
     def work(self, claimed: Sequence[Member]) -> None:
-        """Members that are left when the time is up get no outcome."""
+        """Members left when the time is up get no outcome. Collapsing is quick, and takes a batch whole."""
         if self._job.step == "collapsing":
             self._collapse(claimed)
             return
         with suppress(_OutOfTimeError):
-            for member in self._while_time_lasts(claimed):
+            for member in claimed:
                 (self._match if self._job.step == "matching" else self._group)(member)
-
-    def _while_time_lasts(self, claimed: Sequence[Member]) -> Iterator[Member]:
-        for member in claimed:
-            yield member
-            if self._time_is_up():
-                return
+                if self._time_is_up():
+                    break
 
     def _collapse(self, claimed: Sequence[Member]) -> None:
         """Tie each member to an earlier, near-identical one, which is then matched in its place."""
@@ -64,7 +60,7 @@ class Batch:
             leaders = [member.twin_of for member in known.values() if member.twin_of]
             known |= duplicate_work.members(cursor, self._job, leaders)
 
-        for member in self._while_time_lasts(claimed):
+        for member in claimed:
             # Comparing with the end of a chain of twins keeps a slow drift from collapsing into one image.
             ends = {known[id_].twin_of or id_ for id_ in alike.get(member.image_id, ()) if id_ in known}
             turns = sorted((known[id_].turn, id_) for id_ in ends if id_ in known)

@@ -25,7 +25,7 @@ _RECENT = 2_000
 _PROBES_AT_ONCE = 32
 
 # The keys of one step of one job, kept from slice to slice.
-_held: dict[tuple[int, int], NDArray[np.void]] = {}
+_held: dict[tuple[int, int, int], NDArray[np.void]] = {}
 
 
 Side = Literal["own", "other"]
@@ -50,12 +50,12 @@ def nearest(
 ) -> list[list[int]]:
     """For each probe, the nearest members that its `Among` admits. One stands for all its twins."""
     if job.images <= MOST_IN_MEMORY:
-        if (job.id, job.epoch) not in _held:
-            release()
-            with context.database.transaction() as cursor:
-                table = duplicate_work.latest_keys(cursor, job, _LAST_TURN, job.images, twins=False)
-            _held[job.id, job.epoch] = table
-        return _multiply(_held[job.id, job.epoch], probes, amongs, limit)
+        with context.database.transaction() as cursor:
+            wanted = job.id, job.epoch, keys.active(cursor).copy.version
+            if wanted not in _held:
+                release()
+                _held[wanted] = duplicate_work.latest_keys(cursor, job, _LAST_TURN, job.images, twins=False)
+        return _multiply(_held[wanted], probes, amongs, limit)
 
     found = [_walk(context, job, probe, among)[:limit] for probe, among in zip(probes, amongs, strict=True)]
     if job.step != "collapsing":

@@ -4,7 +4,7 @@ from typing import Any
 
 from vitrail.store.bulk import reach_by_key
 from vitrail.store.database import Cursor
-from vitrail.store.duplicate_members import BEST_FIRST, held, member
+from vitrail.store.duplicate_members import BEST_FIRST, held, member, rows_of
 from vitrail.store.removal import RowKey
 
 _OWN = held("m.image_id", "%(collection_id)s")
@@ -42,13 +42,12 @@ def members(cursor: Cursor, job: Any, best_id: int) -> list[Any]:
 def urls(cursor: Cursor, job: Any, ids: list[int], limit: int | None) -> list[Any]:
     """Each image's first distinct URLs in each of the job's collections, the other one first."""
     cursor.execute(
-        """SELECT image_id, url, item, side = %(collection_id)s AS own
+        f"""SELECT image_id, url, item, side = %(collection_id)s AS own
            FROM unnest(%(ids)s::bigint[]) WITH ORDINALITY given (wanted, place),
                unnest(ARRAY[%(against_id)s, %(collection_id)s]::int[]) side, LATERAL (
                    SELECT * FROM (
-                       SELECT DISTINCT ON (url_digest) image_id, url, item, crawl_id, position FROM list_rows
-                       WHERE image_id = wanted AND collection_id = side
-                       ORDER BY url_digest, crawl_id, position
+                       SELECT DISTINCT ON (url_digest) image_id, url, item, crawl_id, position
+                       FROM {rows_of("wanted", "side")} r ORDER BY url_digest, crawl_id, position
                    ) firsts ORDER BY crawl_id, position LIMIT %(limit)s) r
            ORDER BY place, own, crawl_id, position""",
         job._asdict() | {"ids": ids, "limit": limit},
@@ -63,9 +62,8 @@ def copy_rows(cursor: Cursor, job: Any, best_id: int, image_id: int | None) -> l
     """
     reach_by_key(cursor)
     cursor.execute(
-        f"""SELECT crawl_id, position, url_digest, m.image_id FROM {_group("%(best)s")}, LATERAL (
-                SELECT * FROM list_rows
-                WHERE image_id = m.image_id AND collection_id = %(collection_id)s OFFSET 0) r
+        f"""SELECT crawl_id, position, url_digest, m.image_id FROM {_group("%(best)s")},
+                LATERAL {rows_of("m.image_id", "%(collection_id)s")} r
             WHERE m.image_id = %(image)s OR %(image)s IS NULL AND (
                 %(against_id)s IS NOT NULL OR m.image_id <> best_id OR url_digest <> (
                     SELECT url_digest FROM list_rows

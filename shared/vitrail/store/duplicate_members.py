@@ -4,11 +4,11 @@ A job's rows arrive at once, before any statistics. `job_id + 0` keeps the plann
 find one.
 """
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from vitrail.store import keys
-from vitrail.store.bulk import as_arrays
 from vitrail.store.database import Cursor
 
 # Up to this size, or twice that of the job's own collection, the other side is searched from as well.
@@ -17,11 +17,24 @@ _SMALL_OTHER_SIDE = 2_000
 BEST_FIRST = "other DESC, width::bigint * height DESC, bytes DESC, id"
 """The order of a picture's versions, over members and their images."""
 
+# A look-up by image in place of a join, which the planner may turn the wrong way round and make quadratic.
+GIVEN = "%(given)s::jsonb -> image_id::text"
+IS_GIVEN = "image_id = ANY(%(ids)s::bigint[]) AND job_id + 0 = %(id)s"
+
+
+def by_image(values: Mapping[int, object]) -> dict[str, object]:
+    """The parameters of GIVEN and IS_GIVEN."""
+    return {"given": json.dumps(values), "ids": list(values)}
+
+
+def rows_of(image_id: str, collection_id: str) -> str:
+    """An image's rows in a collection, as a table. OFFSET 0 keeps it a look-up of that image."""
+    condition = f"image_id = {image_id} AND collection_id + 0 = {collection_id}"
+    return f"(SELECT * FROM list_rows WHERE {condition} OFFSET 0)"
+
 
 def held(image_id: str, collection_id: str) -> str:
-    """The test of whether a collection holds an image now. OFFSET 0 keeps it a look-up of that image."""
-    return f"""EXISTS (SELECT FROM list_rows
-                       WHERE collection_id = {collection_id} AND image_id = {image_id} OFFSET 0)"""
+    return f"EXISTS {rows_of(image_id, collection_id)}"
 
 
 def member(image_id: str) -> str:
@@ -112,14 +125,13 @@ def open_families(cursor: Cursor, job: Any, families: Mapping[int, int]) -> None
     cursor.execute(
         "UPDATE duplicate_members SET family = NULL WHERE job_id = %s AND family IS NOT NULL", [job.id]
     )
-    if changed:
-        cursor.execute(
-            """UPDATE duplicate_members
-               SET family = head, step = CASE head WHEN id THEN 'grouping' ELSE 'linking' END::duplicate_step
-               FROM unnest(%s::bigint[], %s::bigint[]) given (id, head)
-               WHERE image_id = id AND job_id + 0 = %s""",
-            [*as_arrays(pair for pair in families.items() if pair[1] in changed), job.id],
-        )
+    cursor.execute(
+        f"""UPDATE duplicate_members
+            SET family = ({GIVEN})::bigint,
+                step = CASE ({GIVEN})::bigint WHEN image_id THEN 'grouping' ELSE 'linking' END::duplicate_step
+            WHERE {IS_GIVEN}""",
+        job._asdict() | by_image({image_id: head for image_id, head in families.items() if head in changed}),
+    )
     cursor.execute(
         """UPDATE duplicate_members SET step = 'done', best_id = image_id, listed = false
            WHERE job_id = %s AND step = 'linking' AND family IS NULL""",
@@ -129,22 +141,22 @@ def open_families(cursor: Cursor, job: Any, families: Mapping[int, int]) -> None
 
 def list_groups(cursor: Cursor, job: Any) -> tuple[int, int]:
     """Mark the groups worth showing. Count them, and the URLs in them that could go."""
+    cursor.execute("UPDATE duplicate_members SET listed = false WHERE job_id = %s AND listed", [job.id])
     cursor.execute(
         f"""WITH sized AS MATERIALIZED (
                 SELECT best_id AS best, sum(urls) - (%(against_id)s IS NULL)::int AS copies
                 FROM duplicate_members m, LATERAL (
-                    SELECT count(DISTINCT url_digest) AS urls FROM list_rows
-                    WHERE collection_id = %(collection_id)s AND image_id = m.image_id) rows
+                    SELECT count(DISTINCT url_digest) AS urls
+                    FROM {rows_of("m.image_id", "%(collection_id)s")} r) counted
                 WHERE job_id = %(id)s GROUP BY best_id
-            ), judged AS MATERIALIZED (
-                SELECT *, copies > 0 AND (
-                    %(against_id)s IS NULL OR EXISTS (SELECT FROM {member("best")} m WHERE other)) AS shown
-                FROM sized
+            ), shown AS MATERIALIZED (
+                SELECT * FROM sized WHERE copies > 0
+                    AND (%(against_id)s IS NULL OR EXISTS (SELECT FROM {member("best")} m WHERE other))
             ), marked AS (
-                UPDATE duplicate_members SET listed = shown FROM judged
-                WHERE best_id = best AND job_id + 0 = %(id)s AND listed <> shown
+                UPDATE duplicate_members SET listed = true
+                WHERE best_id = ANY(ARRAY(SELECT best FROM shown)) AND job_id + 0 = %(id)s
             )
-            SELECT count(*), coalesce(sum(copies), 0)::bigint FROM judged WHERE shown""",
+            SELECT count(*), coalesce(sum(copies), 0)::bigint FROM shown""",
         job._asdict(),
     )
     groups, copies = cursor.fetchone()

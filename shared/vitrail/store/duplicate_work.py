@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from vitrail.store.bulk import as_arrays, reach_by_key
 from vitrail.store.database import Cursor
-from vitrail.store.duplicate_members import BEST_FIRST, member
-from vitrail.store.keys import active
+from vitrail.store.duplicate_members import BEST_FIRST, GIVEN, IS_GIVEN, by_image, member
 
 Pair = tuple[int, int]
 """Two image ids, the lower first."""
@@ -51,18 +50,18 @@ def claim(cursor: Cursor, job: Any, limit: int, seconds: float) -> list[Member]:
 
 def settle(cursor: Cursor, job: Any, claimed: Sequence[int], outcomes: Mapping[int, Outcome]) -> int:
     """Store outcomes, give back what has none, and count the claimed members that are through."""
-    through = set()
-    if outcomes:
-        cursor.execute(
-            """UPDATE duplicate_members m
-               SET step = given.step, twin_of = coalesce(twin, twin_of), best_id = coalesce(best, best_id),
-                   listed = listed AND coalesce(best, best_id) = best_id, claimed_until = '-infinity'
-               FROM unnest(%s::bigint[], %s::duplicate_step[], %s::bigint[], %s::bigint[])
-                   given (id, step, twin, best)
-               WHERE image_id = id AND job_id + 0 = %s AND m.step <> given.step RETURNING id""",
-            [*as_arrays((image_id, *outcome) for image_id, outcome in outcomes.items()), job.id],
-        )
-        through = {image_id for (image_id,) in cursor}
+    cursor.execute(
+        f"""UPDATE duplicate_members
+            SET (step, twin_of, best_id, listed) = (
+                    SELECT (given ->> 0)::duplicate_step, coalesce((given ->> 1)::bigint, twin_of),
+                        coalesce((given ->> 2)::bigint, best_id),
+                        listed AND ((given ->> 2)::bigint = best_id) IS NOT FALSE
+                    FROM (SELECT {GIVEN} AS given) outcome),
+                claimed_until = '-infinity'
+            WHERE {IS_GIVEN} AND %(step)s IN (step::text, 'grouping') RETURNING image_id""",
+        job._asdict() | by_image(outcomes),
+    )
+    through = {image_id for (image_id,) in cursor}
     cursor.execute(
         """UPDATE duplicate_members SET claimed_until = '-infinity'
            WHERE image_id = ANY(%s::bigint[]) AND job_id + 0 = %s""",
@@ -72,6 +71,7 @@ def settle(cursor: Cursor, job: Any, claimed: Sequence[int], outcomes: Mapping[i
 
 
 def members(cursor: Cursor, job: Any, ids: Sequence[int]) -> dict[int, Member]:
+    reach_by_key(cursor)
     cursor.execute(
         f"SELECT {_MEMBER} FROM unnest(%(ids)s::bigint[]) wanted, LATERAL {member('wanted')} m",
         {"id": job.id, "ids": list(ids)},
@@ -81,6 +81,7 @@ def members(cursor: Cursor, job: Any, ids: Sequence[int]) -> dict[int, Member]:
 
 def family(cursor: Cursor, job: Any, head: int) -> list[Member]:
     """Best first."""
+    reach_by_key(cursor)
     cursor.execute(
         f"""SELECT {_MEMBER} FROM duplicate_members,
                 LATERAL (SELECT * FROM images WHERE id = image_id OFFSET 0) image
@@ -92,6 +93,7 @@ def family(cursor: Cursor, job: Any, head: int) -> list[Member]:
 
 def verdicts(cursor: Cursor, job: Any, ids: Sequence[int]) -> dict[Pair, bool]:
     """For each compared pair that has one of these images, whether they are copies."""
+    reach_by_key(cursor)
     cursor.execute(
         """SELECT low, high, copies FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (
                SELECT * FROM duplicate_pairs WHERE low = wanted UNION ALL

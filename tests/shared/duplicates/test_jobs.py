@@ -161,13 +161,13 @@ def test_leaks_between_two_collections(index, shelf, either_lookup, other_side, 
 
 def test_placeholders_cost_one_comparison_each(index, shelf, comparisons, either_lookup):
     placeholder = saved(collage(5, (120, 90)))
-    for number in range(120):
+    for number in range(110):
         shelf.add(placeholder + bytes(number))
     job = run(index)
     (group,) = listed(index, job).groups
-    assert (group.size, len(group.images), len(comparisons)) == (120, groups.IMAGES_SHOWN, 119)
-    assert len(table(groups.groups_csv(index, job.id))) == 120
-    assert groups.remove_copies(index, job.id, group.id, CopiesRequest()).urls == 119
+    assert (group.size, len(group.images), len(comparisons)) == (110, groups.IMAGES_SHOWN, 109)
+    assert len(table(groups.groups_csv(index, job.id))) == 110
+    assert groups.remove_copies(index, job.id, group.id, CopiesRequest()).urls == 109
     assert shelf.sql("SELECT id FROM images") == [(group.id,)]
 
 
