@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vitrail.store import keys
 from vitrail.store.bulk import as_arrays, reach_by_key
 from vitrail.store.database import Cursor
 from vitrail.store.duplicate_members import BEST_FIRST, GIVEN, IS_GIVEN, by_image, member
@@ -118,7 +119,7 @@ def add_verdicts(cursor: Cursor, job: Any, found: Mapping[Pair, bool]) -> None:
 def latest_keys(cursor: Cursor, job: Any, before: int, limit: int, *, twins: bool) -> NDArray[np.void]:
     """The members whose turns came last before this one, with their copy keys, in reverse order."""
     reach_by_key(cursor)
-    space = active(cursor).copy
+    space = keys.active(cursor).copy
     fields = [("id", "i8"), ("turn", "i8"), ("own", "?"), ("other", "?"), ("key", "f4", space.dimensions)]
     table, filled = np.empty(limit, np.dtype(fields, align=True)), 0
     while filled < limit:
@@ -132,7 +133,7 @@ def latest_keys(cursor: Cursor, job: Any, before: int, limit: int, *, twins: boo
         if not cursor.rowcount:
             break
         part = table[filled : filled + cursor.rowcount]
-        part["id"], part["turn"], part["own"], part["other"], keys = as_arrays(cursor)
-        part["key"] = np.frombuffer(b"".join(keys), ">f2").reshape(len(part), -1)  # type: ignore[arg-type]
+        part["id"], part["turn"], part["own"], part["other"], packed = as_arrays(cursor)
+        part["key"] = np.frombuffer(b"".join(packed), ">f2").reshape(len(part), -1)  # type: ignore[arg-type]
         filled, before = filled + len(part), int(part["turn"][-1])
     return table[:filled]
