@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field, model_validator
 
 from vitrail.context import Context
 from vitrail.crawls import control
-from vitrail.errors import NotFoundError
+from vitrail.errors import InputError, NotFoundError
 from vitrail.fields import Id, Name, Text
-from vitrail.net.urls import Url, parse_url, redact
+from vitrail.net.urls import Url, parse_host_or_url, parse_url, redact
 from vitrail.store import collections, crawls, removal
 from vitrail.store.database import Cursor
 from vitrail.store.loading import url_digest
@@ -109,11 +109,19 @@ def _select(cursor: Cursor, request: RemovalRequest) -> Selection:
     return Selection(
         image_id=request.image,
         url_digest=None if request.url is None else url_digest(_as_url(request.url)),
-        host=None if request.host is None else parse_url(f"http://{request.host}").host,
+        host=None if request.host is None else _as_host(request.host),
         item=request.item,
         crawl_id=None if request.crawl is None else crawls.get(cursor, request.crawl).id,
         collection_id=collections.find(cursor, request.collection) if request.collection else None,
     )
+
+
+def _as_host(text: str) -> str:
+    """Someone who adds a path means less than the whole host."""
+    url = parse_host_or_url(text)
+    if not url.wire.endswith(f"://{url.host}/"):
+        raise InputError("bad_host", f"Deleting a host takes every URL on it, so name it alone: {url.host}")
+    return url.host
 
 
 def _as_url(text: str) -> Url:

@@ -69,6 +69,11 @@ def parse_url(text: str) -> Url:
     return Url(wire, host)
 
 
+def parse_host_or_url(text: str) -> Url:
+    """Where people are asked for a host, they often give its scheme too."""
+    return parse_url(text if "://" in text else f"http://{text.strip()}")
+
+
 def parse_clean_url(text: str) -> Url | None:
     """The quick way for the common URL, which is already as it will be sent. Any other gives None."""
     clean = _match_clean(text)

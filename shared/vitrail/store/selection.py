@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from vitrail.catalog.filters import Filters
 from vitrail.errors import NotFoundError
-from vitrail.net.urls import parse_url
+from vitrail.net.urls import parse_host_or_url
 from vitrail.store import classes, collections
 from vitrail.store.database import Cursor
 
@@ -82,7 +82,7 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
         if not cursor.rowcount:
             raise NotFoundError("unknown_crawl", f"There is no crawl {filters.crawl}.")
     if filters.host:
-        values["host"] = parse_url(filters.host if "://" in filters.host else f"http://{filters.host}").host
+        values["host"] = parse_host_or_url(filters.host).host
     if filters.format:
         values["format"] = _FORMAT_SYNONYMS.get(filters.format.lower(), filters.format.lower())
     if not (filters.q or "").strip():

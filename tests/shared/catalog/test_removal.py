@@ -86,3 +86,13 @@ def test_a_crawl_in_flight_cannot_bring_deleted_images_back(system, start_host, 
 def test_a_request_must_name_one_thing(system, target):
     with pytest.raises(InputError, match="name one"):
         system.api.post("/removal", target)
+
+
+def test_a_host_may_have_its_scheme_but_no_path(system, host):
+    system.crawl(host.urls([1]))
+
+    for narrower in (f"{host.name}/old/", f"{host.url}/?old"):
+        with pytest.raises(InputError, match="name it alone"):
+            system.api.post("/removal", {"host": narrower})
+
+    assert system.api.post("/removal", {"host": f"{host.url}/"})["images"] == 1
