@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+import click
 
 from vitrail.errors import InputError
 from vitrail.lists import AmbiguousColumnError, ListReading, read_list
@@ -89,6 +90,6 @@ def _sort_folder(folder: Path, sources: Sources) -> None:
 
 def _drain_pipe(argument: str, copy: Path) -> ListFile:
     """Lists are read more than once, which a pipe does not allow."""
-    with copy.open("wb") as file, sys.stdin.buffer if argument == "-" else Path(argument).open("rb") as pipe:
+    with copy.open("wb") as file, click.open_file(argument, "rb") as pipe:
         shutil.copyfileobj(pipe, file)
     return ListFile(copy, "standard input" if argument == "-" else argument)

@@ -75,3 +75,11 @@ def test_a_dry_run_prints_only_urls_and_needs_no_server():
     assert result.stdout == "https://img.example/a.jpg\nhttps://img.example/c.jpg\n"
     assert "line 3" in result.stderr
     assert result.returncode == 0
+
+
+def test_a_piped_sync_that_would_remove_much_asks_for_a_yes(system, host):
+    system.crawl(host.urls(range(3)), collection="shop")
+
+    result = system.cli("add", "-", "--collection=shop", "--sync", input=host.urls([0])[0])
+
+    assert "Pass --yes" in result.stderr
