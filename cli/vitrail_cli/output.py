@@ -95,14 +95,19 @@ def save(chunks: Iterable[bytes], out: str) -> None:
     if out == "-":
         sys.stdout.buffer.writelines(chunks)
         return
+    path = Path(out)
+    if path.exists() and not path.is_file():  # A pipe or a device, which must not be replaced.
+        with path.open("wb") as stream:
+            stream.writelines(chunks)
+        return
     # One that breaks off must neither pass for a whole one nor replace an earlier one.
-    partial = Path(f"{out}.partial")
+    partial = Path(f"{path.resolve()}.partial")
     try:
         with partial.open("wb") as file, progress("Kilobytes written") as update:
             for chunk in chunks:
                 file.write(chunk)
                 update(file.tell() // 1000)
-        partial.replace(out)
+        partial.replace(path.resolve())
     finally:
         partial.unlink(missing_ok=True)
     note(f"Wrote {out}.")

@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vitrail.errors import InputError
-from vitrail_cli.output import confirm, print_table, printable
+from vitrail_cli.output import confirm, print_table, printable, save
 
 
 @given(st.text(st.characters(max_codepoint=0xE000, exclude_categories=[])))
@@ -40,3 +41,17 @@ def test_help_imports_nothing_heavy():
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split()
     assert {"celery", "cv2", "flask", "numba", "numpy", "psycopg2", "pydantic", "rich"}.isdisjoint(imported)
+
+
+def test_saving_writes_through_a_pipe_or_a_link_and_leaves_it_in_place(tmp_path):
+    pipe, link = tmp_path / "pipe", tmp_path / "link"
+    os.mkfifo(pipe)
+    link.symlink_to("target")
+
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        save([b"one"], str(pipe))
+        assert reader.read() == b"one"
+    save([b"two"], str(link))
+
+    assert pipe.is_fifo()
+    assert (tmp_path / "target").read_bytes() == b"two"

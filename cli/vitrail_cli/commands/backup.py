@@ -26,6 +26,8 @@ def backup(file: Path, data: Path | None) -> None:
 
     if not file.parent.is_dir():
         raise InputError("no_such_folder", f"There is no folder {file.parent}.")
+    if file.exists() and not file.is_file():
+        raise InputError("bad_out", f"{file} is a pipe or a device. A backup goes to an ordinary file.")
     # An earlier backup of the same name stays until this one is whole and on disk.
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=file.parent) as folder:
         draft = Path(folder, file.name)

@@ -1,12 +1,12 @@
 """`vitrail crawls`."""
 
-from typing import IO, Any
+from typing import Any
 
 import click
 
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.crawl_reports import report, require_success, wait_for_crawl
-from vitrail_cli.output import json_option, print_json, print_table
+from vitrail_cli.output import json_option, print_json, print_table, save
 
 crawl_argument = click.argument("crawl_id", metavar="ID", type=click.IntRange(0))
 
@@ -60,11 +60,11 @@ def show(client: Client, crawl_id: int, wait: bool, as_json: bool) -> None:
 @crawls.command()
 @crawl_argument
 @click.option("--outcome", type=click.Choice(["pending", "indexed", "failed", "skipped", "unusable"]))
-@click.option("--out", type=click.File("wb"), default="-", help="The file to write.")
+@click.option("--out", metavar="FILE", default="-", help="The file to write. Default: standard output.")
 @pass_client
-def outcomes(client: Client, crawl_id: int, outcome: str | None, out: IO[bytes]) -> None:
+def outcomes(client: Client, crawl_id: int, outcome: str | None, out: str) -> None:
     """Write every row's outcome as CSV."""
-    out.writelines(client.download(f"/crawls/{crawl_id}/outcomes.csv", {"outcome": outcome}))
+    save(client.download(f"/crawls/{crawl_id}/outcomes.csv", {"outcome": outcome}), out)
 
 
 @crawls.command()
