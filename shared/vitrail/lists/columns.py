@@ -97,7 +97,7 @@ class Survey:
     """What the first records of a table hold."""
 
     def __init__(self, names: Iterable[str], records: Iterable[Record]) -> None:
-        self.columns: dict[Path, Column] = {(name,): Column(name) for name in names}
+        self.columns: dict[Path, Column] = {(name,): Column(storable_text(name)) for name in names}
         self.records = 0
         for _, values in until_damage(records):
             self._add(values)

@@ -12,6 +12,7 @@ import pytest
 from tests.support.lists import PAGE, A, B, C, read, refusal, urls
 
 from vitrail.errors import InputError
+from vitrail.lists import read_list
 
 
 def parquet(columns, **options):
@@ -133,3 +134,10 @@ def test_damage_anywhere_is_an_input_error(make):
         except InputError:
             refused += 1
     assert refused
+
+
+def test_parquet_column_names_can_be_stored():
+    file = io.BytesIO()
+    pq.write_table(pa.table({"url": ["https://img.example/a.jpg"], "no\0te": ["x"]}), file)
+
+    assert read_list(file).columns == ["url", "note"]
