@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vitrail.errors import InputError
 from vitrail.vision.formats import recognize
+from vitrail.wording import counted
 
 UNREADABLE = "unreadable"
 
@@ -59,4 +60,4 @@ def images_in(folder: Path, skipped: Counter[str]) -> Iterator[Path]:
 
 def describe_skipped(skipped: Counter[str]) -> str:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.most_common())
-    return f"Skipped {skipped.total():,} {'file' if skipped.total() == 1 else 'files'}: {reasons}."
+    return f"Skipped {counted(skipped.total(), 'file')}: {reasons}."

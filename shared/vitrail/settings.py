@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, V
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from vitrail.errors import InputError
+from vitrail.wording import first_problem
 
 # Workers take these from the web server, unless they are given their own.
 FETCH_RULES = (
@@ -150,8 +151,7 @@ def load_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        problem = error.errors()[0]
-        name, reason = variable(str(problem["loc"][0])), problem["msg"].removeprefix("Value error, ")
-        raise InputError("bad_setting", f"{name} is not valid: {reason}.") from None
+        place, reason = first_problem(error)
+        raise InputError("bad_setting", f"{variable(place[0])} is not valid: {reason}.") from None
     except SettingsError:
         raise InputError("bad_setting", "VITRAIL_OWN_HOSTS is not valid JSON.") from None

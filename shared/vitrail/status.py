@@ -8,6 +8,7 @@ from vitrail import __version__, broker, disk, fetch_rules
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.store import crawls, windows, workers
+from vitrail.wording import counted
 
 NO_WORKER = "No worker is running. Start one with `vitrail worker`."
 
@@ -45,7 +46,7 @@ def fleet(context: Context) -> Fleet:
     except UnavailableError as error:
         problems.append(error.message)
     if pending and not alive:
-        problems.append(f"{pending:,} {'URL is' if pending == 1 else 'URLs are'} waiting. {NO_WORKER}")
+        problems.append(f"{counted(pending, 'URL is', 'URLs are')} waiting. {NO_WORKER}")
     if differing := fetch_rules.differences(fetch_rules.rules_of(context.settings), published):
         problems.append(
             f"The web server that started last, which workers follow, has another {_listed(differing)}. "

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vitrail.errors import InputError
+from vitrail.wording import first_problem
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.class_tables import accuracy_text, current_table, label_text, read_ranges
 from vitrail_cli.commands.recipe_flags import pass_recipe
@@ -100,9 +101,8 @@ def _classify_folder(
         cut = Cut(classes=table["classes"], split=table["split"])
         named = [Rule.model_validate(_read_rule(text)) for text in rules]
     except ValidationError as error:
-        problem = error.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ")
-        raise click.UsageError(": ".join([*map(str, problem["loc"][:2]), reason])) from None
+        place, reason = first_problem(error)
+        raise click.UsageError(": ".join([*place[:2], reason])) from None
     skipped: Counter[str] = Counter()
     if not (paths := list(folders.images_in(folder, skipped))):
         raise InputError("empty_folder", f"{folder} holds no images.")

@@ -14,6 +14,7 @@ from vitrail.store.database import Cursor
 from vitrail.store.loading import url_digest
 from vitrail.store.origins import LOCAL
 from vitrail.store.removal import Selection
+from vitrail.wording import counted
 
 # Workers cannot store anything while rows are being deleted, so each transaction is kept short.
 _ROWS_AT_ONCE = 2000
@@ -55,11 +56,11 @@ def preview_removal(context: Context, request: RemovalRequest) -> Removal:
         raise NotFoundError(
             "unknown_image" if request.image is not None else "not_listed", f"There is no {subject}."
         )
-    summary = f"The {subject} goes, with {_count(reach.urls, 'URL')} and {_count(reach.images, 'image')}."
+    summary = f"The {subject} goes, with {counted(reach.urls, 'URL')} and {counted(reach.images, 'image')}."
     if request.image is not None:
-        summary = f"The {subject} goes from every collection, with {_count(reach.urls, 'URL')}."
+        summary = f"The {subject} goes from every collection, with {counted(reach.urls, 'URL')}."
     if reach.kept_images:
-        summary += f" {_count(reach.kept_images, 'image')} listed elsewhere too will stay."
+        summary += f" {counted(reach.kept_images, 'image')} listed elsewhere too will stay."
     return Removal(summary=summary, **reach._asdict())
 
 
@@ -133,7 +134,3 @@ def _name(request: RemovalRequest) -> str:
         f"{kind} {value}" if isinstance(value, int) else f'{kind.replace("url", "URL")} "{redact(value)}"'
         for kind, value in request.model_dump(exclude_none=True).items()
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -12,6 +12,7 @@ from vitrail.net.urls import redact
 from vitrail.store import catalog, duplicate_groups, duplicate_jobs, removal
 from vitrail.store.database import Cursor
 from vitrail.tables import csv_chunks
+from vitrail.wording import counted
 
 IMAGES_SHOWN = 24
 URLS_SHOWN = 20
@@ -86,7 +87,7 @@ def _spare_rows(
     if request.image is None and members[0].image_id != group_id:
         raise ConflictError("best_gone", "The best image of this group has gone. Run the job again first.")
     urls = len({row.url_digest for row in rows})
-    summary = f'{urls:,} {"URL goes" if urls == 1 else "URLs go"} from the collection "{job.collection}".'
+    summary = f'{counted(urls, "URL goes", "URLs go")} from the collection "{job.collection}".'
     if request.image is None and not job.against:
         summary += " The best version stays."
     removed = RemovedCopies(summary=f"{summary} Other collections stay as they are.", urls=urls)

@@ -10,15 +10,12 @@ from markupsafe import Markup, escape
 
 from vitrail.net.urls import parse_url
 from vitrail.search.models import Overlap
+from vitrail.wording import counted
 
 _SHOWN_CHARACTERS = 300
 # An overlap is an estimate. Below these, in degrees and in fractions of a side, it tells of no edit.
 _LEAST_TURN = 2
 _MARGIN = 0.03
-
-
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def figure(number: float) -> str:

@@ -12,6 +12,7 @@ from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 
 from vitrail.errors import InputError, TooLargeError
 from vitrail.settings import Settings
+from vitrail.wording import first_problem
 
 Model = TypeVar("Model", bound=BaseModel)
 Shape = Literal["plain", "file", "json"]
@@ -57,9 +58,8 @@ def validate(model: type[Model], fields: Mapping[str, Any]) -> Model:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        problem = error.errors(include_url=False, include_input=False)[0]
-        place = ".".join(str(part)[:60] for part in problem["loc"]) or "The request"
-        reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        names, reason = first_problem(error)
+        place = ".".join(name[:60] for name in names) or "The request"
         raise InputError("bad_request", f"{place} is not valid: {reason}.") from None
 
 

@@ -1,0 +1,16 @@
+"""Pieces of the sentences that people read."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def first_problem(error: "ValidationError") -> tuple[list[str], str]:
+    """The names that lead to the first field that is wrong, and a clause that says why."""
+    problem = error.errors(include_url=False, include_input=False)[0]
+    return [str(part) for part in problem["loc"]], problem["msg"].removeprefix("Value error, ").rstrip(".")
