@@ -5,23 +5,15 @@ from typing import Any
 
 from vitrail.crawls.models import CrawlOptions, ListSummary
 from vitrail.errors import NotFoundError
+from vitrail.store import rates
 from vitrail.store.database import Cursor
 
 Counts = Counter[str]
 """Changes to a crawl's counts, by outcome."""
 
-_RATE_SECONDS = 10
-
-
-def _decay_since(moment: str) -> str:
-    return f"exp(-least(greatest(extract(epoch FROM now() - {moment}), 0) / {_RATE_SECONDS}, 30))"
-
-
-_DECAY = _decay_since("recent_at")
 _SELECT = f"""
     SELECT crawls.*, collections.name AS collection, loading_until IS NOT NULL AS loading,
-        recent * {_DECAY} / {_RATE_SECONDS}
-            / (1.001 - {_decay_since("crawls.created_at")}) AS rate,
+        {rates.per_second("crawls.created_at")} AS rate,
         ARRAY(SELECT to_jsonb(lists) FROM lists WHERE crawl_id = crawls.id ORDER BY id LIMIT 10) AS lists
     FROM crawls JOIN collections ON collections.id = collection_id"""
 
@@ -102,7 +94,7 @@ def recount(cursor: Cursor, crawl_id: int, counts: Counts, *, new_rows: int = 0,
         f"""UPDATE crawls
             SET total = total + %s, indexed = indexed + %s, failed = failed + %s, skipped = skipped + %s,
                 unusable = unusable + %s, last_position = last_position + %s,
-                recent = round((recent * {_DECAY})::numeric, 3) + %s, recent_at = now()
+                {rates.ADD_TO_RECENT}
             WHERE id = %s AND replaced_by IS NULL RETURNING pending""",
         [
             *(total, counts["indexed"], counts["failed"], counts["skipped"], counts["unusable"]),

@@ -5,15 +5,11 @@ from typing import Any
 
 from psycopg2.extras import Json
 
+from vitrail.store import rates
 from vitrail.store.database import Cursor
 from vitrail.store.windows import LEASE
 
 _SHARDS = 16
-_RATE_SECONDS = 10
-
-
-def _decay(since: str) -> str:
-    return f"exp(-least(extract(epoch FROM now() - {since}) / {_RATE_SECONDS}, 30))"
 
 
 def announce(
@@ -45,8 +41,7 @@ def troubles(cursor: Cursor) -> list[str]:
 def alive(cursor: Cursor) -> list[Any]:
     cursor.execute(
         f"""SELECT name, version, processes, started_at, rules, cardinality(own.ids) AS busy,
-                round((recent * {_decay("recent_at")} / {_RATE_SECONDS}
-                       / (1.001 - {_decay("started_at")}))::numeric, 1) AS rate,
+                round(({rates.per_second("started_at")})::numeric, 1) AS rate,
                 ARRAY(SELECT DISTINCT crawl_id FROM queue WHERE window_id = ANY(own.ids)
                       ORDER BY 1) AS crawls,
                 ARRAY(SELECT DISTINCT host FROM slots WHERE window_id = ANY(own.ids) AND host <> ''
@@ -60,8 +55,7 @@ def alive(cursor: Cursor) -> list[Any]:
 def tally(cursor: Cursor, window_id: int, outcomes: Counter[str]) -> None:
     """Do this last in a transaction, so that its rows are held briefly and never while waiting."""
     cursor.execute(
-        f"""UPDATE workers
-            SET recent = round((recent * {_decay("recent_at")})::numeric, 3) + %s, recent_at = now()
+        f"""UPDATE workers SET {rates.ADD_TO_RECENT}
             WHERE name = (SELECT worker FROM windows WHERE id = %s);
             INSERT INTO tallies AS t VALUES (%s, %s, %s, %s) ON CONFLICT (shard) DO UPDATE
             SET indexed = t.indexed + excluded.indexed, failed = t.failed + excluded.failed,
