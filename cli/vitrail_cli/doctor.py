@@ -17,7 +17,7 @@ from vitrail import __version__, broker, disk, fetch_rules, status
 from vitrail.context import Context
 from vitrail.errors import VitrailError
 from vitrail.settings import Settings
-from vitrail.store import requirements, server
+from vitrail.store import requirements
 from vitrail.store.migrations import require_current
 from vitrail_cli.stack.parts import joined_settings
 from vitrail_cli.variables import variables
@@ -103,7 +103,7 @@ def _redis(context: Context) -> Iterator[Finding]:
 def _postgres(context: Context) -> Iterator[Finding]:
     try:
         with context.database.transaction() as cursor:
-            facts = server.facts(cursor)
+            facts = requirements.server_facts(cursor)
     except VitrailError as error:
         yield Finding("PostgreSQL", False, f"{error}. Start it, or correct VITRAIL_DATABASE_URL.")
         return

@@ -1,6 +1,7 @@
 """What Vitrail needs of a PostgreSQL server."""
 
 import re
+from typing import Any
 
 from psycopg2.errors import InsufficientPrivilege
 
@@ -10,22 +11,30 @@ from vitrail.store.database import Cursor
 OLDEST = {"PostgreSQL": "15", "pgvector": "0.8"}
 
 
+def server_facts(cursor: Cursor) -> Any:
+    """`pgvector` is the version in use, or else the one that a migration would install, or else None."""
+    cursor.execute(
+        """SELECT split_part(current_setting('server_version'), ' ', 1) AS version,
+               getdatabaseencoding() AS encoding,
+               (SELECT coalesce(installed_version, default_version) FROM pg_available_extensions
+                WHERE name = 'vector') AS pgvector,
+               (SELECT sum(numbackends) FROM pg_stat_database) AS connections,
+               current_setting('max_connections')::int AS max_connections"""
+    )
+    return cursor.fetchone()
+
+
 def prepare_server(cursor: Cursor) -> None:
     """Turn pgvector on, or say what the server lacks."""
-    cursor.execute("SELECT split_part(current_setting('server_version'), ' ', 1), getdatabaseencoding()")
-    version, encoding = cursor.fetchone()
-    _require_version("PostgreSQL", version, "Upgrade the server.")
-    if encoding != "UTF8":
-        raise _unfit(f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
+    server = server_facts(cursor)
+    _require_version("PostgreSQL", server.version, "Upgrade the server.")
+    if server.encoding != "UTF8":
+        raise _unfit(f"The database's encoding is {server.encoding}. Create one with ENCODING 'UTF8'.")
 
-    cursor.execute(
-        """SELECT coalesce(installed_version, default_version) FROM pg_available_extensions
-           WHERE name = 'vector'"""
-    )
-    if not cursor.rowcount:
+    if not server.pgvector:
         raise _unfit(f"PostgreSQL has no pgvector. Install {OLDEST['pgvector']} or newer on its machine.")
     advice = "Install a newer one, and run `ALTER EXTENSION vector UPDATE` where it is in use."
-    _require_version("pgvector", cursor.fetchone()[0], advice)
+    _require_version("pgvector", server.pgvector, advice)
     try:
         cursor.execute("CREATE EXTENSION IF NOT EXISTS vector")
     except InsufficientPrivilege:
