@@ -13,7 +13,7 @@ from vitrail.store import collections, crawls, removal
 from vitrail.store.database import Cursor
 from vitrail.store.loading import url_digest
 from vitrail.store.origins import LOCAL
-from vitrail.store.removal import Selection
+from vitrail.store.removal import Target
 from vitrail.wording import counted
 
 # Workers cannot store anything while rows are being deleted, so each transaction is kept short.
@@ -48,7 +48,7 @@ class Removal(BaseModel):
 
 def preview_removal(context: Context, request: RemovalRequest) -> Removal:
     with context.database.transaction() as cursor:
-        reach = removal.reach(cursor, _select(cursor, request))
+        reach = removal.reach(cursor, _target(cursor, request))
     subject = _name(request)
     if not reach.rows and any(
         part is not None for part in (request.image, request.url, request.host, request.item)
@@ -67,29 +67,29 @@ def preview_removal(context: Context, request: RemovalRequest) -> Removal:
 def remove(context: Context, request: RemovalRequest) -> Removal:
     removed = preview_removal(context, request)
     with context.database.transaction() as cursor:
-        selection = _select(cursor, request)
-    if selection.crawl_id is not None:
-        remove_crawl(context, selection.crawl_id)
-    elif selection.collection_id and selection == Selection(collection_id=selection.collection_id):
-        _remove_collection(context, selection.collection_id)
+        target = _target(cursor, request)
+    if target.crawl_id is not None:
+        remove_crawl(context, target.crawl_id)
+    elif target.collection_id and target == Target(collection_id=target.collection_id):
+        _remove_collection(context, target.collection_id)
     else:
-        delete_selection(context, selection)
+        delete_target(context, target)
     return removed
 
 
 def remove_crawl(context: Context, crawl_id: int) -> None:
     control.stop(context, crawl_id)
-    delete_selection(context, Selection(crawl_id=crawl_id))
+    delete_target(context, Target(crawl_id=crawl_id))
     with context.database.transaction() as cursor:
         removal.delete_crawl(cursor, crawl_id)
 
 
-def delete_selection(context: Context, selection: Selection) -> None:
+def delete_target(context: Context, target: Target) -> None:
     """Sweep until a pass finds nothing, as a crawl in flight may add matching rows behind the sweep."""
     after = start = (0, 0)
     while True:
         with context.database.transaction() as cursor:
-            if keys := removal.next_keys(cursor, selection, after, _ROWS_AT_ONCE):
+            if keys := removal.next_keys(cursor, target, after, _ROWS_AT_ONCE):
                 removal.delete_rows(cursor, keys)
             elif after == start:
                 return
@@ -106,8 +106,8 @@ def _remove_collection(context: Context, collection_id: int) -> None:
             remove_crawl(context, crawl_id)
 
 
-def _select(cursor: Cursor, request: RemovalRequest) -> Selection:
-    return Selection(
+def _target(cursor: Cursor, request: RemovalRequest) -> Target:
+    return Target(
         image_id=request.image,
         url_digest=None if request.url is None else url_digest(_as_url(request.url)),
         host=None if request.host is None else _as_host(request.host),

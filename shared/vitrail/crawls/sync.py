@@ -6,12 +6,12 @@ still listed, under its old URL or a new one, is held throughout and keeps its i
 
 from typing import Any
 
-from vitrail.catalog.removal import delete_selection
+from vitrail.catalog.removal import delete_target
 from vitrail.context import Context
 from vitrail.crawls import control
 from vitrail.errors import ConflictError
 from vitrail.store import crawls, locks, syncs
-from vitrail.store.removal import Selection
+from vitrail.store.removal import Target
 
 
 def is_mass_removal(gone: int, held: int) -> bool:
@@ -48,6 +48,6 @@ def _replace_earlier(context: Context, crawl: Any) -> None:
         control.stop(context, earlier)
         with context.database.transaction() as cursor:
             syncs.mark_replaced(cursor, earlier, crawl.id)
-        delete_selection(context, Selection(crawl_id=earlier))
+        delete_target(context, Target(crawl_id=earlier))
     with context.database.transaction() as cursor:
         syncs.finish(cursor, crawl.id, gone)

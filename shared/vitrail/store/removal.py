@@ -13,7 +13,7 @@ RowKey = tuple[int, int]
 """A row's crawl and position."""
 
 
-class Selection(NamedTuple):
+class Target(NamedTuple):
     """The rows that match every field given."""
 
     image_id: int | None = None
@@ -45,13 +45,13 @@ class Reach(NamedTuple):
     kept_images: int
 
 
-def reach(cursor: Cursor, selection: Selection) -> Reach:
-    """What deleting the selection would take, and how many of its images other rows would keep."""
+def reach(cursor: Cursor, target: Target) -> Reach:
+    """What deleting the target would take, and how many of its images other rows would keep."""
     cursor.execute(
-        f"""WITH chosen AS (SELECT url_digest, image_id AS id FROM list_rows WHERE {selection.condition}),
+        f"""WITH chosen AS (SELECT url_digest, image_id AS id FROM list_rows WHERE {target.condition}),
             held AS (
                 SELECT EXISTS (
-                    SELECT FROM list_rows WHERE image_id = image.id AND ({selection.condition}) IS NOT TRUE
+                    SELECT FROM list_rows WHERE image_id = image.id AND ({target.condition}) IS NOT TRUE
                 ) AS kept
                 FROM (SELECT DISTINCT id FROM chosen WHERE id IS NOT NULL) image
             )
@@ -59,17 +59,17 @@ def reach(cursor: Cursor, selection: Selection) -> Reach:
                 (SELECT count(DISTINCT url_digest) FROM chosen) AS urls,
                 count(*) FILTER (WHERE NOT kept) AS images, count(*) FILTER (WHERE kept) AS kept_images
             FROM held""",
-        selection._asdict(),
+        target._asdict(),
     )
     return Reach(*cursor.fetchall()[0])
 
 
-def next_keys(cursor: Cursor, selection: Selection, after: RowKey, limit: int) -> list[RowKey]:
+def next_keys(cursor: Cursor, target: Target, after: RowKey, limit: int) -> list[RowKey]:
     cursor.execute(
         f"""SELECT crawl_id, position FROM list_rows
-            WHERE {selection.condition} AND (crawl_id, position) > %(after)s
+            WHERE {target.condition} AND (crawl_id, position) > %(after)s
             ORDER BY crawl_id, position LIMIT %(limit)s""",
-        {**selection._asdict(), "after": after, "limit": limit},
+        {**target._asdict(), "after": after, "limit": limit},
     )
     return [(crawl_id, position) for crawl_id, position in cursor]
 

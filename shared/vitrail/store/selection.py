@@ -5,9 +5,8 @@ import re
 from dataclasses import dataclass, field
 
 from vitrail.catalog.filters import Filters
-from vitrail.errors import NotFoundError
 from vitrail.net.urls import parse_host_or_url
-from vitrail.store import classes, collections
+from vitrail.store import classes, collections, crawls
 from vitrail.store.database import Cursor
 
 # A filter's name and its condition, in which the filter's value goes by the same name.
@@ -78,9 +77,7 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
     if filters.in_class:
         values["in_class"] = classes.find(cursor, filters.in_class, values["collection"])
     if filters.crawl is not None:
-        cursor.execute("SELECT FROM crawls WHERE id = %s", [filters.crawl])
-        if not cursor.rowcount:
-            raise NotFoundError("unknown_crawl", f"There is no crawl {filters.crawl}.")
+        crawls.get(cursor, filters.crawl)
     if filters.host:
         values["host"] = parse_host_or_url(filters.host).host
     if filters.format:
