@@ -1,36 +1,20 @@
 """A crawl's progress and problems, in words."""
 
-import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from vitrail.errors import UnavailableError, VitrailError
+from vitrail.errors import VitrailError
 from vitrail_cli.client import Client
 from vitrail_cli.output import note, progress, say
+from vitrail_cli.waiting import follow, is_unfinished
 
 _GROUPS_SHOWN = 10
-_SECONDS_TO_COME_BACK = 120
-
-
-def follow(client: Client, path: str, work: Any, states: Collection[str]) -> Iterator[Any]:
-    """Yield news of a crawl or job until it has left these states, sitting out a restart of the server."""
-    answered_at = time.monotonic()
-    while work["state"] in states:
-        time.sleep(0.2)
-        try:
-            work = client.get(path)
-        except UnavailableError:
-            if time.monotonic() - answered_at > _SECONDS_TO_COME_BACK:
-                raise
-            continue
-        answered_at = time.monotonic()
-        yield work
 
 
 def wait_for_crawl(client: Client, crawl: Any) -> Any:
     """Show progress until the crawl has ended."""
     with progress("Indexing", crawl["total"]) as update:
-        news = follow(client, f"/crawls/{crawl['id']}", crawl, ("running", "paused"))
+        news = follow(client, f"/crawls/{crawl['id']}", crawl, is_unfinished)
         for crawl in news:
             pace = "paused" if crawl["state"] == "paused" else f"{crawl['rate']:,.0f}/s"
             update(crawl["total"] - crawl["pending"], crawl["total"], f"{pace}, {crawl['failed']:,} failed")

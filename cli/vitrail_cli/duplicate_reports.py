@@ -7,8 +7,8 @@ import click
 
 from vitrail.errors import VitrailError
 from vitrail_cli.client import Client
-from vitrail_cli.crawl_reports import follow
 from vitrail_cli.output import progress
+from vitrail_cli.waiting import follow, is_unfinished
 
 against_option = click.option("--against", metavar="COLLECTION", help="Look for copies in this collection.")
 level_option = click.option(
@@ -23,7 +23,7 @@ level_option = click.option(
 def wait_for_job(client: Client, job: Any) -> Any:
     """Show progress until the job is done. Raises if it stops before that."""
     with progress("Finding duplicates") as update:
-        news = follow(client, f"/duplicates/{job['id']}", job, ("running", "paused"))
+        news = follow(client, f"/duplicates/{job['id']}", job, is_unfinished)
         for job in news:
             update(
                 job["step_done"],

@@ -1,16 +1,12 @@
 """What `vitrail classify` and `vitrail classes` both read and print."""
 
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import click
 
-from vitrail.errors import UnavailableError
 from vitrail_cli.client import Client
-from vitrail_cli.output import spinner
-
-_POLL_SECONDS = 0.5
+from vitrail_cli.waiting import wait_for_workers
 
 
 def read_ranges(texts: Iterable[str]) -> dict[str, dict[str, float]]:
@@ -28,18 +24,6 @@ def read_ranges(texts: Iterable[str]) -> dict[str, dict[str, float]]:
                 f"{text!r} is not a range like IA=100..150, M=200.. or K12=..0.02."
             ) from None
     return ranges
-
-
-def wait_for_workers(client: Client, ask: Callable[[], Any], is_ready: Callable[[Any], bool]) -> Any:
-    """Ask until the answer is ready. Workers prepare it when the collection is large."""
-    if is_ready(answer := ask()):
-        return answer
-    with spinner("Waiting for the workers"):
-        while not is_ready(answer := ask()):
-            if not client.get("/status")["workers"]:
-                raise UnavailableError("no_workers", "The rest is up to the workers, and none is running.")
-            time.sleep(_POLL_SECONDS)
-    return answer
 
 
 def current_table(client: Client, fields: Mapping[str, object]) -> Any:

@@ -7,16 +7,11 @@ import click
 
 from vitrail.errors import NotFoundError
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.commands.class_tables import (
-    accuracy_text,
-    current_table,
-    label_text,
-    read_ranges,
-    wait_for_workers,
-)
+from vitrail_cli.commands.class_tables import accuracy_text, current_table, label_text, read_ranges
 from vitrail_cli.commands.filters import cursor_option
 from vitrail_cli.commands.search import image_cells
 from vitrail_cli.output import confirm, json_option, note, print_json, print_table, say, yes_option
+from vitrail_cli.waiting import wait_for_workers
 
 _collection = click.option("--collection", default="default", metavar="NAME", show_default=True)
 

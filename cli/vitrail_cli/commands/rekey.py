@@ -1,11 +1,10 @@
 """`vitrail rekey`."""
 
-import time
-
 import click
 
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.output import json_option, print_json, progress, say
+from vitrail_cli.waiting import follow
 
 
 @click.command()
@@ -26,10 +25,9 @@ def rekey(client: Client, refetch: bool, wait: bool, as_json: bool) -> None:
     status = client.post("/rekey", {"refetch": refetch})
     if wait:
         with progress("Rekeying", 100) as update:
-            while status["stage"] != "idle":
+            news = follow(client, "/rekey", status, lambda latest: latest["stage"] != "idle")
+            for status in news:
                 update(int(100 * status["progress"]), detail=status["stage"])
-                time.sleep(0.5)
-                status = client.get("/rekey")
     if as_json:
         print_json(status)
     elif status["stage"] == "idle":

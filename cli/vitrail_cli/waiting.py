@@ -1,0 +1,43 @@
+"""Asking the server again and again, until the workers are done."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from vitrail.errors import UnavailableError
+from vitrail_cli.client import Client
+from vitrail_cli.output import spinner
+
+_POLL_SECONDS = 0.25
+_SECONDS_TO_COME_BACK = 120
+
+
+def follow(client: Client, path: str, work: Any, goes_on: Callable[[Any], bool]) -> Iterator[Any]:
+    """Yield news of long work for as long as it goes on, sitting out a restart of the server."""
+    answered_at = time.monotonic()
+    while goes_on(work):
+        time.sleep(_POLL_SECONDS)
+        try:
+            work = client.get(path)
+        except UnavailableError:
+            if time.monotonic() - answered_at > _SECONDS_TO_COME_BACK:
+                raise
+            continue
+        answered_at = time.monotonic()
+        yield work
+
+
+def is_unfinished(crawl_or_job: Any) -> bool:
+    return crawl_or_job["state"] in ("running", "paused")
+
+
+def wait_for_workers(client: Client, ask: Callable[[], Any], is_ready: Callable[[Any], bool]) -> Any:
+    """Ask until the answer is ready. Workers prepare it when the collection is large."""
+    if is_ready(answer := ask()):
+        return answer
+    with spinner("Waiting for the workers"):
+        while not is_ready(answer := ask()):
+            if not client.get("/status")["workers"]:
+                raise UnavailableError("no_workers", "The rest is up to the workers, and none is running.")
+            time.sleep(_POLL_SECONDS)
+    return answer
