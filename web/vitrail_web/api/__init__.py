@@ -1,29 +1,27 @@
 """The JSON API. Each module holds the routes of one feature."""
 
-from importlib import import_module
 from typing import Any
 
 from flask import Blueprint
 
+from vitrail_web.api import (
+    analysis,
+    classes,
+    collections,
+    crawls,
+    duplicates,
+    images,
+    rekey,
+    removal,
+    search,
+    workers,
+)
 from vitrail_web.plumbing.openapi import openapi_document
 
-# The modules of this package, each with a `blueprint`, in the order of the API reference.
-FEATURES: list[str] = [
-    "search",
-    "images",
-    "analysis",
-    "collections",
-    "classes",
-    "crawls",
-    "duplicates",
-    "removal",
-    "workers",
-    "rekey",
-]  # fmt: skip
-
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
-for feature in FEATURES:
-    blueprint.register_blueprint(import_module(f"{__name__}.{feature}").blueprint)
+# In the order of the API reference.
+for feature in (search, images, analysis, collections, classes, crawls, duplicates, removal, workers, rekey):
+    blueprint.register_blueprint(feature.blueprint)
 
 
 @blueprint.get("/openapi.json")
