@@ -35,6 +35,15 @@ def test_a_stored_image_is_measured_in_the_pixels_of_its_original(index_client, 
     assert index_client.get(f"{URL}?of={image}").status_code == 404
 
 
+def test_an_expired_upload_is_not_analyzed_from_memory(index_client, database):
+    query = index_client.post("/api/v1/queries", data={"image": (io.BytesIO(saved(collage(1))), "a.jpg")})
+    address = f"{URL}?of={query.json['query']}"
+    assert index_client.get(address).status_code == 200
+    with database.transaction() as cursor:
+        cursor.execute("UPDATE queries SET expires_at = now()")
+    assert index_client.get(address).json["error"]["code"] == "unknown_query"
+
+
 def test_every_file_downloads_whole(index_client):
     content = saved(collage(1))
     expected = vitrail.analyze(content)

@@ -1,6 +1,5 @@
 """From a request to an analysis and the parts it asks for."""
 
-import time
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -10,6 +9,7 @@ from vitrail.explore.models import AnalysisAnswer, AnalysisRequest
 from vitrail.search import queries
 from vitrail.search.models import NewQuery
 from vitrail.store import catalog
+from vitrail.store.queries import check_kept
 from vitrail.vision.analysis import Analysis
 from vitrail.vision.decode import Picture
 from vitrail.vision.parts import Parts
@@ -18,7 +18,6 @@ from vitrail.vision.recipe import Recipe
 MAX_WORKING_PIXELS = 6_000_000
 
 _DECODED_PICTURES = 8
-_DECODED_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,10 @@ def explore(context: Context, request: AnalysisRequest, upload: bytes | None = N
     elif isinstance(request.of, int):
         picture = _stored_picture(context, request.of, recipe)
     else:
+        with context.database.transaction() as cursor:
+            check_kept(cursor, request.of)
         framing = Recipe(working_pixels=recipe.working_pixels, crop=recipe.crop)
-        picture = _kept_picture(context, request.of, framing, int(time.monotonic() // _DECODED_SECONDS))
+        picture = _kept_picture(context, request.of, framing)
     analysis = Analysis(picture, recipe)
     parts = analysis.parts(request.level, area=request.area, region=request.region).where(request.where)
     parts = parts.sorted(request.sort, descending=request.descending)
@@ -64,8 +65,8 @@ def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:
 
 
 @lru_cache(_DECODED_PICTURES)
-def _kept_picture(context: Context, token: str, framing: Recipe, _period: int) -> Picture:
-    """A large upload takes longer to decode than a redraw may. The period lets an expired one go."""
+def _kept_picture(context: Context, token: str, framing: Recipe) -> Picture:
+    """A large upload takes longer to decode than a redraw may."""
     return _decode(queries.kept_content(context, token), framing)
 
 

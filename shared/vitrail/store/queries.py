@@ -31,11 +31,21 @@ def content(cursor: Cursor, token: str) -> bytes:
     cursor.execute("SELECT content FROM queries WHERE token = %s AND expires_at > now()", [token])
     for (kept,) in cursor:
         return bytes(kept)
-    raise NotFoundError("unknown_query", "This search's image is not kept any more. Upload it again.")
+    raise _gone()
+
+
+def check_kept(cursor: Cursor, token: str) -> None:
+    cursor.execute("SELECT 1 FROM queries WHERE token = %s AND expires_at > now()", [token])
+    if not cursor.rowcount:
+        raise _gone()
 
 
 def expire(cursor: Cursor) -> None:
     _drop(cursor, "expires_at <= now()")
+
+
+def _gone() -> NotFoundError:
+    return NotFoundError("unknown_query", "This image is not kept any more. Upload it again.")
 
 
 def _drop(cursor: Cursor, condition: str, *values: object) -> None:
