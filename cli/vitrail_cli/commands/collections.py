@@ -1,7 +1,5 @@
 """`vitrail collections`."""
 
-from urllib.parse import quote
-
 import click
 
 from vitrail_cli.client import Client, pass_client
@@ -28,7 +26,7 @@ def collections(client: Client, action: str, names: tuple[str, ...], as_json: bo
         case "create", (name,):
             answer = client.post("/collections", {"name": name})
         case "rename", (name, new_name):
-            answer = client.call("PATCH", f"/collections/{quote(name, safe='')}", {"new_name": new_name})
+            answer = client.call("PATCH", "/collections", {"name": name, "new_name": new_name})
         case _:
             raise click.UsageError("Give `list`, `create NAME` or `rename NAME NEW_NAME`.")
     if as_json:

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import quote
 
 import click
 
@@ -56,7 +55,7 @@ def dedupe(
     """
     _check_destination(out, arguments)
     if against is not None:
-        client.get(f"/collections/{quote(against, safe='')}")
+        client.get("/images", {"collection": against, "limit": 1})
     with sort_out(arguments) as sources, _scratch_collection(client, keep) as collection:
         crawl = submit(client, sources, {"collection": collection}, column)
         for source in crawl["lists"]:

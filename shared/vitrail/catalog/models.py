@@ -92,12 +92,8 @@ class CollectionRequest(BaseModel):
     name: Name
 
 
-class NewName(BaseModel):
+class RenameRequest(CollectionRequest):
     new_name: Name
-
-
-class RenameRequest(CollectionRequest, NewName):
-    pass
 
 
 class Collection(BaseModel):

@@ -73,9 +73,9 @@ def test_a_url_an_item_and_a_host_are_deleted_from_an_image(page, shop, system):
 
 def test_collections_are_created_renamed_exported_and_deleted(page, indexed):
     page.goto("/collections")
-    page.get_by_label("Name of a new collection").fill("spring/summer?")
+    page.get_by_label("Name of a new collection").fill("/spring/../summer?")
     page.get_by_role("button", name="Create").click()
-    new = page.get_by_role("listitem").filter(has_text="spring/summer?")
+    new = page.get_by_role("listitem").filter(has_text="/spring/../summer?")
     new.get_by_text("Rename").click()
     new.get_by_label("New name").fill("shop")
     new.get_by_role("button", name="Save").click()

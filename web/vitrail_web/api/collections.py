@@ -1,7 +1,7 @@
 """Collections."""
 
 from vitrail.catalog import collections
-from vitrail.catalog.models import Collection, CollectionList, CollectionRequest, NewName, RenameRequest
+from vitrail.catalog.models import Collection, CollectionList, CollectionRequest, RenameRequest
 from vitrail.fields import Name
 from vitrail_web.current import current_context
 from vitrail_web.plumbing import ApiBlueprint
@@ -27,7 +27,7 @@ def collection(name: Name) -> Collection:
     return collections.collection(current_context(), CollectionRequest(name=name))
 
 
-@blueprint.operation("PATCH", "/collections/<path:name>")
-def rename(name: Name, fields: NewName) -> Collection:
+@blueprint.operation("PATCH", "/collections")
+def rename(fields: RenameRequest) -> Collection:
     """Rename a collection."""
-    return collections.rename(current_context(), RenameRequest(name=name, new_name=fields.new_name))
+    return collections.rename(current_context(), fields)
