@@ -72,9 +72,9 @@ def test_a_crawl_is_paused_resumed_cancelled_and_deleted(page, start_host):
 def test_an_ambiguous_column_is_asked_for(page, host):
     rows = "\n".join(f"{host.url}/{at}.jpg,{host.url}/{at + 10}.jpg" for at in range(3))
     page.goto("/add")
-    page.get_by_label("Upload a file").check()
+    page.get_by_label("List file").check()
     upload = {"name": "two.csv", "mimeType": "text/csv", "buffer": f"front,back\n{rows}".encode()}
-    page.get_by_role("button", name="List file").set_input_files(upload)
+    page.locator("[name=file]").set_input_files(upload)
     start(page)
     page.get_by_role("button", name="back", exact=True).click()
     expect_state(page, "Done")
@@ -101,3 +101,21 @@ def test_a_mass_removal_waits_for_confirmation(page, system, host):
     start(page)
     page.get_by_role("button", name="Sync and remove").click()
     expect(page.locator("#notices")).to_contain_text("removed 29 URLs", timeout=CRAWL_MILLISECONDS)
+
+
+def test_dropped_images_are_indexed_and_one_of_the_same_name_replaces_none(page, system):
+    drop = """(contents) => {
+      const dataTransfer = new DataTransfer();
+      for (const bytes of contents) {
+        dataTransfer.items.add(new File([new Uint8Array(bytes)], "é #1.jpg", { type: "image/jpeg" }));
+      }
+      document.body.dispatchEvent(new DragEvent("drop", { bubbles: true, dataTransfer }));
+    }"""
+    for contents in ([jpeg(1), jpeg(2), b"no image"], [jpeg(3)]):
+        page.goto("/add?collection=holiday")
+        page.evaluate(drop, [list(content) for content in contents])
+        start(page)
+        expect_state(page, "Done")
+    images = system.api.get("/images", {"collection": "holiday"})["images"]
+    assert [image["metadata"] for image in images] == [{"name": "é #1.jpg"}] * 3
+    assert [crawl["failed"] for crawl in system.api.get("/crawls")["crawls"]] == [0, 1]

@@ -18,8 +18,13 @@ blueprint = Blueprint("crawls", __name__)
 
 @blueprint.get("/add")
 def add() -> str:
-    collections = list_collections(current_context()).collections
-    return render_template("add.html", collections=collections, default_collection=DEFAULT_COLLECTION)
+    context = current_context()
+    return render_template(
+        "add.html",
+        collections=list_collections(context).collections,
+        default_collection=DEFAULT_COLLECTION,
+        max_image_bytes=context.settings.max_image_bytes,
+    )
 
 
 @blueprint.get("/crawls")

@@ -8,7 +8,7 @@ from vitrail.search.actions import search
 from vitrail.search.models import StoredSearch
 from vitrail_web.current import current_context
 from vitrail_web.pages.addresses import read_address
-from vitrail_web.pages.search import leading_copies, without
+from vitrail_web.pages.search import leading_copies
 
 SOURCES = 10
 NEIGHBORS = 12
@@ -22,11 +22,16 @@ def image(id: int) -> str:
     asked = read_address(SourcesRequest, id=id, limit=SOURCES)
     image = images.details(context, asked)
     alike = StoredSearch(id=[image.id], exclude_self=True, limit=NEIGHBORS)
-    copies = leading_copies(alike)
     return render_template(
         "image.html",
         image=image,
         sources=images.sources(context, asked),
-        copies=copies,
-        neighbors=without(copies, search(context, alike)),
+        neighbors=search(context, alike).results,
     )
+
+
+@blueprint.get("/images/<int:id>/copies")
+def copies(id: int) -> str:
+    """Confirming copies takes longer than all the rest, so the image's page asks for them once it shows."""
+    asked = read_address(StoredSearch, id=[id], exclude_self=True)
+    return render_template("image_copies.html", id=id, copies=leading_copies(asked))

@@ -7,7 +7,7 @@ from vitrail.catalog.models import MAX_PAGE
 from vitrail.errors import InputError
 from vitrail.search import compare as comparing
 from vitrail.search.actions import search
-from vitrail.search.models import CompareRequest, Result, Results, StoredSearch
+from vitrail.search.models import CompareRequest, Results, StoredSearch
 from vitrail.vision.key import DEFAULT_COLOR
 from vitrail_web.current import current_context
 from vitrail_web.pages.addresses import read_address
@@ -30,7 +30,8 @@ def results() -> ResponseReturnValue:
         copies, alike = found, []
     elif asked.mode == "similar" and not asked.cursor and (asked.query or len(asked.id) == 1):
         copies = leading_copies(asked)
-        alike = without(copies, found)
+        shown = {copy.id for copy in copies.results}
+        alike = [result for result in alike if result.id not in shown]
     return render_template(
         "results.html",
         asked=asked,
@@ -63,11 +64,6 @@ def leading_copies(asked: StoredSearch) -> Results:
     """The copies shown above similar images. A crop scores low, so the lowest score does not apply."""
     changes = {"mode": "copies", "limit": LEADING_COPIES, "min_score": None}
     return search(current_context(), asked.model_copy(update=changes))
-
-
-def without(copies: Results, found: Results) -> list[Result]:
-    shown = {copy.id for copy in copies.results}
-    return [result for result in found.results if result.id not in shown]
 
 
 def _downloads(asked: StoredSearch) -> dict[str, str]:

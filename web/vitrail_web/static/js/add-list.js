@@ -1,5 +1,6 @@
-// Submit a list, and ask what the server cannot decide alone.
+// Submit a list or image files, and ask what the server cannot decide alone.
 
+import { sendImages } from "./add-images.js";
 import { call, fillAddress } from "./api.js";
 import { confirmed } from "./confirm.js";
 
@@ -12,6 +13,7 @@ function showSource() {
   for (const part of form.querySelectorAll("[data-source]")) {
     part.hidden = part.disabled = part.dataset.source !== form.elements.source.value;
   }
+  form.querySelector("details").hidden = form.elements.source.value === "images";
 }
 
 function fields() {
@@ -50,7 +52,8 @@ async function submit(body) {
   refusal.textContent = "";
   showProgress(0);
   try {
-    location.assign(fillAddress(form.dataset.then, await call("POST", form.getAttribute("action"), body, showProgress)));
+    const crawl = await (body.has("images") ? sendImages(form, showProgress) : call("POST", form.getAttribute("action"), body, showProgress));
+    location.assign(fillAddress(form.dataset.then, crawl));
   } catch (error) {
     sending.hidden = true;
     if (error.candidates) return offerColumns(error.candidates);
@@ -63,8 +66,8 @@ async function submit(body) {
 }
 
 form.addEventListener("change", ({ target }) => {
-  if (["source", "file", "list_url"].includes(target.name)) candidates.hidden = true;
-  if (target.type === "file") form.elements.source.value = "file";
+  if (["source", "file", "list_url", "images"].includes(target.name)) candidates.hidden = true;
+  if (target.type === "file") form.elements.source.value = target.name;
   showSource();
 });
 

@@ -8,6 +8,8 @@ const picker = document.querySelector("#query-file");
 const dropzone = document.querySelector("#dropzone");
 
 const isUrl = (text) => /^https?:\/\/\S+$/i.test(text);
+// Not every browser knows these types.
+const isImage = (file) => file.type.startsWith("image/") || /\.(heic|heif|avif)$/i.test(file.name);
 
 async function searchWith(field, value) {
   const body = new FormData();
@@ -24,12 +26,14 @@ async function searchWith(field, value) {
 
 /** Take what was dropped or pasted. Says whether there was anything to take. */
 function receive({ files }, text) {
-  const listInput = document.querySelector("[data-takes-drops]");
-  if (files.length && listInput && !files[0].type.startsWith("image/")) {
-    listInput.files = files;
-    listInput.dispatchEvent(new Event("change", { bubbles: true }));
+  const input = document.querySelector(`[data-takes-drops="${[...files].some(isImage) ? "images" : "list"}"]`);
+  if (files.length > 1 && input && !input.multiple) {
+    showError(new Error("Drop one list at a time. The command `vitrail add` takes many."));
+  } else if (files.length && input) {
+    input.files = files;
+    input.dispatchEvent(new Event("change", { bubbles: true }));
   } else if (files.length) searchWith("image", files[0]);
-  else if (isUrl(text) && !listInput) searchWith("url", text);
+  else if (isUrl(text) && !input) searchWith("url", text);
   else return false;
   return true;
 }
