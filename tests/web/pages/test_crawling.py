@@ -72,7 +72,7 @@ def test_a_crawl_is_paused_resumed_cancelled_and_deleted(page, start_host):
 def test_an_ambiguous_column_is_asked_for(page, host):
     rows = "\n".join(f"{host.url}/{at}.jpg,{host.url}/{at + 10}.jpg" for at in range(3))
     page.goto("/add")
-    page.get_by_label("List file").check()
+    page.get_by_role("radio", name="List file").check()
     upload = {"name": "two.csv", "mimeType": "text/csv", "buffer": f"front,back\n{rows}".encode()}
     page.locator("[name=file]").set_input_files(upload)
     start(page)
