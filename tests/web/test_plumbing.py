@@ -158,3 +158,11 @@ def test_the_openapi_document_follows_the_models(client):
 def test_routes_on_one_path_name_its_variables_alike(client):
     paths = client.get("/api/v1/openapi.json").json["paths"]
     assert len({re.sub(r"\{\w+\}", "", path) for path in paths}) == len(paths)
+
+
+def test_json_sent_as_a_form_is_told_so(client):
+    response = client.post(
+        "/api/v1/echo", data='{"name": "x"}', content_type="application/x-www-form-urlencoded"
+    )
+    assert response.status_code == 415
+    assert "Content-Type: application/json" in response.json["error"]["message"]

@@ -116,6 +116,7 @@ def test_dropped_images_are_indexed_and_one_of_the_same_name_replaces_none(page,
         page.evaluate(drop, [list(content) for content in contents])
         start(page)
         expect_state(page, "Done")
+        expect(page.get_by_role("button", name="Retry the failures")).to_have_count(0)
     images = system.api.get("/images", {"collection": "holiday"})["images"]
     assert [image["metadata"] for image in images] == [{"name": "é #1.jpg"}] * 3
     assert [crawl["failed"] for crawl in system.api.get("/crawls")["crawls"]] == [0, 1]

@@ -89,7 +89,9 @@ def _read(request: ListRequest) -> Iterator[tuple[ListReading, str]]:
         with submit.read_remote(current_context(), request.list_url, request) as reading:
             yield reading, request.list_url.partition("?")[0]
     else:
-        raise InputError("no_list", "Give a list as file, urls, text or list_url.")
+        raise InputError(
+            "no_list", "Give a list as file, urls, text or list_url, as in `curl -F file=@PATH`."
+        )
 
 
 @blueprint.operation("POST", "/crawls", status=202, limit=list_body)

@@ -128,6 +128,8 @@ def _read_body(model: type[BaseModel], limit: BodyLimit) -> dict[str, Any]:
     if not body:
         return {}
     if request.mimetype == URLENCODED:
+        if body.lstrip().startswith(b"{"):  # What `curl -d` sends unless it is told the type.
+            raise UnsupportedMediaType("The body looks like JSON. Send `Content-Type: application/json`.")
         return from_form(model, request.form)
     if not request.is_json:
         raise UnsupportedMediaType(f"Send the body as application/json, {MULTIPART} or {URLENCODED}.")
