@@ -60,6 +60,6 @@ def _where(group: Mapping[str, Any]) -> str:
     if group["host"]:
         return f"on {group['host']}"
     if not group["lines"]:
-        return f"such as {group['example']}"
+        return f"(such as {group['example']})"
     more = ", ..." if group["count"] > len(group["lines"]) else ""
     return f"at line {', '.join(map(str, group['lines']))}{more}"

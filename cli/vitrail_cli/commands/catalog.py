@@ -125,7 +125,7 @@ def status(client: Client, as_json: bool) -> None:
     say(f"Collections     {answer['collections']:,}")
     say(f"Running crawls  {answer['running_crawls']:,}")
     say(f"Pending URLs    {answer['pending']:,}")
-    say(f"Workers         {answer['workers']:,}")
+    say(f"Workers         {answer['workers']:,} processes")
     say(f"Database        {answer['database_bytes'] / 1e6:,.0f} MB")
     if answer["pending"] and not answer["workers"]:
         note("URLs are waiting, but no worker is running. Start one with `vitrail worker`.")
