@@ -99,13 +99,13 @@ def _load(cursor: Cursor, table: str, archive: zipfile.ZipFile) -> None:
 
 
 def _tables(cursor: Cursor) -> list[str]:
-    """Each comes after those it refers to. The workers that were alive are of no use elsewhere."""
+    """Each comes after those it refers to. Workers and their rules belong to a deployment, not an index."""
     cursor.execute(
         """SELECT name, ARRAY(
                SELECT confrelid::regclass::text FROM pg_constraint
                WHERE conrelid = to_regclass(name) AND contype = 'f' AND confrelid <> conrelid)
            FROM unnest(%s) name WHERE to_regclass(name) IS NOT NULL""",
-        [sorted(migrations.lasting_tables() - {"workers"})],
+        [sorted(migrations.lasting_tables() - {"workers", "fetch_rules"})],
     )
     return list(TopologicalSorter(dict(cursor.fetchall())).static_order())
 

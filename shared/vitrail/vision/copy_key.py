@@ -18,7 +18,6 @@ from vitrail.vision.signature import cell_means, content_box
 
 Floats: TypeAlias = NDArray[np.float32]
 
-COPY_KEY_VERSION = 1
 COPY_KEY_DIMENSIONS = 128
 TEXTURE, COLOR, LAYOUT = PARTS = slice(0, 52), slice(52, 100), slice(100, 128)
 COPY_MAP_FILE = Path(__file__).with_name("copy_map.npz")

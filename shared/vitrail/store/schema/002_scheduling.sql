@@ -1,13 +1,21 @@
 CREATE TABLE workers (
     name text PRIMARY KEY,
     processes integer NOT NULL,
-    expires_at timestamptz NOT NULL
-);
+    expires_at timestamptz NOT NULL,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    version text NOT NULL DEFAULT '',
+    rules jsonb NOT NULL DEFAULT '{}',  -- the fetch rules that it works by
+    recent real NOT NULL DEFAULT 0,  -- a decaying count of settled URLs, for the rate
+    recent_at timestamptz NOT NULL DEFAULT now(),
+    trouble text,  -- what keeps it from working
+    trouble_until timestamptz
+) WITH (fillfactor = 20);
 
 -- A running crawl task. Its id is the token on everything it has claimed.
 CREATE TABLE windows (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    expires_at timestamptz NOT NULL
+    expires_at timestamptz NOT NULL,
+    worker text
 ) WITH (fillfactor = 20);
 
 -- The right to keep one request open to a host.
