@@ -162,3 +162,14 @@ def test_urls_that_drip_never_answer_or_never_end_fail_alone(stack, start_host):
     drip, flood, mute = (row["cause"] for row in rows(stack, crawl)[:3])
     assert drip == mute == "timeout"
     assert flood in ("too_large", "timeout")
+
+
+def test_results_that_cannot_be_stored_are_reported_and_stored_later(stack, host):
+    stack.sql("ALTER TABLE images ADD CONSTRAINT refusing CHECK (false)")
+    try:
+        crawl = stack.api.post("/crawls", {"urls": host.urls(range(3))})
+        wait_for(lambda: "CheckViolation" in str(stack.api.get("/workers")["problems"]))
+    finally:
+        stack.sql("ALTER TABLE images DROP CONSTRAINT refusing")
+
+    assert finished(stack, crawl)["indexed"] == 3

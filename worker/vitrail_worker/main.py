@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import gc
+import logging
 import multiprocessing
 import os
 import resource
@@ -31,6 +32,8 @@ from vitrail_worker import duplicates, trouble, upkeep, window
 _OPEN_FILES = 10_240
 _NAME_LOOKUPS_AT_ONCE = 64
 
+_log = logging.getLogger(__name__)
+
 
 def run_worker(settings: Settings, processes: int) -> None:
     """Work until SIGTERM or SIGINT, then hand back what is unfinished."""
@@ -47,7 +50,13 @@ def run_worker(settings: Settings, processes: int) -> None:
             _run_window(context, name, lambda: tasks_must_stop.value or disk.is_full(settings))
         except VitrailError as error:
             trouble.report(context, name, error)
-            time.sleep(settings.retry_seconds)  # Or we would fetch, in a loop, what cannot be stored.
+        except Exception as error:  # noqa: BLE001 - it may come with every window, and people must be told
+            _log.exception("Crawling failed.")
+            message = f"A worker failed while crawling ({type(error).__name__}). Its log has the details."
+            trouble.report(context, name, UnavailableError("worker_failed", message))
+        else:
+            return
+        time.sleep(settings.retry_seconds)  # Or we would fetch, in a loop, what cannot be stored.
 
     def rekey() -> None:
         with suppress(UnavailableError):  # Upkeep reports the outage, and asks again afterwards.
