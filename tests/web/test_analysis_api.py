@@ -6,6 +6,9 @@ from PIL import Image
 from tests.support.shelf import collage, saved
 
 import vitrail
+from vitrail.explore.actions import explore
+from vitrail.explore.models import AnalysisRequest
+from vitrail.search.queries import keep_content
 from vitrail.vision.reports import REPORTS
 
 URL = "/api/v1/analysis"
@@ -68,3 +71,10 @@ def test_mistakes_and_limits_are_named(index_client):
         assert 400 <= response.status_code < 500
         assert cause in response.json["error"]["message"]
     assert upload(index_client, small, settings=full).json["working_width"] == 320
+
+
+def test_a_kept_query_is_decoded_once_whatever_the_token(index):
+    request = AnalysisRequest(of=keep_content(index, saved(collage(1, (100, 80)))).query)
+    narrowed = index.with_settings(index.settings)
+
+    assert explore(index, request).analysis.tree.rgb is explore(narrowed, request).analysis.tree.rgb

@@ -6,10 +6,10 @@ from functools import lru_cache
 from vitrail.context import Context
 from vitrail.errors import InputError, TooLargeError
 from vitrail.explore.models import AnalysisAnswer, AnalysisRequest
-from vitrail.search import queries
 from vitrail.search.models import NewQuery
-from vitrail.store import catalog
-from vitrail.store.queries import check_kept
+from vitrail.search.queries import receive
+from vitrail.store import catalog, queries
+from vitrail.store.database import Database
 from vitrail.vision.analysis import Analysis
 from vitrail.vision.decode import Picture
 from vitrail.vision.parts import Parts
@@ -43,14 +43,14 @@ def explore(context: Context, request: AnalysisRequest, upload: bytes | None = N
         raise InputError("bad_request", "Give either an image, or `of`: a stored image's id or a kept query.")
     recipe = request.settings
     if request.of is None:
-        picture = _decode(queries.receive(context, NewQuery(image=upload)), recipe)
+        picture = _decode(receive(context, NewQuery(image=upload)), recipe)
     elif isinstance(request.of, int):
         picture = _stored_picture(context, request.of, recipe)
     else:
         with context.database.transaction() as cursor:
-            check_kept(cursor, request.of)
+            queries.check_kept(cursor, request.of)
         framing = Recipe(working_pixels=recipe.working_pixels, crop=recipe.crop)
-        picture = _kept_picture(context, request.of, framing)
+        picture = _kept_picture(context.database, request.of, framing)
     analysis = Analysis(picture, recipe)
     parts = analysis.parts(request.level, area=request.area, region=request.region).where(request.where)
     parts = parts.sorted(request.sort, descending=request.descending)
@@ -65,9 +65,11 @@ def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:
 
 
 @lru_cache(_DECODED_PICTURES)
-def _kept_picture(context: Context, token: str, framing: Recipe) -> Picture:
+def _kept_picture(database: Database, token: str, framing: Recipe) -> Picture:
     """A large upload takes longer to decode than a redraw may."""
-    return _decode(queries.kept_content(context, token), framing)
+    with database.transaction() as cursor:
+        content = queries.content(cursor, token)
+    return _decode(content, framing)
 
 
 def _decode(content: bytes, recipe: Recipe) -> Picture:
