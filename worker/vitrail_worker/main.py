@@ -23,7 +23,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from vitrail import broker, disk, fetch_rules, logs
 from vitrail.context import Context
 from vitrail.errors import UnavailableError, VitrailError
-from vitrail.rekey import describe_thumbnails
+from vitrail.rekey.upkeep import describe_thumbnails
 from vitrail.settings import Settings
 from vitrail.store import queue, workers
 from vitrail.vision.describe import warm_up

@@ -12,7 +12,7 @@ from vitrail.crawls.submit import end_stalled_lists
 from vitrail.crawls.sync import complete_syncs
 from vitrail.duplicates.jobs import call_workers
 from vitrail.errors import VitrailError
-from vitrail.rekey import advance_rekey
+from vitrail.rekey.upkeep import advance_rekey
 from vitrail.search.upkeep import maintain
 from vitrail.store import origins, queue, windows, workers
 from vitrail_worker import trouble

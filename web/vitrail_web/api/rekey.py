@@ -1,6 +1,6 @@
 """Moving the index to a new key version."""
 
-from vitrail.rekey import Rekey, RekeyRequest, get_rekey, start_rekey
+from vitrail.rekey.actions import Rekey, RekeyRequest, get_rekey, start_rekey
 from vitrail_web.current import current_context
 from vitrail_web.plumbing.operations import ApiBlueprint
 

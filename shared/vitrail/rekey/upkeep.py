@@ -1,21 +1,14 @@
-"""Moving an index to a new key version while it keeps answering from the old one.
-
-From the start, new images get both versions. The others get the new one from a crawl of their URLs, if that
-was asked for, and what is then left from their thumbnails. Search switches over once nothing lacks it.
-"""
+"""The steps that workers take to carry a rekey through."""
 
 from dataclasses import replace
-from typing import Any, Literal
-
-from pydantic import BaseModel, Field
+from typing import Any
 
 from vitrail import broker
 from vitrail.catalog.removal import remove_crawl
 from vitrail.context import Context
 from vitrail.crawls import submit
-from vitrail.crawls.models import CrawlOptions
-from vitrail.errors import ConflictError
 from vitrail.lists import rows_from_urls
+from vitrail.rekey.actions import SECONDS_TO_LIST
 from vitrail.search.upkeep import is_settled
 from vitrail.store import (
     catalog,
@@ -33,55 +26,10 @@ from vitrail.store import (
 )
 from vitrail.vision.coefficients import Coefficients
 from vitrail.vision.decode import decode
-from vitrail.vision.versions import KEY_VERSIONS, key_version
+from vitrail.vision.versions import key_version
 
 _THUMBNAILS_AT_ONCE = 200
 _ROWS_AT_ONCE = 10_000
-_SECONDS_TO_LIST = 365 * 86_400  # Workers load this crawl, and may be away for long.
-
-
-class RekeyRequest(BaseModel):
-    refetch: bool = Field(False, description="Download the images again, for exact keys.")
-
-
-class Rekey(BaseModel):
-    version: int = Field(description="The key version that searches use.")
-    newest: int = Field(description="The newest version that this release computes.")
-    stage: Literal["idle", "fetching", "describing", "indexing"]
-    crawl: int | None = Field(description="The crawl that fetches the images again, while it does.")
-    progress: float = Field(description="Through the stage, from 0 to 1.")
-
-
-def get_rekey(context: Context) -> Rekey:
-    with context.database.transaction() as cursor:
-        active, building = key_versions.in_use(cursor)[0], key_versions.in_state(cursor, "building")
-        status = Rekey(version=active, newest=max(KEY_VERSIONS), stage="idle", crawl=None, progress=0)
-        if building and building.crawl_id:
-            crawl = crawls.get(cursor, building.crawl_id)
-            status.stage, status.crawl = "fetching", crawl.id
-            status.progress = 1 - crawl.pending / crawl.total if crawl.total else 0
-        elif building and building.reached < building.last_image:
-            status.stage, status.progress = "describing", building.reached / building.last_image
-        elif building:
-            status.stage = "indexing"
-    return status
-
-
-def start_rekey(context: Context, request: RekeyRequest) -> Rekey:
-    """Does nothing if the index has the newest version or is on its way there."""
-    newest = max(KEY_VERSIONS)
-    with context.database.transaction() as cursor:
-        locks.hold(cursor, locks.Lock.CATALOG)
-        in_use = key_versions.in_use(cursor)
-        if max(in_use) < newest:
-            if len(in_use) > 1 or key_versions.in_state(cursor, "retired"):
-                raise ConflictError("rekey_under_way", "An earlier rekey has not ended yet.")
-            name, crawl_id = f"Fetching for key version {newest}", None
-            if request.refetch:
-                options = CrawlOptions(collection=name, refresh=True)
-                crawl_id = crawls.create(cursor, options, name, _SECONDS_TO_LIST, rekey=True)
-            key_versions.begin(cursor, newest, crawl_id)
-    return get_rekey(context)
 
 
 def advance_rekey(context: Context) -> None:
@@ -132,7 +80,7 @@ def _follow_crawl(context: Context, building: Any) -> None:
 def _list_urls(context: Context, building: Any) -> None:
     after = building.reached
     while True:
-        with submit.growing(context, building.crawl_id, _SECONDS_TO_LIST) as (cursor, crawl):
+        with submit.growing(context, building.crawl_id, SECONDS_TO_LIST) as (cursor, crawl):
             if not (found := key_versions.next_urls(cursor, building.version, after, _ROWS_AT_ONCE)):
                 crawls.stop_loading(cursor, crawl.id)
                 return
