@@ -1,1 +1,1 @@
-"""One module per subcommand. Each imports what is heavy only when it runs."""
+"""The subcommands and the options they share. Each imports what is heavy only when it runs."""

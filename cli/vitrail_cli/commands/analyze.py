@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from vitrail.errors import InputError, VitrailError
-from vitrail.tables import csv_chunks
+from vitrail_cli.analysis_reports import Result, print_many, print_one, print_parts, write_overview
 from vitrail_cli.commands.recipe_flags import pass_recipe
 from vitrail_cli.folders import describe_skipped, images_in
-from vitrail_cli.output import json_option, note, print_json, print_table, progress, say
+from vitrail_cli.output import json_option, note, print_json, progress
 
 if TYPE_CHECKING:
     from vitrail.vision.draw import Level
@@ -23,11 +23,6 @@ if TYPE_CHECKING:
 LEVELS = ("microclusters", "clusters", "regions", "areas")
 KINDS = ("json", "csv", "png", "svg", "mask", "cutout", "skeleton")
 OVERVIEW = "coefficients.csv"
-
-_FOLDER_COLUMNS = ("C", "CR", "IA", "K12", "K123_MC", "M", "D")
-_PART_COLUMNS = ("id", "parent", "pixels", "real_area", "brightness", "color", "fill", "center_x", "center_y")
-
-Result = dict[str, Any]
 
 
 @dataclass
@@ -132,13 +127,13 @@ def analyze(
     alone = len(paths) == 1 and not paths[0].is_dir()
     results = [job.run(paths[0], out and out / paths[0].name)] if alone else _run_all(job, paths, out)
     if out and not alone:
-        _write_overview(results, out / OVERVIEW)
+        write_overview(results, out / OVERVIEW)
 
     if as_json:
         print_json(results[0] if alone else results)
     else:
-        _print_one(results[0]) if alone else _print_many(results)
-        _print_parts(results, named=not alone)
+        print_one(results[0]) if alone else print_many(results)
+        print_parts(results, named=not alone)
     if out:
         note(f"Wrote the files to {out}.")
     if failed := sum("error" in result for result in results):
@@ -180,57 +175,3 @@ def _find_images(sources: Sequence[Path], out: Path | None) -> list[Path]:
     if not images:
         raise InputError("no_images", f"There are no images in {', '.join(map(str, sources))}.")
     return list(dict.fromkeys(images))
-
-
-def _flat(result: Result) -> Result:
-    if "error" in result:
-        return {"file": result["file"], "error": result["error"]["message"]}
-    plain = {name: value for name, value in result.items() if isinstance(value, str | int)}
-    return {**plain, **result["coefficients"], **result["blur"], **(result["real"] or {})}
-
-
-def _write_overview(results: Sequence[Result], path: Path) -> None:
-    rows = [_flat(result) for result in results]
-    columns = [*dict.fromkeys(name for row in rows for name in row if name != "error"), "error"]
-    with path.open("wb") as file:
-        file.writelines(csv_chunks(columns, rows))
-
-
-def _short(value: object) -> object:
-    if not isinstance(value, float):
-        return value
-    return round(value) if value >= 1000 else float(f"{value:.4g}")
-
-
-def _print_one(result: Result) -> None:
-    size = "{width} × {height}, analyzed at {working_width} × {working_height}".format_map(result)
-    say(f"{result['file']}: {size}")
-    print_table(
-        ("name", "value", "blur (1/K)"),
-        (
-            (name, _short(value), _short(result["blur"].get(f"1/{name}")))
-            for name, value in result["coefficients"].items()
-        ),
-    )
-    if real := result["real"]:
-        say("M = {real_M:.4g} {unit}², D = {real_D:.4g} {unit}²".format_map(real))
-    if "chosen" in result:
-        say("Chosen {level}: {chosen:,}, with {chosen_pixels:,} pixels.".format_map(result))
-
-
-def _print_many(results: Sequence[Result]) -> None:
-    rows = [_flat(result) for result in results if "error" not in result]
-    _print_rows(rows, ("file", *_FOLDER_COLUMNS, "chosen"))
-
-
-def _print_parts(results: Sequence[Result], named: bool) -> None:
-    rows = [{"file": result["file"], **part} for result in results for part in result.get("parts", ())]
-    if rows:
-        say("")
-        _print_rows(rows, ("file", *_PART_COLUMNS) if named else _PART_COLUMNS)
-
-
-def _print_rows(rows: Sequence[Result], wanted: Sequence[str]) -> None:
-    if rows:
-        columns = [name for name in wanted if name in rows[0]]
-        print_table(columns, ([_short(row[name]) for name in columns] for row in rows))
