@@ -30,7 +30,7 @@ def note_column(name: str, column: str | None, candidates: list[str]) -> None:
 def report(client: Client, crawl: Mapping[str, Any]) -> None:
     counts = ", ".join(f"{crawl[name]:,} {name}" for name in ("indexed", "pending", "failed", "skipped"))
     heading = f'Crawl {crawl["id"]} in "{crawl["collection"]}" is {crawl["state"]}'
-    say(f"{heading}: {crawl['total']:,} URLs, {counts}.")
+    say(f"{heading}: {crawl['total']:,} {'URL' if crawl['total'] == 1 else 'URLs'}, {counts}.")
     if crawl["pending"] and crawl["seconds_left"]:
         say(f"{crawl['rate']:,.0f} URLs a second, about {crawl['seconds_left'] / 60:,.1f} minutes left.")
     if disk := crawl["disk"]:
