@@ -84,7 +84,7 @@ def _to_srgb(profile: object, mode: str) -> ImageCms.ImageCmsTransform | None:
 def _build_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     try:
         transform = ImageCms.buildTransform(
-            io.BytesIO(profile),  # type: ignore[arg-type]
+            io.BytesIO(profile),
             ImageCms.createProfile("sRGB"),
             mode,
             "RGB",

@@ -84,7 +84,8 @@ def _palette(rgb: Pixels, gray: Pixels) -> Floats:
             )
             shades[shade >> 3, (step > 4) + (step > 14) + (step > 44)] += 1
     # A fourth root asks mostly whether a color is there, which cropping changes less than its share.
-    return np.sqrt(np.sqrt(np.concatenate((colors.ravel(), shades.ravel())) / shades.sum()))
+    roots: Floats = np.sqrt(np.sqrt(np.concatenate((colors.ravel(), shades.ravel())) / shades.sum()))
+    return roots
 
 
 @kernel
@@ -103,4 +104,5 @@ def _spectrum(cells: Floats) -> Floats:
                 strength += _COSINES[across, x] * rows[down, x]
             strength *= down + across + 1  # Photographs fade with frequency at about this rate.
             spectrum[down, across] = abs(strength) if down % 2 or across % 2 else strength
-    return (spectrum / np.sqrt((spectrum * spectrum).sum() + np.float32(1))).ravel()
+    scaled: Floats = spectrum / np.sqrt((spectrum * spectrum).sum() + np.float32(1))
+    return scaled.ravel()

@@ -180,7 +180,7 @@ def _judge(query: Pixels, stored: Pixels, transform: Transform) -> Agreement | N
 def _convincing(agreement: Agreement, support: int) -> bool:
     """The fewer keypoints stand behind an alignment, the more the pixels must prove."""
     least = _WITH_KEYPOINTS if support >= _FIRM_SUPPORT else _WITHOUT_KEYPOINTS
-    return (
+    return bool(
         all(found >= needed for found, needed in zip(astuple(agreement), astuple(least), strict=True))
         and agreement.higher + agreement.shading >= _MIN_DETAIL_PLUS_SHADING
         # Two logos in the same shape agree in most of what little they have.
@@ -189,7 +189,7 @@ def _convincing(agreement: Agreement, support: int) -> bool:
 
 
 def _overlap(query: Matchable, stored: Matchable, transform: Transform, agreement: float) -> Overlap:
-    backward = np.linalg.inv(transform)
+    backward = np.asarray(np.linalg.inv(transform), np.float64)
     mirrored = bool(np.linalg.det(transform) < 0)
     (a, b), (c, d) = backward[:2, :2] * [-1 if mirrored else 1, 1]
     rotation = round(math.degrees(math.atan2(c - b, a + d)), 1)

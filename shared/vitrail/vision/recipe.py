@@ -88,6 +88,3 @@ class Recipe(Options):
 
     def decompose(self, image: ImageSource) -> Tree:
         return decompose(self.picture(image), self)
-
-
-load = Recipe.load

@@ -64,7 +64,8 @@ def same_pixels(a: Pixels, b: Pixels) -> bool:
     if cv2.blur(excess, (5, 5)).max() > _SAME_LOCAL_GRAY:
         return False
     coarse = max(1, width // 16), max(1, height // 16)
-    return bool(cv2.absdiff(resize_to(first, coarse), resize_to(second, coarse)).max() <= _SAME_LOCAL_TINT)
+    one, other = (resize_to(cast(Pixels, image), coarse) for image in (first, second))
+    return bool(cv2.absdiff(one, other).max() <= _SAME_LOCAL_TINT)
 
 
 def content_box(gray: Pixels) -> tuple[int, int, int, int]:
