@@ -42,6 +42,7 @@ def test_a_query_may_be_dropped_pasted_or_named_by_url(page, indexed, system):
         page.evaluate(SEND_FILE, [event, list(indexed.unlisted(family)["buffer"])])
         expect_first(page, family)
 
+    page.wait_for_load_state()  # The results show before the script that listens for keys has run.
     page.keyboard.press("/")
     page.keyboard.insert_text(indexed.url("dots-0"))
     page.keyboard.press("Enter")
