@@ -39,7 +39,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]  # gunicorn ships no typ
             # With two processes or more, reading a huge list does not hold up every search.
             "workers": min(max(os.cpu_count() or 1, 2), 4),
             "worker_class": "gthread",
-            "threads": 16,
+            "threads": 8,  # each may hold a connection to PostgreSQL, which allows 100 by default
             "timeout": 0,
             "graceful_timeout": 2,
             "preload_app": True,

@@ -31,6 +31,16 @@ def test_a_folder_is_sent_once_and_then_only_its_changes(system, tmp_path):
     assert system.sql("SELECT count(*) FROM images") == [(2,)]
 
 
+def test_another_file_at_the_same_path_leaves_other_collections_alone(system, tmp_path):
+    file = tmp_path.resolve() / "IMG_0001.jpg"
+    for seed, card in enumerate(("first card", "second card")):
+        file.write_bytes(jpeg(seed))
+        system.cli("add", file, "--collection", card, "--wait")
+
+    assert system.sql("SELECT count(DISTINCT image_id) FROM list_rows") == [(2,)]
+    assert system.api.post("/removal", {"url": file.as_uri(), "collection": "first card"})["images"] == 1
+
+
 def test_shards_a_pipe_and_urls_make_one_crawl(system, host, tmp_path):
     for shard in range(2):
         table = pa.table({"caption": ["one", "two"], "URL": host.urls([2 * shard, 2 * shard + 1])})

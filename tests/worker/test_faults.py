@@ -27,7 +27,10 @@ if {"worker", "vitrail_worker.isolation"} & set(sys.orig_argv):
             os.kill(os.getpid(), signal.SIGKILL)
         if isinstance(image, bytes) and image.endswith(b"hang"):
             time.sleep(600)
-        return real(image, **options)
+        picture = real(image, **options)
+        if isinstance(image, bytes) and image.endswith(b"unstorable"):
+            return module.Picture(picture.rgb, 2**40, 1, "jpeg")
+        return picture
 
     module.decode = decode
 """
@@ -137,6 +140,15 @@ def test_an_image_that_kills_or_hangs_its_process_fails_alone(stack, start_host)
 
     assert counts(crawl) == (42, 0, 40, 2, 0)
     assert [row["cause"] for row in rows(stack, crawl) if row["cause"]] == ["crashed", "too_slow"]
+
+
+def test_a_result_that_cannot_be_stored_fails_alone(stack, start_host):
+    host = start_host({"/7.jpg": jpeg(7) + b"unstorable"})
+
+    crawl = stack.crawl(host.urls(range(20)))
+
+    assert counts(crawl) == (20, 0, 19, 1, 0)
+    assert rows(stack, crawl)[7]["cause"] == "internal_error"
 
 
 def test_urls_that_drip_never_answer_or_never_end_fail_alone(stack, start_host):

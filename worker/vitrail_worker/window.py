@@ -11,6 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
+from psycopg2 import DataError
+
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.net.client import Client
@@ -125,9 +127,23 @@ class _Window:
         idle = not self._runs and self._describer.is_idle
         if self._results and (idle or time.monotonic() - self._stored_at > _STORE_EVERY):
             results, self._results, self._stored_at = self._results, [], time.monotonic()
-            await transact(self._context, settling.settle, self._id, results)
+            await self._store(results)
             for result in results:
                 self._outcomes[result.entry.crawl_id][result.outcome] += 1
+
+    async def _store(self, results: list[Result]) -> None:
+        """A result that PostgreSQL cannot hold is found by halving, and fails alone."""
+        try:
+            await transact(self._context, settling.settle, self._id, results)
+        except (DataError, ValueError) as error:
+            if half := len(results) // 2:
+                await self._store(results[:half])
+                await self._store(results[half:])
+                return
+            entry, failure = results[0].entry, retries.unexpected(error)
+            _log.exception("Storing a result failed.", extra={"crawl": entry.crawl_id})
+            failed = Result(entry, "failed", failure.code, failure.message)
+            await transact(self._context, settling.settle, self._id, [failed])
 
     async def _fetch_run(self, run: Run) -> None:
         started_at = time.monotonic()

@@ -8,11 +8,10 @@ from vitrail.context import Context
 from vitrail.crawls import control
 from vitrail.errors import InputError, NotFoundError
 from vitrail.fields import Id, Name, Text
-from vitrail.net.urls import Url, parse_host_or_url, parse_url, redact
+from vitrail.net.urls import parse_host_or_url, parse_url, redact
 from vitrail.store import collections, crawls, removal
 from vitrail.store.database import Cursor
-from vitrail.store.loading import url_digest
-from vitrail.store.origins import LOCAL
+from vitrail.store.loading import local_url, url_digest
 from vitrail.store.removal import Target
 from vitrail.wording import counted
 
@@ -109,7 +108,7 @@ def _remove_collection(context: Context, collection_id: int) -> None:
 def _target(cursor: Cursor, request: RemovalRequest) -> Target:
     return Target(
         image_id=request.image,
-        url_digest=None if request.url is None else url_digest(_as_url(request.url)),
+        url_digest=None if request.url is None else _digests(cursor, request.url),
         host=None if request.host is None else _as_host(request.host),
         item=request.item,
         crawl_id=None if request.crawl is None else crawls.get(cursor, request.crawl).id,
@@ -125,8 +124,10 @@ def _as_host(text: str) -> str:
     return url.host
 
 
-def _as_url(text: str) -> Url:
-    return Url(text, LOCAL) if text.startswith(("file:", "sample:")) else parse_url(text)
+def _digests(cursor: Cursor, url: str) -> tuple[str, ...]:
+    if not url.startswith(("file:", "sample:")):
+        return (url_digest(parse_url(url)),)
+    return tuple(url_digest(local_url(url, id_)) for id_ in removal.collection_ids(cursor) or [0])
 
 
 def _name(request: RemovalRequest) -> str:

@@ -8,9 +8,7 @@ from vitrail.crawls import submit
 from vitrail.crawls.models import LocalFile
 from vitrail.errors import BusyError, TooLargeError
 from vitrail.lists import Row
-from vitrail.net.urls import Url
 from vitrail.store import files, loading, queue
-from vitrail.store.origins import LOCAL
 
 MAX_WAITING_BYTES = 256 * 2**20
 _SECONDS_BETWEEN_FILES = 600
@@ -30,7 +28,7 @@ def add_files(
         # The refusal waits for the commit, which tells the crawl that its client is still there.
         busy = bool(contents) and files.waiting_bytes(cursor, crawl_id) >= MAX_WAITING_BYTES
         offered = [] if busy else offered[: submit.room_in_sample(crawl)]
-        urls = [Url(file.url, LOCAL) for file in offered]
+        urls = [loading.local_url(file.url, crawl.collection_id) for file in offered]
         digests = [loading.url_digest(url) for url in urls]
         fingerprints = files.indexed_fingerprints(cursor, digests)
         rows, needed, changed = [], [], {}

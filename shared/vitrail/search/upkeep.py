@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vitrail.context import Context
-from vitrail.store import collections, key_versions, queries, segments, statistics
+from vitrail.store import collections, key_versions, locks, queries, segments, statistics
 from vitrail.store.database import Cursor
 from vitrail.store.keys import Space, spaces
 from vitrail.store.segments import Segment
@@ -44,7 +44,7 @@ def maintain(context: Context) -> None:
     if is_settled(context):
         return
     with context.database.session() as session:
-        if segments.become_builder(session):
+        if locks.try_for_session(session, locks.Lock.INDEX_BUILD):
             for space in _spaces(session):
                 _drop_leftovers(session, space)
                 if segment := _next_build(session, space):

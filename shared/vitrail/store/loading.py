@@ -10,7 +10,7 @@ from vitrail.net.urls import Url, redact
 from vitrail.store import crawls
 from vitrail.store.bulk import copy_csv
 from vitrail.store.database import Cursor
-from vitrail.store.origins import origin_of
+from vitrail.store.origins import LOCAL, origin_of
 
 _ROWS = """list_rows (crawl_id, collection_id, position, list_id, line, url, item, metadata,
                       url_digest, host, repeat, outcome, image_id, cause, message)"""
@@ -32,6 +32,11 @@ def url_digest(url: Url) -> str:
     """A password is no part of a URL's identity, so the form that people are shown names the same URL."""
     text = redact(url.wire) if "@" in url.wire else url.wire
     return blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def local_url(label: str, collection_id: int) -> Url:
+    """One path holds different files on different disks, so it names a file only within a collection."""
+    return Url(f"{collection_id} {label}", LOCAL)
 
 
 def add_rows(

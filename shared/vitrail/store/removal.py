@@ -17,7 +17,8 @@ class Target(NamedTuple):
     """The rows that match every field given."""
 
     image_id: int | None = None
-    url_digest: str | None = None
+    url_digest: tuple[str, ...] | None = None
+    """Any of these."""
     host: str | None = None
     item: str | None = None
     crawl_id: int | None = None
@@ -25,7 +26,8 @@ class Target(NamedTuple):
 
     @property
     def condition(self) -> str:
-        terms = [f"{name} = %({name})s" for name, value in self._asdict().items() if value is not None]
+        given = (name for name, value in self._asdict().items() if value is not None)
+        terms = [f"{name} {'IN' if name == 'url_digest' else '='} %({name})s" for name in given]
         if self.item is not None or self.host is not None:
             # Always true. It names the three indexes that between them hold every such row.
             item = "left(item, 200) = left(%(item)s, 200) AND item IS NOT NULL"
@@ -95,6 +97,11 @@ def delete_rows(cursor: Cursor, keys: Sequence[RowKey]) -> None:
     )
     images.drop_unheld(cursor, {row.image_id for row in deleted if row.image_id})
     _uncount(cursor, [row for row in deleted if not row.repeat])
+
+
+def collection_ids(cursor: Cursor) -> list[int]:
+    cursor.execute("SELECT id FROM collections")
+    return [collection_id for (collection_id,) in cursor]
 
 
 def crawl_ids(cursor: Cursor, collection_id: int) -> list[int]:

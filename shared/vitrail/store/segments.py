@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from vitrail.store.database import Cursor
 from vitrail.store.keys import Space
-from vitrail.store.locks import Lock
 
 LAST_ID = 2**63 - 1
 
@@ -105,12 +104,6 @@ def _build_bytes(cursor: Cursor) -> int:
 def largest(cursor: Cursor, space: Space) -> int:
     """The most keys whose graph can be built in memory. On disk it would take many times longer."""
     return _build_bytes(cursor) // (2 * space.dimensions + _GRAPH_BYTES_PER_KEY)
-
-
-def become_builder(session: Cursor) -> bool:
-    """False if another session is at work. The right ends with the connection."""
-    session.execute("SELECT WHERE pg_try_advisory_lock(%s, 0)", [Lock.INDEX_BUILD.value])
-    return bool(session.rowcount)
 
 
 def build(session: Cursor, space: Space, segment: Segment) -> None:

@@ -1,6 +1,7 @@
 """From a file's bytes to upright 8-bit RGB pixels. Indexing and searching share this one path."""
 
 import math
+import threading
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,6 +43,8 @@ _ORIENTATIONS = {
     8: (True, False, True),
 }
 _UPRIGHT = (False, False, False)
+# A huge image can take a gigabyte, so a server's threads must not all decode at once.
+_TURNS = threading.BoundedSemaphore(2)
 
 # Work is spread over processes; OpenCV's own threads would only compete with them, and do not survive a fork.
 cv2.setNumThreads(0)
@@ -74,7 +77,7 @@ def decode(image: ImageSource, *, pixels: int | None = THUMBNAIL_PIXELS, box: Bo
     else:
         content = _read(Path(image)) if isinstance(image, str | PathLike) else bytes(image)
         name = recognize(content)
-    with warnings.catch_warnings():
+    with _TURNS, warnings.catch_warnings():
         # Pillow warns about odd metadata and about sizes that we check ourselves.
         warnings.filterwarnings("ignore", module=r"PIL\.")
         try:
