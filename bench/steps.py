@@ -47,9 +47,7 @@ def run(data):
     for step, ms in steps.items():
         print(f"{step}: {ms:.2f} ms")
     theirs = milliseconds(lambda tree: felzenszwalb(tree.gray, scale=100, min_size=40), trees[:100])
-    print(
-        f"felzenszwalb on the same gray pixels: {theirs:.2f} ms, {theirs / ours:.1f} times as long"
-    )
+    print(f"felzenszwalb on the same gray pixels: {theirs:.2f} ms, {theirs / ours:.1f} times as long")
 
 
 if __name__ == "__main__":
