@@ -13,7 +13,7 @@ from multiprocessing import Pool
 from pathlib import Path
 
 from bench import corpus, hosts
-from bench.stacks import cpu_seconds, follow, fresh_stack, largest_megabytes
+from bench.stacks import cpu_seconds, family, follow, fresh_stack
 
 from vitrail.net.client import Client
 from vitrail.net.urls import parse_url
@@ -32,10 +32,14 @@ CASES = {
 
 def ours(stack, urls):
     """Return images a second, and print where the CPU went."""
-    memory = []
+    memory, workers = [], family(stack.pids["worker"])
+
+    def watch(_):
+        memory.extend(process.memory_info().rss / 1e6 for process in workers)
+
     cpu_before, started = cpu_seconds(stack), time.perf_counter()
     crawl = stack.api.post("/crawls", {"urls": urls})
-    crawl = follow(stack, crawl, lambda _: memory.append(largest_megabytes(stack, "worker")), every=0.2)
+    crawl = follow(stack, crawl, watch)
     seconds = time.perf_counter() - started
     assert crawl["indexed"] == len(urls), crawl
     cpu = {part: (now - cpu_before[part]) / len(urls) * 1000 for part, now in cpu_seconds(stack).items()}

@@ -1,9 +1,10 @@
-"""From a downloaded body to a result, beside the event loop so that fetching goes on meanwhile."""
+"""From a downloaded body to a result."""
 
 import asyncio
 import hashlib
 import logging
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from vitrail.errors import InputError
@@ -19,13 +20,16 @@ from vitrail_worker.downloads import Budget, Download
 from vitrail_worker.isolation import Isolation, describe_or_die
 
 _BACKLOG = 48
-_RESUME_BELOW = 24
+_SPELL_SECONDS = 0.02
+_SMALL_BYTES = 256 * 1024
 _REMEMBERED = 64
 
 _log = logging.getLogger(__name__)
 
 
 class Describer:
+    """Takes one image at a time, and beside it one suspect at a time."""
+
     def __init__(
         self, settings: Settings, versions: Sequence[int], deliver: Callable[[Result | Postponed], None]
     ) -> None:
@@ -35,9 +39,13 @@ class Describer:
         self._deliver = deliver
         self._thread = ThreadPoolExecutor(1, "describe")
         self._isolation = Isolation(versions, settings.describe_seconds)
-        self._isolation_turn = asyncio.Lock()
-        self._backlog: set[asyncio.Future[Result | Postponed]] = set()
-        self._in_thread = 0
+        self._backlog: set[Download] = set()
+        self._ordinary: asyncio.Queue[Download] = asyncio.Queue()
+        self._suspects: asyncio.Queue[Download] = asyncio.Queue()
+        self._tasks = [
+            asyncio.create_task(self._work(self._ordinary, self._describe_here)),
+            asyncio.create_task(self._work(self._suspects, self._describe_isolated)),
+        ]
         self._progress = asyncio.Event()
         # Hosts answer many URLs with one placeholder.
         self._recent: dict[bytes, list[Description]] = {}
@@ -47,42 +55,47 @@ class Describer:
         return not self._backlog
 
     async def wait_for_room(self) -> None:
-        while self._in_thread >= _BACKLOG or (self.budget.is_spent and self._backlog):
+        while self._ordinary.qsize() >= _BACKLOG or (self.budget.is_spent and self._backlog):
             self._progress.clear()
             await self._progress.wait()
 
     def submit(self, download: Download) -> None:
-        work: asyncio.Future[Result | Postponed]
-        if download.entry.suspect:
-            work = asyncio.create_task(self._describe_isolated(download))
-        else:
-            work = asyncio.get_running_loop().run_in_executor(self._thread, self._describe, download)
-            self._in_thread += 1
-        self._backlog.add(work)
-        work.add_done_callback(lambda _: self._finish(work, download))
+        self._backlog.add(download)
+        (self._suspects if download.entry.suspect else self._ordinary).put_nowait(download)
 
     async def close(self) -> None:
-        for work in self._backlog:
-            work.cancel()
-        self._thread.shutdown(cancel_futures=True)
-        await asyncio.gather(*self._backlog, return_exceptions=True)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._thread.shutdown()
         await self._isolation.close()
+        for download in self._backlog:
+            download.close()
 
-    def _finish(self, work: asyncio.Future[Result | Postponed], download: Download) -> None:
-        download.close()
-        self._backlog.remove(work)
-        self._in_thread -= not download.entry.suspect
-        if self._in_thread < _RESUME_BELOW:
-            self._progress.set()
-        if work.cancelled():
-            return
-        if error := work.exception():
-            _log.error(
-                "Describing an image failed.", exc_info=error, extra={"crawl": download.entry.crawl_id}
-            )
-            self._deliver(retries.after_failure(download.entry, retries.unexpected(error), self._settings))
-        else:
-            self._deliver(work.result())
+    async def _work(
+        self, waiting: asyncio.Queue[Download], describe: Callable[[Download], Awaitable[Result | Postponed]]
+    ) -> None:
+        while True:
+            # Describing and fetching each run faster in spells than turn by turn.
+            spell_ends = time.monotonic() + _SPELL_SECONDS
+            while time.monotonic() < spell_ends:
+                download = await waiting.get()
+                try:
+                    outcome = await describe(download)
+                except Exception as error:  # noqa: BLE001 - one image must not end the window
+                    _log.exception("Describing an image failed.", extra={"crawl": download.entry.crawl_id})
+                    outcome = retries.after_failure(download.entry, retries.unexpected(error), self._settings)
+                download.close()
+                self._backlog.remove(download)
+                self._deliver(outcome)
+                self._progress.set()
+            await asyncio.sleep(0)
+
+    async def _describe_here(self, download: Download) -> Result | Postponed:
+        """A thread would add a tenth to a small image's cost, but keeps a large one from stalling downloads."""
+        if download.size <= _SMALL_BYTES:
+            return self._describe(download)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._describe, download)
 
     def _describe(self, download: Download) -> Result | Postponed:
         content = download.read()
@@ -99,12 +112,11 @@ class Describer:
         return _indexed(download, DescribedFile(digest, len(content), *descriptions))
 
     async def _describe_isolated(self, download: Download) -> Result | Postponed:
-        async with self._isolation_turn:
-            content = download.read()
-            try:
-                descriptions = await self._isolation.describe(content)
-            except InputError as error:
-                return self._refused(download, content, error)
+        content = download.read()
+        try:
+            descriptions = await self._isolation.describe(content)
+        except InputError as error:
+            return self._refused(download, content, error)
         return _indexed(
             download, DescribedFile(hashlib.sha256(content).digest(), len(content), *descriptions)
         )

@@ -36,13 +36,13 @@ class Download:
         self.last_modified: str | None = None
         self.charset: str | None = None
         self._budget = budget
-        self._size = 0
+        self.size = 0
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 - it outlives this call
 
     def write(self, chunk: bytes) -> None:
-        if self._size > _NEVER_CUT_OFF_BELOW and self._budget.held - self._size > _CUT_OFF_ABOVE:
+        if self.size > _NEVER_CUT_OFF_BELOW and self._budget.held - self.size > _CUT_OFF_ABOVE:
             raise CrowdedError
-        self._size += len(chunk)
+        self.size += len(chunk)
         self._budget.held += len(chunk)
         self._file.write(chunk)
         self._file.flush()  # A full disk must show now, while the URL can still be put back.
@@ -52,7 +52,7 @@ class Download:
         return self._file.read()
 
     def close(self) -> None:
-        self._budget.held -= self._size
-        self._size = 0
+        self._budget.held -= self.size
+        self.size = 0
         with suppress(OSError):
             self._file.close()

@@ -1,6 +1,6 @@
 """A window: one process's spell of crawling.
 
-It holds slots on hosts and fetches a run of URLs on each, while a thread describes what has arrived. Several
+It holds slots on hosts and fetches a run of URLs on each, and describes what has arrived meanwhile. Several
 times a second it hands in finished slots, takes new ones, and stores its results.
 """
 

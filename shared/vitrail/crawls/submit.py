@@ -29,6 +29,7 @@ MAX_LIST_BYTES = 64 * 2**30
 SECONDS_BETWEEN_BATCHES = 45
 SECONDS_BETWEEN_LISTS = 3600
 
+_FIRST_BATCH_ROWS = 500  # Few, so that workers start at once.
 _BATCH_ROWS = 10_000
 _BATCH_CHARACTERS = 8 * 2**20
 
@@ -145,14 +146,14 @@ def room_in_sample(crawl: Any) -> int | None:
 
 def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
     batch: list[Row] = []
-    size = 0
+    size, most = 0, _FIRST_BATCH_ROWS
     try:
         for row in rows:
             batch.append(row)
             size += len(row.text) + (len(str(row.metadata)) if row.metadata else 0)
-            if len(batch) == _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+            if len(batch) == most or size >= _BATCH_CHARACTERS:
                 yield batch
-                batch, size = [], 0
+                batch, size, most = [], 0, _BATCH_ROWS
     except InputError:
         yield batch
         raise

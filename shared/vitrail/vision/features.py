@@ -10,6 +10,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from vitrail.vision.channels import by_direction, changes, summaries, tint
 from vitrail.vision.decode import Picture, resize
 from vitrail.vision.options import WORKING_PIXELS
 from vitrail.vision.patterns import count_patterns
@@ -60,29 +61,14 @@ def features(tree: Tree) -> Floats:
 
 
 def _window_blocks(windows: Windows) -> dict[str, Floats]:
-    # Four directions become a level and three preferences. Each is indexed [kind, step], where the kinds
-    # become edges, lines beyond what the edges explain, and light lines against dark ones.
-    across, falling, down, rising = windows.energies.transpose(2, 1, 0, 3)
-    straight, diagonal = across + down, falling + rising
-    level = _kinds((straight + diagonal) / 4, explained=1, line=3, polarity=1)
-    upright = _kinds((across - down) * 0.8, explained=0.7, line=1.5, polarity=0.7)
-    slanted = _kinds((falling - rising) * 0.8, explained=0.7, line=1.5, polarity=0.7)
-    square = _kinds(straight - diagonal, explained=0.3, line=1, polarity=0)
-
-    detail = (level[0, :1] + level[0, 1:2] + level[0, 2:3]) / 5
-    spectrum = np.concatenate([detail, 2 * (level[0, :3] - level[0, 1:])])
-    directedness = np.sqrt(upright[0, :3] ** 2 + slanted[0, :3] ** 2) * 1.5
+    level, upright, slanted, square = by_direction(windows.energies)
+    spectrum, directedness, fine = summaries(level, upright, slanted, windows.colors[0])
+    detail = spectrum[:1]
     gist = np.concatenate([spectrum, upright[0, :3], level[2, 1:3]])
-    gray, tints, groups = windows.colors[:1] / 85, _tint(windows.colors[1:]), windows.groups * 0.6
+    gray, tints, groups = windows.colors[:1] / 85, tint(windows.colors[1:]), windows.groups * 0.6
 
     y, x, places, evenly = _positions(*windows.shape)
-    fine = [
-        (level[0, :2].sum(0)) * 0.3,
-        gray[0] * 0.84,
-        upright[0, :2].sum(0) * 0.75,
-        slanted[0, :2].sum(0) * 0.75,
-    ]
-    downward, rightward = _changes(np.array(fine).reshape(-1, *windows.shape))
+    downward, rightward = changes(fine, windows.shape[1])
     # These change sign in a mirror. Taking each window both ways leaves what the two images share.
     handed = np.concatenate(
         [slanted[0], slanted[1, :3], slanted[2, :2], x[None] * 0.7, downward[3:], rightward[:3]]
@@ -112,15 +98,15 @@ def _window_blocks(windows: Windows) -> dict[str, Floats]:
 
 
 def _group_blocks(tree: Tree) -> dict[str, Floats]:
-    clusters, regions, areas = tree.cluster_table.T, tree.region_table.T, tree.area_table.T
+    clusters, regions, areas = tree.cluster_table.T, tree.region_table.T, tree.area_table.T.copy()
     height, width = areas[BOTTOM] - areas[TOP], areas[RIGHT] - areas[LEFT]
     extent = np.sqrt(areas[SIZE])
     one, other = tree.area_contacts[::3].T.astype(np.intp)
     borders = np.ones(len(one), np.float32)
-    colors = areas[GRAY : YELLOW_BLUE + 1].copy()
+    colors = areas[GRAY : YELLOW_BLUE + 1]
     steps = np.sqrt(abs(colors.take(one, axis=1) - colors.take(other, axis=1)))
-    region_tints = _tint(regions[RED_GREEN : YELLOW_BLUE + 1].copy()) / 2.25 + 4
-    area_tints = _tint(colors[1:]) / 3 + 3
+    region_tints = tint(regions[RED_GREEN : YELLOW_BLUE + 1].copy()) / 2.25 + 4
+    area_tints = tint(colors[1:]) / 3 + 3
     return {
         "cluster_shapes": histogram(
             np.sqrt(clusters[SIZE]),
@@ -139,26 +125,6 @@ def _group_blocks(tree: Tree) -> dict[str, Floats]:
         "area_colors": histogram(extent, (areas[GRAY] / 85, 4), (area_tints[0], 7), (area_tints[1], 7)),
         "neighbor_colors": histogram(borders, (steps[0] / 4, 4), (steps[1] / 2.5, 5), (steps[2] / 2.5, 5)),
     }
-
-
-def _kinds(energies: Floats, *, explained: float, line: float, polarity: float) -> Floats:
-    """Recast edges, light lines and dark lines, in place, as three measurements that say different things."""
-    edges, light, dark = energies
-    energies[1], energies[2] = (light + dark - 2 * explained * edges) * (line / 2), (light - dark) * polarity
-    return energies
-
-
-def _tint(color: Floats) -> Floats:
-    """Spread out faint colors, where most of a photo lies, and draw in strong ones."""
-    return np.asarray(np.copysign(np.sqrt(abs(color) + 4) - 2, color))
-
-
-def _changes(maps: Floats) -> tuple[Floats, Floats]:
-    """How each map changes from the window above to the one below, and from left to right."""
-    tall = np.concatenate([maps[:, :1], maps, maps[:, -1:]], axis=1)
-    wide = np.concatenate([maps[:, :, :1], maps, maps[:, :, -1:]], axis=2)
-    downward, rightward = tall[:, 2:] - tall[:, :-2], wide[:, :, 2:] - wide[:, :, :-2]
-    return downward.reshape(len(maps), -1), rightward.reshape(len(maps), -1)
 
 
 @lru_cache(maxsize=256)
