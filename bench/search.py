@@ -114,6 +114,8 @@ def time_similar(visitor, index, queries):
         ("word with 0.1%", {"q": "thing7"}, ids % 1000 == 7),
         ("word with 100%", {"q": "photo"}, ids > 0),
     ]
+    for content in queries:  # Fills PostgreSQL's cache, with other queries than the timed ones.
+        visitor.found(content, box="0,0,0.7,0.7")
     for label, fields, passing in cases:
         passing_ids, passing_keys = ids[passing], keys[passing]
 
@@ -165,6 +167,7 @@ def time_the_rest(visitor, index, kept_query, random):
     ]
     api = [f"{path}{'?collection={home}' * path.startswith('items')}" for path in api]
     pages = ["", "?q=thing7", "images/{id}", "search?id={id}", f"search?query={kept_query}"]
+    pages += ["explore?of={id}", "classes?collection=main", "duplicates", "workers"]
     pages += ["compare?a={id}&b=1", "collections", "crawls", "crawls/1", "healthz", "metrics"]
     homes = dict(zip(index.ids, index.collections, strict=True))
     for path in [*(f"/api/v1/{path}" for path in api), *(f"/{path}" for path in pages)]:

@@ -92,7 +92,7 @@ class Describer:
             await asyncio.sleep(0)
 
     async def _describe_here(self, download: Download) -> Result | Postponed:
-        """A thread would add a tenth to a small image's cost, but keeps a large one from stalling downloads."""
+        """A thread costs a small image too much, but keeps a large one from stalling downloads."""
         if download.size <= _SMALL_BYTES:
             return self._describe(download)
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._describe, download)

@@ -13,6 +13,7 @@ NARROW = 2_000
 """Up to this many passing images are compared one by one, without a look at any index."""
 
 _LEAST_TAKEN = 100  # A graph yields its keys only roughly in order, so more are taken than asked for.
+_LEAST_PASSING = 80  # Under a filter fewer will do, as they stand for a longer walk.
 _WIDEST_BEAM = 1_000  # pgvector's limit
 _LONGEST_WALK = 4_000  # Past this, comparing every passing image is quicker.
 _CROWD_SPREAD = 0.005
@@ -68,7 +69,8 @@ class Finder:
         return self._walk(query, part, self._beam(part, limit), limit)
 
     def _search(self, query: str, part: Segment, limit: int) -> list[Hit]:
-        taken = max(_LEAST_TAKEN, 2 * limit) if part.keys else limit
+        least = _LEAST_TAKEN if self._selection.takes_all else _LEAST_PASSING
+        taken = max(least, 2 * limit) if part.keys else limit
         reach = self._beam(part, taken)
         hits = self._walk(query, part, reach, taken)
         if len(hits) < taken and len(hits) * _LONGEST_WALK >= taken * reach:
@@ -112,4 +114,6 @@ class Finder:
 
 def _is_crowd(hits: list[Hit]) -> bool:
     """Thousands of near-identical images, such as placeholders, can fill a beam and hide better ones."""
-    return len(hits) >= _LEAST_TAKEN and hits[-1].distance - hits[_LEAST_TAKEN // 5].distance < _CROWD_SPREAD
+    return (
+        len(hits) >= _LEAST_PASSING and hits[-1].distance - hits[_LEAST_TAKEN // 5].distance < _CROWD_SPREAD
+    )

@@ -10,7 +10,7 @@ from vitrail.search.actions import search
 from vitrail.search.models import CompareRequest, Results, StoredSearch
 from vitrail.vision.key import DEFAULT_COLOR
 from vitrail_web.current import current_context
-from vitrail_web.pages.addresses import read_address
+from vitrail_web.pages.addresses import here, read_address
 
 PAGE = 60
 LEADING_COPIES = 6
@@ -22,26 +22,35 @@ blueprint = Blueprint("search", __name__)
 def results() -> ResponseReturnValue:
     if not any(request.args.get(name) for name in ("id", "query", "item")):
         return redirect(url_for("pages.browse.home"))
-    # A stored image would be its own first result. An upload that is in the index is worth being told of.
-    asked = read_address(StoredSearch, limit=PAGE, exclude_self="query" not in request.args)
+    asked = _asked()
     found = search(current_context(), asked)
-    copies, alike = None, found.results
+    copies, copies_url, alike = None, None, found.results
     if asked.mode == "copies":
         copies, alike = found, []
     elif asked.mode == "similar" and not asked.cursor and (asked.query or len(asked.id) == 1):
-        copies = leading_copies(asked)
-        shown = {copy.id for copy in copies.results}
-        alike = [result for result in alike if result.id not in shown]
+        if alike:
+            copies_url = f"{url_for('.copies')}?{here().partition('?')[2]}"
+        else:
+            copies = leading_copies(asked)
     return render_template(
         "results.html",
         asked=asked,
         single=asked.query or (asked.id[0] if len(asked.id) == 1 else None),
         copies=copies,
+        copies_url=copies_url,
         alike=alike,
         next=found.next,
         default_color=DEFAULT_COLOR,
         downloads=_downloads(asked),
     )
+
+
+@blueprint.get("/search/copies")
+def copies() -> str:
+    """Confirming copies takes longer than all the rest, so the results ask for them once they show."""
+    asked = _asked()
+    single = asked.query or next(iter(asked.id), None)
+    return render_template("leading_copies.html", copies=leading_copies(asked), single=single)
 
 
 @blueprint.get("/compare")
@@ -64,6 +73,11 @@ def leading_copies(asked: StoredSearch) -> Results:
     """The copies shown above similar images. A crop scores low, so the lowest score does not apply."""
     changes = {"mode": "copies", "limit": LEADING_COPIES, "min_score": None}
     return search(current_context(), asked.model_copy(update=changes))
+
+
+def _asked() -> StoredSearch:
+    # A stored image would be its own first result. An upload that is in the index is worth being told of.
+    return read_address(StoredSearch, limit=PAGE, exclude_self="query" not in request.args)
 
 
 def _downloads(asked: StoredSearch) -> dict[str, str]:
