@@ -10,6 +10,7 @@ import itertools
 import json
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -209,16 +210,19 @@ def time_crawls(stack, visitor, queries, data):
         stack.api.post("/removal", {"collection": collection})
 
 
-def time_duplicates(stack):
-    started = time.monotonic()
-    path = f"/duplicates/{stack.api.post('/duplicates', {'collection': 'rare', 'against': 'main'})['id']}"
-    marks = []
-    while time.monotonic() - started < 90 and (job := stack.api.get(path))["state"] == "running":
-        marks += [(time.monotonic(), job["step_done"])] * (job["step"] == "matching")
-        time.sleep(1)
-    (first, before), (last, after) = marks[len(marks) // 2], marks[-1]
-    print(f"The duplicates job matches {(after - before) / (last - first):.0f} images a second.")
-    stack.api.delete(path)
+def time_duplicates(stack, photos):
+    """New photos against most of the index."""
+    stack.cli("add", *photos, "--collection=new", "--wait").check_returncode()
+    job = stack.api.post("/duplicates", {"collection": "new", "against": "main"})
+    seconds = Counter()
+    while job["state"] == "running":
+        started, step = time.monotonic(), job["step"]
+        time.sleep(0.1)
+        job = stack.api.get(f"/duplicates/{job['id']}")
+        seconds[step] += time.monotonic() - started
+    print(f"A duplicates job matches {len(photos) / seconds['matching']:.0f} images a second", end=", ")
+    print(f"and takes {seconds.total():.0f} s in all for {len(photos)} against {job['images']:,}.")
+    stack.api.post("/removal", {"collection": "new"})
 
 
 def measure(stack, context, data, count, parts):
@@ -244,7 +248,7 @@ def measure(stack, context, data, count, parts):
         "copies": lambda: time_copies(visitor, planted, queries, random),
         "pages": lambda: time_the_rest(visitor, index, visitor.search(queries[0])["query"], random),
         "load": lambda: sustained_load(visitor, queries),
-        "duplicates": lambda: time_duplicates(stack),
+        "duplicates": lambda: time_duplicates(stack, photos[PLANTED:]),
         "crawls": lambda: time_crawls(stack, visitor, queries, data),
     }
     for part in parts:
