@@ -42,10 +42,11 @@ def largest_megabytes(stack, part):
     return max(sizes)
 
 
-def follow(stack, crawl, watch=lambda crawl: None, every=0.1):
+def follow(stack, crawl, watch=lambda crawl: None, every=0.5):
     """Return the crawl once it has ended, calling `watch` meanwhile."""
     while crawl["state"] == "running":
-        time.sleep(every)
+        # Asking takes CPU from the crawl, so it is done often only near the end.
+        time.sleep(min(every, 0.02 + crawl["pending"] / 2000))
         with suppress(UnavailableError):
             crawl = stack.api.get(f"/crawls/{crawl['id']}")
         watch(crawl)

@@ -20,8 +20,8 @@ from vitrail_worker.downloads import Budget, Download
 from vitrail_worker.isolation import Isolation, describe_or_die
 
 _BACKLOG = 48
-_SPELL_SECONDS = 0.02
-_SMALL_BYTES = 256 * 1024
+_SPELL_SECONDS = 0.05
+_SMALL_BYTES = 512 * 1024
 _REMEMBERED = 64
 
 _log = logging.getLogger(__name__)
@@ -75,21 +75,31 @@ class Describer:
     async def _work(
         self, waiting: asyncio.Queue[Download], describe: Callable[[Download], Awaitable[Result | Postponed]]
     ) -> None:
+        spell_ends = 0.0
         while True:
-            # Describing and fetching each run faster in spells than turn by turn.
-            spell_ends = time.monotonic() + _SPELL_SECONDS
-            while time.monotonic() < spell_ends:
-                download = await waiting.get()
-                try:
-                    outcome = await describe(download)
-                except Exception as error:  # noqa: BLE001 - one image must not end the window
-                    _log.exception("Describing an image failed.", extra={"crawl": download.entry.crawl_id})
-                    outcome = retries.after_failure(download.entry, retries.unexpected(error), self._settings)
-                download.close()
-                self._backlog.remove(download)
-                self._deliver(outcome)
-                self._progress.set()
-            await asyncio.sleep(0)
+            download = await waiting.get()
+            if time.monotonic() > spell_ends:
+                await self._let_downloads_gather(waiting)
+                spell_ends = time.monotonic() + _SPELL_SECONDS
+            try:
+                outcome = await describe(download)
+            except Exception as error:  # noqa: BLE001 - one image must not end the window
+                _log.exception("Describing an image failed.", extra={"crawl": download.entry.crawl_id})
+                outcome = retries.after_failure(download.entry, retries.unexpected(error), self._settings)
+            download.close()
+            self._backlog.remove(download)
+            self._deliver(outcome)
+            self._progress.set()
+            if waiting.empty():
+                spell_ends = 0
+
+    async def _let_downloads_gather(self, waiting: asyncio.Queue[Download]) -> None:
+        """Fetching and describing run faster in spells than by turns, each with the caches to itself."""
+        gathered = -1
+        await asyncio.sleep(0)
+        while gathered < waiting.qsize() < _BACKLOG // 2:
+            gathered = waiting.qsize()
+            await asyncio.sleep(0.001)
 
     async def _describe_here(self, download: Download) -> Result | Postponed:
         """A thread costs a small image too much, but keeps a large one from stalling downloads."""

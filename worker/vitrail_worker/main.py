@@ -6,6 +6,7 @@ import gc
 import logging
 import multiprocessing
 import os
+import platform
 import resource
 import secrets
 import signal
@@ -114,8 +115,17 @@ def _prepare_process() -> None:
         resource.setrlimit(
             resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard) if hard >= 0 else _OPEN_FILES, hard)
         )
+    _keep_freed_memory()
     warm_up()
     os.nice(5)  # Searches on the same machine come first.
     # Celery warns of root for the sake of pickled messages, and ours are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     gc.freeze()
+
+
+def _keep_freed_memory() -> None:
+    """Or glibc hands each image's buffers back to the kernel, and faults them in again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 16 * 2**20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 8 * 2**20)

@@ -150,7 +150,7 @@ class _Window:
         waiting = list(reversed(run.entries))
         report = Report()
         try:
-            while waiting and time.monotonic() - started_at < 2 * RUN_SECONDS:
+            while waiting and time.monotonic() - started_at < RUN_SECONDS:
                 await self._describer.wait_for_room()
                 if run.lane in self._halted:
                     break

@@ -126,7 +126,7 @@ def _read(path: Path) -> bytes:
 
 
 def _render(image: Image.Image, content: bytes, name: str, pixels: int | None, box: Box) -> Picture:
-    direct = bool(content) and (name == "jpeg" or (name == "webp" and image.mode == "RGB"))
+    direct = bool(content) and (name == "jpeg" or _suits_opencv(image, content, name))
     if not direct:
         image.load()  # Loading turns a TIFF upright, and finds metadata that follows a PNG's pixels.
     transposed, mirrored, flipped = _orientation(image)
@@ -145,7 +145,7 @@ def _render(image: Image.Image, content: bytes, name: str, pixels: int | None, b
     if direct and name == "jpeg":
         fitting = (n for n in _JPEG_REDUCTIONS if (x1 - x0) / n > size[0] - 1 and (y1 - y0) / n > size[1] - 1)
         whole = _reduced_jpeg(image, content, next(fitting, 1))
-    elif direct:  # Pillow reads every WebP as an animation, which takes twice the time and memory.
+    elif direct:
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
         whole = cast(Pixels | None, cv2.imdecode(np.frombuffer(content, np.uint8), flags))
     if whole is None:
@@ -161,9 +161,18 @@ def _render(image: Image.Image, content: bytes, name: str, pixels: int | None, b
     return Picture(rgb, width, height, name)
 
 
+def _suits_opencv(image: Image.Image, content: bytes, name: str) -> bool:
+    """It is quicker at plain PNGs, and at WebPs, which Pillow reads as animations in twice the memory."""
+    if name == "png":
+        needs_pillow = image.info.keys() & {"transparency", "icc_profile", "loop"} or b"eXIf" in content
+        return image.mode == "RGB" and content[24] == 8 and not needs_pillow
+    return name == "webp" and image.mode == "RGB"
+
+
 def _orientation(image: Image.Image) -> tuple[bool, bool, bool]:
     with suppress(Exception):  # Damaged metadata is no reason to refuse good pixels.
-        return _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), _UPRIGHT)
+        exif = Image.Image.getexif(image)  # A PNG's own method would decode the pixels.
+        return _ORIENTATIONS.get(exif.get(ExifTags.Base.Orientation, 1), _UPRIGHT)
     return _UPRIGHT
 
 
