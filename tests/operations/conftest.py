@@ -119,10 +119,8 @@ def running_site(tmp_path_factory, certificate):
 
 @pytest.fixture
 def site(running_site):
-    running_site.empty()
-    printed_before = len(running_site.output)
-    yield running_site
-    print(running_site.output[printed_before:])
+    with running_site.lent_to_one_test():
+        yield running_site
 
 
 @pytest.fixture

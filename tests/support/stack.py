@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import psutil
 import psycopg2.errors
@@ -182,6 +182,14 @@ class Stack:
 
         wait_for(delete_all)
 
+    @contextmanager
+    def lent_to_one_test(self):
+        """Start empty, and afterwards print what the stack logged, which pytest shows if the test failed."""
+        self.empty()
+        printed_before = len(self.output)
+        yield
+        print(self.output[printed_before:])
+
     def _spawn(self, *arguments):
         command = [*VITRAIL, *arguments, f"--data={self.data.path}"]
         with self._log.open("a") as log:
@@ -218,10 +226,8 @@ def shared_stack(tmp_path_factory):
 @pytest.fixture
 def system(shared_stack):
     """The shared stack with an empty index. It may fetch from loopback, and retries without long waits."""
-    shared_stack.empty()
-    printed_before = len(shared_stack.output)
-    yield shared_stack
-    print(shared_stack.output[printed_before:])
+    with shared_stack.lent_to_one_test():
+        yield shared_stack
 
 
 @pytest.fixture

@@ -48,10 +48,8 @@ def hasty_stack(tmp_path_factory):
 
 @pytest.fixture
 def stack(hasty_stack):
-    hasty_stack.empty()
-    printed_before = len(hasty_stack.output)
-    yield hasty_stack
-    print(hasty_stack.output[printed_before:])
+    with hasty_stack.lent_to_one_test():
+        yield hasty_stack
 
 
 def finished(stack, crawl):
