@@ -20,7 +20,7 @@ from vitrail.vision.decode import Picture, decode
 from vitrail.vision.features import BLOCKS, COLOR, STRUCTURE, features
 from vitrail.vision.key import KEY_DIMENSIONS, STRUCTURE_DIMENSIONS
 from vitrail.vision.key_map import MAP_FILE
-from vitrail.vision.projection import search_key
+from vitrail.vision.projection import networks_of, search_key
 from vitrail.vision.tree import decompose
 
 # A photo's views are the original and then these. The first WHOLE show all of it.
@@ -134,10 +134,10 @@ def fit(examples, without=()):
 
 def held_out_scores(examples, fitted):
     """The mAP for classes, for parts of one photo, and for samples of one material."""
-    fitted = {name: np.ascontiguousarray(array, np.float32) for name, array in fitted.items()}
+    networks = networks_of(fitted)
 
     def score(vectors, classes):
-        keys = np.array([search_key(vector, fitted) for vector in vectors])
+        keys = np.array([search_key(vector, networks) for vector in vectors])
         return precision(keys @ keys.T, classes)[0]
 
     def score_groups(groups):

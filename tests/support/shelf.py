@@ -17,7 +17,7 @@ from vitrail.context import Context
 from vitrail.settings import Settings
 from vitrail.store import images
 from vitrail.vision.describe import describe
-from vitrail.vision.key import KEY_DIMENSIONS, STRUCTURE_DIMENSIONS, join_parts
+from vitrail.vision.key import DEFAULT_COLOR, KEY_DIMENSIONS, STRUCTURE_DIMENSIONS
 from vitrail_web.app import create_app
 
 
@@ -39,8 +39,11 @@ def saved(image, kind="JPEG", **options):
 
 
 def random_keys(seed, count, around=0, spread=1):
-    parts = around + spread * np.random.default_rng(seed).normal(size=(count, KEY_DIMENSIONS))
-    return np.array([join_parts(*np.split(row.astype("f4"), [STRUCTURE_DIMENSIONS])) for row in parts])
+    keys = around + spread * np.random.default_rng(seed).normal(size=(count, KEY_DIMENSIONS))
+    parts = np.split(keys, [STRUCTURE_DIMENSIONS], axis=1)
+    for part, share in zip(parts, (1 - DEFAULT_COLOR, DEFAULT_COLOR), strict=True):
+        part *= share**0.5 / np.linalg.norm(part, axis=1, keepdims=True)
+    return keys.astype(np.float32)
 
 
 @cache

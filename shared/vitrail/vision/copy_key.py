@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+from numpy import uint32
 from numpy.typing import NDArray
 
 from vitrail.vision.decode import Pixels
 from vitrail.vision.jit import kernel
+from vitrail.vision.layers import Layer, layer, map_linearly
 from vitrail.vision.signature import cell_means, content_box
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -30,14 +32,16 @@ _COSINES = np.cos(
 _SHADES = 8
 _TINT_EDGES = np.array([-70, -44, -27, -16, -8, -3, 4, 9, 17, 28, 45, 71])
 _TINTS = len(_TINT_EDGES) + 1
-_TINT_OF = np.digitize(np.arange(-255, 256), _TINT_EDGES).astype(np.uint8)
+_TINT_OF = np.digitize(np.arange(-255, 256), _TINT_EDGES).astype(np.int16)
+_COLORS = _SHADES * _TINTS * _TINTS
+_CONTRAST_OF = np.digitize(np.arange(511), [5, 15, 45]).astype(np.int16)
 
 
 def copy_key(features: Floats, rgb: Pixels, gray: Pixels) -> Floats:
     """The unit vector for an image, from its search features and its thumbnail's pixels."""
     key = np.empty(COPY_KEY_DIMENSIONS, np.float32)
-    for part, inputs, (matrix, offset) in zip(PARTS, part_inputs(features, rgb, gray), _maps(), strict=True):
-        _project(inputs, matrix, offset, key[part])
+    for part, inputs, fitted in zip(PARTS, part_inputs(features, rgb, gray), _maps(), strict=True):
+        map_linearly(inputs, fitted, 1 / len(PARTS), key[part])
     return key
 
 
@@ -47,44 +51,30 @@ def part_inputs(features: Floats, rgb: Pixels, gray: Pixels) -> tuple[Floats, Fl
 
 
 @cache
-def _maps() -> list[tuple[Floats, Floats]]:
+def _maps() -> list[Layer]:
     with np.load(COPY_MAP_FILE) as arrays:
-        return [
-            (np.ascontiguousarray(arrays[f"matrix_{part}"], np.float32), arrays[f"offset_{part}"])
-            for part in range(len(PARTS))
-        ]
-
-
-@kernel
-def _project(inputs: Floats, matrix: Floats, offset: Floats, part: Floats) -> None:
-    if len(inputs) != len(matrix):
-        raise ValueError("The copy map was fitted to other features. Run bench.fit_copy_key.")
-    total = offset.copy()
-    for row in range(len(inputs)):
-        weight = inputs[row]
-        if weight != 0:
-            for column in range(len(total)):
-                total[column] += weight * matrix[row, column]
-    part[:] = total / np.sqrt(len(PARTS) * (total * total).sum())
+        return [layer(arrays[f"matrix_{part}"], arrays[f"offset_{part}"]) for part in range(len(PARTS))]
 
 
 @kernel
 def _palette(rgb: Pixels, gray: Pixels) -> Floats:
     """A fine color histogram, then one of shade against local contrast."""
     height, width = gray.shape
-    colors = np.zeros((_SHADES, _TINTS, _TINTS), np.float32)
-    shades = np.zeros((32, 4), np.float32)
+    counts = np.zeros(_COLORS + 32 * 4, np.int32)
     for y in range(0, height, 3):
+        row, above = uint32(y), uint32(max(y - 2, 0))
         for x in range(0, width, 3):
-            shade = np.int32(gray[y, x])
-            red, blue = np.int32(rgb[y, x, 0]) - shade, np.int32(rgb[y, x, 2]) - shade
-            colors[shade >> 5, _TINT_OF[red + 255], _TINT_OF[blue + 255]] += 1
-            step = abs(np.int32(gray[max(y - 2, 0), x]) - shade) + abs(
-                np.int32(gray[y, max(x - 2, 0)]) - shade
-            )
-            shades[shade >> 3, (step > 4) + (step > 14) + (step > 44)] += 1
+            column, before = uint32(x), uint32(max(x - 2, 0))
+            shade = np.int32(gray[row, column])
+            red = _TINT_OF[uint32(np.int32(rgb[row, column, 0]) + 255 - shade)]
+            blue = _TINT_OF[uint32(np.int32(rgb[row, column, 2]) + 255 - shade)]
+            counts[uint32(((shade >> 5) * _TINTS + red) * _TINTS + blue)] += 1
+            step = abs(np.int32(gray[above, column]) - shade) + abs(np.int32(gray[row, before]) - shade)
+            counts[uint32(_COLORS + (shade >> 3) * 4 + _CONTRAST_OF[uint32(step)])] += 1
     # A fourth root asks mostly whether a color is there, which cropping changes less than its share.
-    roots: Floats = np.sqrt(np.sqrt(np.concatenate((colors.ravel(), shades.ravel())) / shades.sum()))
+    roots, samples = np.empty(len(counts), np.float32), np.float32((height + 2) // 3 * ((width + 2) // 3))
+    for at in range(len(roots)):
+        roots[at] = np.sqrt(np.sqrt(np.float32(counts[at]) / samples))
     return roots
 
 

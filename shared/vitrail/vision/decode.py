@@ -18,7 +18,7 @@ from PIL import ExifTags, Image
 from vitrail.errors import InputError, TooLargeError
 from vitrail.vision.color import DEEP_MODES, apply_profile, flatten, from_deep
 from vitrail.vision.containers import MAX_PIXELS, open_image
-from vitrail.vision.formats import explain_failure, recognize
+from vitrail.vision.formats import explain_failure, is_bare_jpeg, recognize
 
 ImageSource: TypeAlias = bytes | str | PathLike[str] | Image.Image
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -30,7 +30,7 @@ WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
 _THUMBNAIL_QUALITY = 75
 _LONGEST_SHRUNK_SIDE = 16_000  # Keeps a sliver of an image within what JPEG can hold.
-_STRIP_PIXELS = 2_000_000
+_STRIP_PIXELS = _SMALL_PIXELS = 2_000_000
 _JPEG_REDUCTIONS = (8, 4, 2)
 # For each EXIF orientation: transpose, then mirror left to right, then mirror top to bottom.
 _ORIENTATIONS = {
@@ -77,6 +77,8 @@ def decode(image: ImageSource, *, pixels: int | None = THUMBNAIL_PIXELS, box: Bo
     else:
         content = _read(Path(image)) if isinstance(image, str | PathLike) else bytes(image)
         name = recognize(content)
+        if name == "jpeg" and pixels and box == WHOLE and (picture := _from_bare_jpeg(content, pixels)):
+            return picture
     with _TURNS, warnings.catch_warnings():
         # Pillow warns about odd metadata and about sizes that we check ourselves.
         warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -125,6 +127,18 @@ def _read(path: Path) -> bytes:
         raise InputError("unreadable_file", f"Cannot read {path}: {error.strerror}.") from error
 
 
+def _from_bare_jpeg(content: bytes, pixels: int) -> Picture | None:
+    """The commonest file needs no Pillow, which takes a twentieth of the decoding time to open it."""
+    with suppress(ValueError):
+        if is_bare_jpeg(content):
+            height, width, colors, _ = simplejpeg.decode_jpeg_header(content)
+            if colors in ("YCbCr", "Gray") and 0 < width * height <= _SMALL_PIXELS:
+                size = _shrunk_size(width, height, pixels)
+                rgb = _decode_jpeg(content, width, height, _jpeg_reduction(width, height, size))
+                return Picture(resize_to(rgb, size), width, height, "jpeg")
+    return None
+
+
 def _render(image: Image.Image, content: bytes, name: str, pixels: int | None, box: Box) -> Picture:
     direct = bool(content) and (name == "jpeg" or _suits_opencv(image, content, name))
     if not direct:
@@ -143,8 +157,7 @@ def _render(image: Image.Image, content: bytes, name: str, pixels: int | None, b
 
     whole = None
     if direct and name == "jpeg":
-        fitting = (n for n in _JPEG_REDUCTIONS if (x1 - x0) / n > size[0] - 1 and (y1 - y0) / n > size[1] - 1)
-        whole = _reduced_jpeg(image, content, next(fitting, 1))
+        whole = _reduced_jpeg(image, content, _jpeg_reduction(x1 - x0, y1 - y0, size))
     elif direct:
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
         whole = cast(Pixels | None, cv2.imdecode(np.frombuffer(content, np.uint8), flags))
@@ -193,9 +206,21 @@ def _shrunk_size(width: int, height: int, pixels: int | None) -> tuple[int, int]
     # A size that JPEG decodes to directly saves the resize. All formats take it, so that they agree.
     for reduction in _JPEG_REDUCTIONS:
         size = math.ceil(width / reduction), math.ceil(height / reduction)
-        if 0.8 * pixels <= size[0] * size[1] <= pixels and max(size) <= _LONGEST_SHRUNK_SIDE:
+        if 0.7 * pixels <= size[0] * size[1] <= pixels and max(size) <= _LONGEST_SHRUNK_SIDE:
             return size
     return _size_for(width, height, pixels)
+
+
+def _jpeg_reduction(width: int, height: int, size: tuple[int, int]) -> int:
+    for reduction in _JPEG_REDUCTIONS:
+        if width / reduction > size[0] - 1 and height / reduction > size[1] - 1:
+            return reduction
+    return 1
+
+
+def _decode_jpeg(content: bytes, width: int, height: int, reduction: int) -> Pixels:
+    least = {"min_width": math.ceil(width / reduction), "min_height": math.ceil(height / reduction)}
+    return cast(Pixels, simplejpeg.decode_jpeg(content, **least))
 
 
 def _reduced_jpeg(image: Image.Image, content: bytes, reduction: int) -> Pixels | None:
@@ -203,10 +228,7 @@ def _reduced_jpeg(image: Image.Image, content: bytes, reduction: int) -> Pixels 
     width, height = image.size
     if image.mode != "CMYK":
         with suppress(ValueError):
-            rgb = simplejpeg.decode_jpeg(
-                content, min_width=math.ceil(width / reduction), min_height=math.ceil(height / reduction)
-            )
-            return cast(Pixels, rgb)
+            return _decode_jpeg(content, width, height, reduction)
     image.draft(None, (max(1, width // reduction), max(1, height // reduction)))
     return None
 

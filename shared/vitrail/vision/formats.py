@@ -32,6 +32,8 @@ _UNSUPPORTED = {
     "Camera raw": rb"....ftypcrx |FUJIFILMCCD|IIRO|IIU\0",
     "Video": rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI ",
 }
+# JFIF, a comment, the three kinds of table, and the header of a baseline or a progressive frame.
+_BARE_JPEG_MARKERS = {bytes([0xFF, kind]) for kind in (0xE0, 0xFE, 0xDB, 0xC4, 0xDD, 0xC0, 0xC2)}
 _HTML = re.compile(rb"<(!doctype\s+html|html|head|body|title|meta|script|h1|div)[\s>]", re.IGNORECASE)
 
 
@@ -54,6 +56,17 @@ def recognize(content: bytes) -> str:
     if not content:
         raise InputError("not_an_image", "The file is empty.")
     raise InputError("not_an_image", f"This is not an image. The supported formats are {SUPPORTED}.")
+
+
+def is_bare_jpeg(content: bytes) -> bool:
+    """Whether only tables come before the pixels, with no metadata that could turn or recolor them."""
+    position = 2
+    for _ in range(16):
+        marker = content[position : position + 2]
+        if marker not in _BARE_JPEG_MARKERS:
+            return marker == b"\xff\xda"
+        position += 2 + int.from_bytes(content[position + 2 : position + 4])
+    return False
 
 
 def tiff_tags(content: bytes) -> ImageFileDirectory_v2:

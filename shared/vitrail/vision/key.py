@@ -3,8 +3,6 @@
 The inner product of two keys is (1 - DEFAULT_COLOR) × structure cosine + DEFAULT_COLOR × color cosine.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,11 +12,6 @@ STRUCTURE_DIMENSIONS = 96
 DEFAULT_COLOR = 0.4
 
 Key = NDArray[np.float32]
-
-
-def join_parts(structure: NDArray[np.float32], color: NDArray[np.float32]) -> Key:
-    """The key with these two directions."""
-    return np.concatenate([_scaled(structure, 1 - DEFAULT_COLOR), _scaled(color, DEFAULT_COLOR)])
 
 
 def steer(key: Key, color: float) -> Key:
@@ -35,7 +28,3 @@ def steer(key: Key, color: float) -> Key:
 def part_scores(one: Key, other: Key) -> tuple[float, float]:
     """The structure cosine and the color cosine of two keys, each from -1 to 1."""
     return float(steer(one, 0) @ other), float(steer(one, 1) @ other)
-
-
-def _scaled(part: NDArray[np.float32], weight: float) -> NDArray[np.float32]:
-    return part * np.float32(math.sqrt(weight / max(float(part @ part), 1e-30)))

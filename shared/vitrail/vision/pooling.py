@@ -1,33 +1,30 @@
 """Two ways to sum up many samples in a vector of fixed length."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy import float32, uint32
+from numpy import float32, uint32, uint64
 from numpy.typing import NDArray
 
 from vitrail.vision.jit import kernel, summing_kernel
+from vitrail.vision.quads import load, quad, store
 
 Floats = NDArray[np.float32]
-Samples = NDArray[np.floating[Any]]
+Indexes = NDArray[np.int64]
 
 # Added to every variance. It keeps a blank image finite, and noise in a still channel from counting.
 _LEAST_VARIANCE = 0.01
 
 
-def histogram(weights: Samples, *axes: tuple[Samples, int]) -> Floats:
+@kernel
+def histogram(samples: Floats, bins: Indexes) -> Floats:
     """The square root of a joint histogram that sums to 1.
 
-    An axis is each sample's position, and a count of bins. Bins sit at positions 0, 1, 2... A sample is
-    shared between the two nearest, so that small shifts matter little.
+    The first row of `samples` holds their weights, and each other row their positions on one axis. An axis
+    has its `bins` at positions 0, 1, 2... A sample is shared between the two nearest, so that small shifts
+    matter little.
     """
-    positions, bins = zip(*axes, strict=True)
-    return _histogram(np.ascontiguousarray(weights, float32), np.array(positions, float32), np.array(bins))
-
-
-@kernel
-def _histogram(weights: Floats, positions: Floats, bins: NDArray[np.int64]) -> Floats:
+    count = samples.shape[1]
     offsets = np.zeros(1 << len(bins), uint32)
     length = 1
     for axis in range(len(bins)):
@@ -35,68 +32,88 @@ def _histogram(weights: Floats, positions: Floats, bins: NDArray[np.int64]) -> F
             offsets[corner + (1 << axis)] = offsets[corner] + length
         length *= bins[axis]
     # A row of shares for each corner of the box of bins around a sample.
-    shares = np.empty((len(offsets), len(weights)), float32)
-    first = np.zeros(len(weights), uint32)
-    total = 1e-9
-    for sample in range(len(weights)):
-        shares[0, sample] = weights[sample]
-        total += weights[sample]
-    fractions = np.empty(len(weights), float32)
+    shares = np.empty((len(offsets), count), float32)
+    first = np.zeros(count, uint32)
+    for sample in range(count):
+        shares[0, sample] = samples[0, sample]
+    fractions = np.empty(count, float32)
     for axis in range(len(bins)):
-        last, stride = float32(bins[axis] - 1.001), offsets[1 << axis]
-        for sample in range(len(weights)):
-            position = min(max(positions[axis, sample], float32(0)), last)
+        positions, last, stride = samples[axis + 1], float32(bins[axis] - 1.001), offsets[1 << axis]
+        for sample in range(count):
+            position = min(max(positions[sample], float32(0)), last)
             fractions[sample] = position - float32(np.int32(position))
             first[sample] += np.int32(position) * stride
         for corner in range(1 << axis):
             near, far = shares[corner], shares[corner + (1 << axis)]
-            for sample in range(len(weights)):
+            for sample in range(count):
                 far[sample] = near[sample] * fractions[sample]
                 near[sample] -= far[sample]
+    # Four corners go into a bin's own quad at once, and are handed to their bins at the end.
     counts = np.zeros(length, float32)
-    for sample in range(len(weights)):
-        for corner in range(len(offsets)):
-            counts[first[sample] + offsets[corner]] += shares[corner, sample]
-    for at in range(length):
-        counts[at] = math.sqrt(counts[at] / total)
+    for corner in range(0, len(offsets), 4):
+        a, b, c, d = shares[corner], shares[corner + 1], shares[corner + 2], shares[corner + 3]
+        gathered = np.zeros((length, 4), float32)
+        for sample in range(count):
+            at = first[sample]
+            store(gathered, at, load(gathered, at) + quad(a[sample], b[sample], c[sample], d[sample]))
+        for lane in range(4):
+            shifted = counts[offsets[corner + lane] :]
+            for start in range(len(shifted)):
+                shifted[start] += gathered[start, lane]
+    scale = float32(1) / (counts.sum() + float32(1e-9))
+    for index in range(length):
+        counts[index] = np.sqrt(counts[index] * scale)
     return counts
 
 
-def moments(*channels: Samples) -> Floats:
-    """How channels vary together: the Cholesky factor of their covariance, then their means.
-
-    Each argument is channels × samples; n channels in all give n (n + 3) / 2 numbers. The factor's diagonal
-    is taken in logarithms and its rows are scaled. That ranks images about as well as the matrix logarithm,
-    the usual way to compare covariances, and needs no eigenvectors.
-    """
-    return _moments(np.concatenate(channels, dtype=float32))
-
-
 @summing_kernel
-def _moments(channels: Floats) -> Floats:
-    count, samples = channels.shape
-    result = np.empty(count * (count + 3) // 2, float32)
-    factor = np.zeros((count, count))
+def moments(channels: Floats, chosen: Indexes, centered: bool) -> Floats:
+    """How some channels vary together: the Cholesky factor of their covariance, then their means.
+
+    `channels` is channels × samples, and n chosen ones give n (n + 3) / 2 numbers. The factor's diagonal is
+    taken in logarithms and its rows are scaled. That ranks images about as well as the matrix logarithm, the
+    usual way to compare covariances, and needs no eigenvectors.
+
+    Unless `centered`, each sample also counts negated. The means are then 0, and are left out.
+    """
+    count, samples = len(chosen), channels.shape[1]
+    triangle = count * (count + 1) // 2
+    result = np.empty(triangle + count * centered, float32)
+    # Zeros round off both sides, so that the products below need no loop for what is left over.
+    values = np.zeros((count + 3, (samples + 31) // 32 * 32), float32)
+    for row in range(count):
+        given, own, mean = channels[chosen[row]], values[row], float32(0)
+        if centered:
+            for sample in range(samples):
+                mean += given[sample]
+            mean /= float32(samples)
+            result[triangle + row] = mean / 3
+        for sample in range(samples):
+            own[sample] = given[sample] - mean
+
+    factor, products = np.zeros((count, count)), np.empty(count + 3)
     at = 0
     for row in range(count):
-        values = channels[row]
-        mean = values.sum() / float32(samples)
-        result[len(result) - count + row] = mean / 3
-        for sample in range(samples):
-            values[sample] -= mean
+        for column in range(0, row + 1, 4):
+            a = b = c = d = float32(0)
+            for place in range(uint64(values.shape[1])):
+                value = values[row, place]
+                a += value * values[column, place]
+                b += value * values[column + 1, place]
+                c += value * values[column + 2, place]
+                d += value * values[column + 3, place]
+            products[column], products[column + 1], products[column + 2], products[column + 3] = a, b, c, d
+        covariance = products[row] / samples
         for column in range(row + 1):
-            product = float32(0)
-            for sample in range(samples):
-                product += values[sample] * channels[column, sample]
-            rest = covariance = product / samples
+            rest = products[column] / samples
             for earlier in range(column):
                 rest -= factor[row, earlier] * factor[column, earlier]
             if column < row:
                 factor[row, column] = rest / factor[column, column]
-        own = factor[row, row] = math.sqrt(max(rest, 0) + _LEAST_VARIANCE)
-        scale = 1 / (6 * math.sqrt(own * math.sqrt(covariance + _LEAST_VARIANCE)))
+        diagonal = factor[row, row] = math.sqrt(max(rest, 0) + _LEAST_VARIANCE)
+        scale = 1 / (6 * math.sqrt(diagonal * math.sqrt(covariance + _LEAST_VARIANCE)))
         for column in range(row):
             result[at + column] = factor[row, column] * scale
-        result[at + row] = math.log(own) / 4
+        result[at + row] = math.log(diagonal) / 4
         at += row + 1
     return result

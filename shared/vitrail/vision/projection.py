@@ -1,37 +1,41 @@
 """The fitted map from features to the search key."""
 
+from collections.abc import Mapping
+from functools import cache
+
 import numpy as np
 
 from vitrail.vision.features import COLOR, STRUCTURE
-from vitrail.vision.jit import summing_kernel
-from vitrail.vision.key import Key, join_parts
+from vitrail.vision.key import DEFAULT_COLOR, KEY_DIMENSIONS, STRUCTURE_DIMENSIONS, Key
 from vitrail.vision.key_map import shipped_map
+from vitrail.vision.layers import Layer, layer, map_with_correction
 from vitrail.vision.pooling import Floats
 
+Network = tuple[Layer, Layer, Layer]
 
-def search_key(features: Floats, fitted: dict[str, Floats] | None = None) -> Key:
+
+def search_key(features: Floats, networks: tuple[Network, Network] | None = None) -> Key:
     """The key of a feature vector, under the shipped map unless another is given."""
-    fitted = fitted or shipped_map()
-    centered = features - fitted["mean"]
-    return join_parts(
-        _part(centered[STRUCTURE], fitted, "structure"), _part(centered[COLOR], fitted, "color")
-    )
+    structure, color = networks or _shipped_networks()
+    key = np.empty(KEY_DIMENSIONS, np.float32)
+    map_with_correction(features[STRUCTURE], structure, 1 - DEFAULT_COLOR, key[:STRUCTURE_DIMENSIONS])
+    map_with_correction(features[COLOR], color, DEFAULT_COLOR, key[STRUCTURE_DIMENSIONS:])
+    return key
 
 
-def _part(centered: Floats, fitted: dict[str, Floats], name: str) -> Floats:
-    """A linear reduction, then a linear map plus a correction from one layer of rectified units."""
-    reduced = _project(centered, fitted[f"{name}_reduce"])
-    hidden = np.maximum(_project(reduced, fitted[f"{name}_hidden"]) + fitted[f"{name}_bias"], 0)
-    return _project(reduced, fitted[f"{name}_direct"]) + _project(hidden, fitted[f"{name}_correction"])
+def networks_of(fitted: Mapping[str, Floats]) -> tuple[Network, Network]:
+    """From the arrays of a map file."""
+
+    def network(name: str, features: slice) -> Network:
+        return (
+            layer(fitted[f"{name}_reduce"], mean=fitted["mean"][features]),
+            layer(fitted[f"{name}_hidden"], fitted[f"{name}_bias"]),
+            layer(np.concatenate([fitted[f"{name}_direct"], fitted[f"{name}_correction"]])),
+        )
+
+    return network("structure", STRUCTURE), network("color", COLOR)
 
 
-@summing_kernel
-def _project(vector: Floats, matrix: Floats) -> Floats:
-    """`vector @ matrix`, without waking a BLAS thread pool in every worker."""
-    result = np.zeros(matrix.shape[1], np.float32)
-    for row in range(len(matrix)):
-        weight = vector[row]
-        if weight != 0:
-            for column in range(len(result)):
-                result[column] += weight * matrix[row, column]
-    return result
+@cache
+def _shipped_networks() -> tuple[Network, Network]:
+    return networks_of(shipped_map())

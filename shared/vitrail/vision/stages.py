@@ -3,23 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint32, uint64
+from numpy import float32, int16, int32, uint16, uint32, uint64
 from numpy.typing import NDArray
 
 from vitrail.vision.jit import kernel
+from vitrail.vision.quads import Quad, any_above, highest, load, lowest, quad, store
 
 OUTSIDE = -1
 
-# A packed cell has six lanes of 10 bits: 9 for a value, and a guard bit that catches carries.
-_LANE = uint64(511)
-_HALF_BITS = uint64(30)
-_HALF = uint64(sum(511 << 10 * lane for lane in range(3)))
-_GUARDS = uint64(sum(512 << 10 * lane for lane in range(6)))
-_TAKEN = _HALF | _HALF << _HALF_BITS
-_EMPTY = uint64(0)
-
 # The columns of a table of groups. Sizes and boxes count cells; BOTTOM and RIGHT lie just past the group.
 SIZE, GRAY, RED_GREEN, YELLOW_BLUE, TOP, LEFT, BOTTOM, RIGHT = range(8)
+
+_LARGEST_CLUSTER = 2**23  # The sums of its cells must fit 32 bits.
 
 # Once a round joins only one group in this many, a last round tries every touching pair instead of each
 # group's most alike neighbor. That keeps time linear and still leaves no flat shape in pieces.
@@ -60,145 +55,142 @@ def opponent_planes(rgb: NDArray[np.uint8]) -> NDArray[np.int16]:
 
 @kernel
 def pack_cells(cells: NDArray[np.int16], darkest: float, lightest: float) -> NDArray[np.uint64]:
-    """One word per cell, with a taken row below and a taken column to the right that stop growth.
-
-    The six lanes hold the three values and then their complements, so that a lane-wise maximum over cells
-    keeps both the highest and the lowest of each. A cell outside the sensitivity range is 0 and changes none.
-    """
+    """One word per cell: a 1 and the three values, in 16 bits each. Outside the sensitivity range it is 0."""
     _, rows, columns = cells.shape
-    words = np.full((rows + 1, columns + 1), _TAKEN, uint64)
-    for row in range(rows):
-        gray, red_green, yellow_blue, word = cells[0, row], cells[1, row], cells[2, row], words[row]
-        for at in range(columns):
-            half = uint64(gray[at] | (red_green[at] + 255) << 10 | (yellow_blue[at] + 255) << 20)
-            word[at] = (half | (half ^ _HALF) << _HALF_BITS) if darkest <= gray[at] <= lightest else _EMPTY
-    return words
+    planes, words = cells.reshape(3, rows * columns), np.empty(rows * columns, uint64)
+    gray, red_green, yellow_blue = planes[0], planes[1], planes[2]
+    least, most = int16(np.ceil(darkest)), int16(np.floor(lightest))
+    for at in range(len(words)):
+        word = uint64(uint16(red_green[at])) | uint64(uint16(yellow_blue[at])) << uint64(16)
+        word = uint64(1) | uint64(uint16(gray[at])) << uint64(16) | word << uint64(32)
+        words[at] = word if (least <= gray[at]) & (gray[at] <= most) else uint64(0)
+    return words.reshape(rows, columns)
 
 
 @kernel
-def _extend(
-    words: NDArray[np.uint64], extremes: uint64, start: uint64, stride: uint64, length: uint64
-) -> tuple[uint64, uint64]:
-    """The lane-wise maximum with a strip of cells, and how many of these are not empty."""
-    filled, end = uint64(0), start + stride * length
-    while start != end:
-        word = words[start]
-        larger = ((word | _GUARDS) - extremes) & _GUARDS
-        extremes ^= (extremes ^ word) & (larger - (larger >> uint64(9)))
-        filled += uint64(word != _EMPTY)
-        start += stride
-    return extremes, filled
-
-
-@kernel
-def _fits(extremes: uint64, allowed: uint64, size: uint64, cells: uint64, bounds: Bounds) -> bool:
-    # A value plus a complement is the spread plus 511, which reaches a guard bit if the spread is too wide.
-    if ((extremes & _HALF) + (extremes >> _HALF_BITS) - allowed) & _GUARDS:
-        return False
-    return bool(bounds.min_fill * np.int64(cells) <= np.int64(size) <= bounds.max_size)
-
-
-@kernel
-def grow_rectangles(packed: NDArray[np.uint64], bounds: Bounds) -> tuple[NDArray[np.int32], Groups]:
-    """Cover the microclusters with rectangles, using up `packed`. Returns its labels and the clusters."""
-    rows, pitch = uint64(packed.shape[0] - 1), uint64(packed.shape[1])
+def grow_rectangles(packed: NDArray[np.uint64], bounds: Bounds) -> tuple[NDArray[np.int32], Groups, Pairs]:
+    """Cover the microclusters with rectangles. Returns the cells' labels, the clusters and their contacts."""
+    rows, columns = uint64(packed.shape[0]), uint64(packed.shape[1])
     words = packed.reshape(packed.size)
-    labels = np.full(packed.size, OUTSIDE, np.int32)
+    cells = words.view(int16)
+    labels = np.empty(packed.shape, int32)
     groups = np.empty((packed.size, 8), float32)
-    tolerance, color = int(bounds.tolerance), int(bounds.color)
-    allowed = uint64(tolerance | color << 10 | color << 20)
+    pairs = np.empty((2 * packed.size + 1, 2), uint32)
+    solid = bounds.min_fill == 1
+    allowed = quad(0, int(bounds.tolerance), int(bounds.color), int(bounds.color))
+    largest = uint64(min(bounds.max_size, _LARGEST_CLUSTER))
     one = uint64(1)
+    # The latest rectangle in each column, and the row just below it. A wall stands at either side.
+    owner, floor = np.full(packed.shape[1] + 2, OUTSIDE, int32), np.zeros(packed.shape[1] + 2, uint32)
+    floor[0] = floor[-1] = rows
+    free = np.empty(len(floor), uint32)
 
-    count = uint64(0)
-    for top in range(rows):
-        corner = row_start = uint64(top) * pitch
-        while corner < row_start + pitch:
-            extremes = words[corner]
-            if extremes - one >= _TAKEN - one:  # empty or taken
-                corner += one
+    def extend(
+        low: Quad, high: Quad, total: Quad, start: uint64, stride: uint64, length: uint64, area: uint64
+    ) -> tuple[bool, tuple[Quad, Quad, Quad]]:
+        """Take in a strip of cells. In a solid rectangle, the first lane spreads if one of them is empty."""
+        end = start + stride * length
+        while True:
+            if solid or words[start]:
+                cell = load(cells, start)
+                low, high, total = lowest(low, cell), highest(high, cell), total + cell
+            start += stride
+            if start >= end:
+                break
+        fits = not any_above(high - low, allowed) and (
+            area <= largest if solid else bounds.min_fill * area <= total[SIZE] <= largest
+        )
+        return bool(fits), (low, high, total)
+
+    count = pair_count = uint64(0)
+    for row in range(packed.shape[0]):
+        top = uint64(row)
+        # Here and below, writing always and counting sometimes avoids a branch that cannot be foreseen.
+        free_count = turn = uint64(0)
+        for column in range(one, columns + one):
+            free[free_count] = column
+            free_count += uint64(floor[column] <= top)
+        while turn < free_count:
+            left = uint64(free[turn])
+            corner = top * columns + left - one
+            if not words[corner]:
+                owner[left] = OUTSIDE
+                turn += one
                 continue
-            height = width = size = one
+            low = high = total = load(cells, corner)
+            height = width = one
             can_widen = can_deepen = True
             while can_widen or can_deepen:
+                can_widen = can_widen and floor[left + width] <= top
                 if can_widen:
-                    grown, filled = _extend(words, extremes, corner + width, pitch, height)
-                    can_widen = _fits(grown, allowed, size + filled, (width + one) * height, bounds)
+                    area = (width + one) * height
+                    can_widen, grown = extend(low, high, total, corner + width, columns, height, area)
                     if can_widen:
-                        extremes, size, width = grown, size + filled, width + one
+                        (low, high, total), width = grown, width + one
+                can_deepen = can_deepen and bool(top + height < rows)
                 if can_deepen:
-                    grown, filled = _extend(words, extremes, corner + height * pitch, one, width)
-                    can_deepen = _fits(grown, allowed, size + filled, width * (height + one), bounds)
+                    area = width * (height + one)
+                    can_deepen, grown = extend(low, high, total, corner + height * columns, one, width, area)
                     if can_deepen:
-                        extremes, size, height = grown, size + filled, height + one
+                        (low, high, total), height = grown, height + one
 
-            gray = red_green = yellow_blue = uint64(0)
-            at, row_end = corner, corner + width
-            for _ in range(width * height):
-                word = words[at]
-                if word != _EMPTY:
-                    words[at], labels[at] = _TAKEN, count
-                gray += word & _LANE
-                red_green += word >> uint64(10) & _LANE
-                yellow_blue += word >> uint64(20) & _LANE
-                wraps = at + one == row_end
-                at += pitch - width + one if wraps else one
-                row_end += pitch if wraps else uint64(0)
-            left = corner - row_start
+            right, bottom = left + width, top + height
+            for beside in (left - one, right):
+                pairs[pair_count, 0], pairs[pair_count, 1] = owner[beside], count
+                pair_count += uint64((floor[beside] > top) & (owner[beside] != OUTSIDE))
+            last = int32(OUTSIDE)
+            for column in range(left, right):
+                above = owner[column]
+                pairs[pair_count, 0], pairs[pair_count, 1] = above, count
+                pair_count += uint64((above != last) & (above != OUTSIDE))
+                last, owner[column], floor[column] = above, count, bottom
+            size = float32(total[SIZE])
             groups[count, SIZE] = size
-            groups[count, GRAY] = float32(gray) / float32(size)
-            groups[count, RED_GREEN] = float32(red_green) / float32(size) - float32(255)
-            groups[count, YELLOW_BLUE] = float32(yellow_blue) / float32(size) - float32(255)
-            groups[count, TOP], groups[count, LEFT] = top, left
-            groups[count, BOTTOM], groups[count, RIGHT] = uint64(top) + height, left + width
+            for mean in (GRAY, RED_GREEN, YELLOW_BLUE):
+                groups[count, mean] = float32(total[mean]) / size
+            groups[count, TOP], groups[count, LEFT] = int32(top), int32(left - one)
+            groups[count, BOTTOM], groups[count, RIGHT] = int32(bottom), int32(right - one)
             count += one
-            corner += width
-    return labels.reshape(packed.shape), groups[:count].copy()
-
-
-@kernel
-def touching_pairs(grid: NDArray[np.int32]) -> Pairs:
-    """The labels on both sides of each straight stretch of border, from `grow_rectangles`' labels."""
-    pitch = uint64(grid.shape[1])
-    labels = grid.reshape(grid.size)
-    pairs = np.empty((2 * grid.size, 2), uint32)
-    count = uint64(0)
-    # Each stretch is noted at its last cell. Writing always and counting sometimes avoids a branch.
-    for at in range(uint64(grid.size - grid.shape[1] - 1)):
-        here, right = labels[at], labels[at + uint64(1)]
-        below, across = labels[at + pitch], labels[at + pitch + uint64(1)]
-        pairs[count, 0], pairs[count, 1] = here, right
-        count += uint64((here != right) & ((here | right) >= 0) & ((here != below) | (right != across)))
-        pairs[count, 0], pairs[count, 1] = here, below
-        count += uint64((here != below) & ((here | below) >= 0) & ((here != right) | (below != across)))
-    return pairs[:count]
+            turn += width
+        for column in range(columns):
+            labels[top, column] = owner[column + one] if packed[top, column] else OUTSIDE
+    return labels, groups[:count].copy(), pairs[:pair_count].copy()
 
 
 @kernel
 def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray[np.uint32], Groups, Pairs]:
     """Join touching parts. Returns each part's group, the table of groups, and the pairs that still touch."""
-    groups, pairs = parts.copy(), touching.copy()
-    count, pair_count = len(groups), len(pairs)
+    count, pair_count = len(parts), uint64(len(touching))
+    means, boxes = np.empty((count, 4), float32), np.empty((count, 4), float32)
+    for group in range(count):
+        store(means, group, load(parts, 2 * group))
+        store(boxes, group, load(parts, 2 * group + 1))
+    pairs = touching.copy()
     group_of_part = np.arange(count).astype(uint32)
-    leader = np.empty(count, uint32)
-    nearest = np.empty(count, uint64)
-    per_level = float32(1 / max(bounds.tolerance, 1e-3))
-    per_color = float32(1 / max(bounds.color, 1e-3))
+    leader, nearest = np.empty(count, uint32), np.empty(count, uint64)
+    per_level, per_color = 1 / max(bounds.tolerance, 1e-3), 1 / max(bounds.color, 1e-3)
+    scale = quad(0.0, per_level, per_color, per_color)
     shaped = bounds.min_fill > 0 or bounds.max_size < np.inf
-    nobody = uint64(2**64 - 1)
+    nobody, too_far = uint64(2**64 - 1), uint64(float32(1).view(uint32) + 1) << uint64(32)
+    least_size = float32(bounds.min_size)
+    trials = np.empty((max(count, len(pairs)) + 1, 2), uint32)
 
     def distance(one: uint32, other: uint32) -> float32:
-        y = (groups[one, GRAY] - groups[other, GRAY]) * per_level
-        a = (groups[one, RED_GREEN] - groups[other, RED_GREEN]) * per_color
-        b = (groups[one, YELLOW_BLUE] - groups[other, YELLOW_BLUE]) * per_color
-        return float32(y * y + a * a + b * b)
+        steps = (load(means, one) - load(means, other)) * scale
+        squares = steps * steps
+        return float32(squares[GRAY] + squares[RED_GREEN] + squares[YELLOW_BLUE])
+
+    def box_around(one: uint32, other: uint32) -> Quad:
+        first, second = load(boxes, one), load(boxes, other)
+        near, far = lowest(first, second), highest(first, second)
+        return quad(near[0], near[1], far[2], far[3])
 
     def misshapen(one: uint32, other: uint32) -> bool:
-        size = groups[one, SIZE] + groups[other, SIZE]
-        height = max(groups[one, BOTTOM], groups[other, BOTTOM]) - min(groups[one, TOP], groups[other, TOP])
-        width = max(groups[one, RIGHT], groups[other, RIGHT]) - min(groups[one, LEFT], groups[other, LEFT])
-        return bool(size > bounds.max_size or size < bounds.min_fill * height * width)
+        size, box = means[one, SIZE] + means[other, SIZE], box_around(one, other)
+        return bool(size > bounds.max_size or size < bounds.min_fill * (box[2] - box[0]) * (box[3] - box[1]))
 
     def root(group: uint32) -> uint32:
+        group = uint32(leader[leader[group]])  # Mostly that is all, so the loop's test is easy to foresee.
         while leader[group] != group:
             leader[group] = leader[leader[group]]
             group = leader[group]
@@ -208,25 +200,30 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
     while True:
         for group in range(count):
             leader[group], nearest[group] = group, nobody
-        # Positive floats sort like their bits, so one integer holds a distance and the neighbor it leads to.
-        for pair in range(0 if settled else pair_count):
+        # Sifting out the pairs worth trying takes no branch, and makes those of the joining easy to foresee.
+        tried = uint64(0)
+        for pair in range(pair_count):
             one, other = pairs[pair, 0], pairs[pair, 1]
             if shaped and misshapen(one, other):
                 continue
-            rank = uint64(float32(distance(one, other)).view(uint32)) << uint64(32)
-            nearest[one] = min(nearest[one], rank | uint64(other))
-            nearest[other] = min(nearest[other], rank | uint64(one))
+            apart = distance(one, other)
+            if settled:
+                trials[tried, 0], trials[tried, 1] = one, other
+                tried += uint64(apart <= 1)
+            else:
+                # Positive floats sort like their bits, so one integer holds a distance and its neighbor.
+                rank = uint64(float32(apart).view(uint32)) << uint64(32)
+                nearest[one] = min(nearest[one], rank | uint64(other))
+                nearest[other] = min(nearest[other], rank | uint64(one))
+        for group in range(0 if settled else count):
+            trials[tried, 0], trials[tried, 1] = group, uint32(nearest[group])
+            small = means[group, SIZE] < least_size
+            tried += uint64(nearest[group] < (nobody if small else too_far))
 
         absorbed = False
-        for turn in range(pair_count if settled else count):
-            if settled:
-                one, other = pairs[turn, 0], pairs[turn, 1]
-            elif nearest[turn] != nobody:
-                one, other = uint32(turn), uint32(nearest[turn])
-            else:
-                continue
-            one, other = root(one), root(other)
-            small = groups[one, SIZE] < bounds.min_size
+        for turn in range(tried):
+            one, other = root(trials[turn, 0]), root(trials[turn, 1])
+            small = means[one, SIZE] < least_size
             if (one == other) | ((distance(one, other) > 1) & (not small)):
                 continue
             if shaped and misshapen(one, other):
@@ -234,13 +231,12 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
             absorbed |= small
             one, other = min(one, other), max(one, other)
             leader[other] = one
-            groups[one, SIZE] += groups[other, SIZE]
-            share = groups[other, SIZE] / groups[one, SIZE]
-            for mean in range(GRAY, TOP):
-                groups[one, mean] += (groups[other, mean] - groups[one, mean]) * share
-            for side in range(TOP, BOTTOM):
-                groups[one, side] = min(groups[one, side], groups[other, side])
-                groups[one, side + 2] = max(groups[one, side + 2], groups[other, side + 2])
+            first, second = load(means, one), load(means, other)
+            size = first[SIZE] + second[SIZE]
+            share = second[SIZE] / size
+            mean = first + (second - first) * quad(share, share, share, share)
+            store(means, one, quad(size, mean[GRAY], mean[RED_GREEN], mean[YELLOW_BLUE]))
+            store(boxes, one, box_around(one, other))
 
         # A leader comes before its followers, so one pass turns leaders into new numbers.
         kept = uint32(0)
@@ -248,8 +244,8 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
             leads = leader[group] == group
             inherited = leader[leader[group]]
             leader[group] = kept if leads else inherited
-            for column in range(8):
-                groups[kept, column] = groups[group, column]
+            store(means, kept, load(means, group))
+            store(boxes, kept, load(boxes, group))
             kept = uint32(kept + leads)
         for part in range(len(parts)):
             group_of_part[part] = leader[group_of_part[part]]
@@ -259,6 +255,12 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
             pairs[kept_pairs, 0], pairs[kept_pairs, 1] = one, other
             kept_pairs += uint64(one != other)
         if settled:
-            return group_of_part, groups[:kept].copy(), pairs[:kept_pairs].copy()
+            break
         settled = (count - int(np.int64(kept))) * _SETTLED <= count and not absorbed
-        count, pair_count = int(np.int64(kept)), int(np.int64(kept_pairs))
+        count, pair_count = int(np.int64(kept)), kept_pairs
+
+    groups = np.empty((kept, 8), float32)
+    for group in range(len(groups)):
+        store(groups, 2 * group, load(means, group))
+        store(groups, 2 * group + 1, load(boxes, group))
+    return group_of_part, groups, pairs[:kept_pairs].copy()

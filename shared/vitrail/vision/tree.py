@@ -68,18 +68,20 @@ class Tree:
     def coefficients(self) -> Coefficients:
         rows, columns = self.rgb.shape[:2]
         if self.options.grid_step == (1, 1) and rows * columns < 2**24:
-            sizes = self.area_table[:, stages.SIZE].astype(np.float64)
+            sizes = self.area_table[:, stages.SIZE].astype(np.int64)
+            cells = pixels = int(sizes.sum())
         else:  # Cells at the edge may be partial, and float32 counts exactly only up to 2**24.
-            sizes = np.bincount(self.areas[self.microclusters]).astype(np.float64)
-        mean = float(sizes.sum()) / max(len(sizes), 1)
+            sizes = np.bincount(self.areas[self.microclusters])
+            cells, pixels = int(np.count_nonzero(self.cell_clusters >= 0)), int(sizes.sum())
+        areas = max(len(sizes), 1)
         return Coefficients(
-            MC=int(np.count_nonzero(self.cell_clusters >= 0)),
+            MC=cells,
             C=len(self.cluster_table),
             CR=len(self.region_table),
             IA=len(self.area_table),
             PX=rows * columns,
-            M=mean,
-            D=math.sqrt(np.square(sizes - mean).sum() / max(len(sizes), 1)),
+            M=pixels / areas,
+            D=math.sqrt(int(sizes.dot(sizes)) * areas - pixels**2) / areas,
         )
 
 
@@ -103,17 +105,17 @@ def decompose(image: ImageSource | Picture, options: Options | None = None, /, *
         options = Options.of(**options.model_dump() | changes)
     rgb = np.require(_working_rgb(image, options.working_pixels), np.uint8, ["C", "W"])
     planes = stages.opponent_planes(rgb)
+    of_clusters, of_regions, of_areas = _DEFAULT_BOUNDS if options is _DEFAULTS else _bounds(options)
     packed = stages.pack_cells(_cell_means(planes, options.grid_step), *options.gray_range)
-    grid, clusters = stages.grow_rectangles(packed, _bounds(options, "cluster"))
+    grid, clusters, contacts = stages.grow_rectangles(packed, of_clusters)
     del packed  # 8 bytes a cell, which matters at full resolution
-    contacts = stages.touching_pairs(grid)
-    region_of_cluster, regions, contacts = stages.join_groups(clusters, contacts, _bounds(options, "region"))
-    area_of_region, areas, contacts = stages.join_groups(regions, contacts, _bounds(options, "area"))
+    region_of_cluster, regions, contacts = stages.join_groups(clusters, contacts, of_regions)
+    area_of_region, areas, contacts = stages.join_groups(regions, contacts, of_areas)
     return Tree(
         rgb,
         options,
         planes,
-        grid[:-1, :-1],
+        grid,
         region_of_cluster,
         area_of_region,
         clusters,
@@ -121,9 +123,6 @@ def decompose(image: ImageSource | Picture, options: Options | None = None, /, *
         areas,
         contacts,
     )
-
-
-_DEFAULTS = Options()
 
 
 def _working_rgb(image: ImageSource | Picture, pixels: int | None) -> NDArray[np.uint8]:
@@ -146,16 +145,23 @@ def _cell_means(planes: NDArray[np.int16], step: tuple[int, int]) -> NDArray[np.
     return np.ascontiguousarray((sums + pixels // 2) // pixels, np.int16)
 
 
-def _bounds(options: Options, stage: str) -> Bounds:
+def _bounds(options: Options) -> list[Bounds]:
     values = vars(options)
     cell = math.prod(options.grid_step)
-    return Bounds(
-        tolerance=values[f"{stage}_tolerance"] * GRAY_LEVELS / 100,
-        color=values[f"{stage}_color"] * COLOR_LEVELS / 100,
-        min_fill=values[f"{stage}_min_fill"],
-        min_size=values.get(f"{stage}_min_size", 1) / cell,
-        max_size=(values[f"{stage}_max_size"] or math.inf) / cell,
-    )
+    return [
+        Bounds(
+            tolerance=values[f"{stage}_tolerance"] * GRAY_LEVELS / 100,
+            color=values[f"{stage}_color"] * COLOR_LEVELS / 100,
+            min_fill=values[f"{stage}_min_fill"],
+            min_size=values.get(f"{stage}_min_size", 1) / cell,
+            max_size=(values[f"{stage}_max_size"] or math.inf) / cell,
+        )
+        for stage in ("cluster", "region", "area")
+    ]
+
+
+_DEFAULTS = Options()
+_DEFAULT_BOUNDS = _bounds(_DEFAULTS)
 
 
 def _relabel(labels: Labels, parents: NDArray[np.uint32]) -> Labels:

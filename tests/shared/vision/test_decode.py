@@ -209,7 +209,7 @@ def test_damage_gives_a_picture_or_an_input_error(content, seed):
 @given(st.integers(1, 900), st.integers(1, 900), st.sampled_from(["jpeg", "bmp"]))
 def test_shrinking_keeps_the_aspect_and_never_enlarges(width, height, name):
     rows, columns, _ = decode(encoded(Image.new("RGB", (width, height)), name)).rgb.shape
-    assert min(width * height, 0.8 * THUMBNAIL_PIXELS) <= rows * columns <= 1.02 * THUMBNAIL_PIXELS
+    assert min(width * height, 0.7 * THUMBNAIL_PIXELS) <= rows * columns <= 1.02 * THUMBNAIL_PIXELS
     assert columns <= width
     assert abs(columns * height - rows * width) <= width + height
 

@@ -13,7 +13,8 @@ from PIL import Image
 from tests.support.scenes import encoded, scene
 
 import vitrail
-from vitrail.vision import patterns, pooling, projection, stages, windows
+from vitrail.vision import channels, layers, patterns, pooling, projection, stages, windows
+from vitrail.vision.describe import warm_up
 from vitrail.vision.features import features
 from vitrail.vision.key import DEFAULT_COLOR, KEY_DIMENSIONS, part_scores, steer
 
@@ -37,13 +38,16 @@ def test_a_description_agrees_with_the_decomposition():
     st.sampled_from([(0, 0), (255, 255), (0, 255), (245, 255)]),
 )
 def test_any_image_has_a_unit_key_and_compiles_nothing_new(shape, levels):
-    pixels = np.random.default_rng(0).choice(levels, (*shape, 3)).astype(np.uint8)
-    vector = key(Image.fromarray(pixels))
+    modules = channels, layers, patterns, pooling, stages, windows
+    kernels = [
+        value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)
+    ]
+    warm_up()
+    compiled = [len(kernel.signatures) for kernel in kernels]
+    vector = key(Image.fromarray(np.random.default_rng(0).choice(levels, (*shape, 3)).astype(np.uint8)))
     assert (vector.shape, vector.dtype) == ((KEY_DIMENSIONS,), np.float32)
     assert vector @ vector == pytest.approx(1)
-    for module in (patterns, pooling, projection, stages, windows):
-        kernels = [value for value in vars(module).values() if isinstance(value, Dispatcher)]
-        assert all(len(kernel.signatures) <= 1 for kernel in kernels)
+    assert [len(kernel.signatures) for kernel in kernels] == compiled
 
 
 @pytest.mark.parametrize("color", [0, 0.25, DEFAULT_COLOR, 1])

@@ -214,6 +214,19 @@ def test_regions_and_areas_are_connected_bounded_and_tabled(pixels, options):
 
 
 @settings(max_examples=40)
+@given(images(), any_options)
+def test_the_contacts_are_the_areas_that_touch(pixels, options):
+    tree = decomposed(pixels, **options)
+    touching = {
+        frozenset(pair)
+        for labels in (tree.areas, tree.areas.T)
+        for pair in zip(labels[1:].flat, labels[:-1].flat, strict=True)
+        if min(pair) >= 0 and pair[0] != pair[1]
+    }
+    assert set(map(frozenset, tree.area_contacts.tolist())) == touching
+
+
+@settings(max_examples=40)
 @given(images(), st.integers(1, 80))
 def test_only_an_isolated_area_is_below_the_least_size(pixels, least):
     tree = decomposed(pixels, area_min_size=least)
