@@ -1,6 +1,6 @@
 """Images a second from submit until the last is searchable, beside the floor and the peer.
 
-python -m bench.ingest DATA [--peer PYTHON] [--cases jpeg 12mp png webp slow]
+python -m bench.ingest DATA [--peer PYTHON] [--cases jpeg 12mp png webp slow] [--rounds 3]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import tempfile
 import time
 from multiprocessing import Pool
 from pathlib import Path
+from statistics import median
 
 from bench import corpus, hosts
 from bench.stacks import cpu_seconds, family, follow, fresh_stack
@@ -23,7 +24,7 @@ from vitrail.vision.decode import decode
 # The kind of image, how many, and the thread counts to try for the peer.
 CASES = {
     "jpeg": ("jpeg", 10_000, (4, 16, 64)),
-    "12mp": ("12mp", 300, (4,)),
+    "12mp": ("12mp", 300, (2, 4)),
     "png": ("png", 3000, (4, 16)),
     "webp": ("webp", 3000, (4, 16)),
     "slow": ("jpeg", 10_000, (128, 256)),
@@ -83,21 +84,42 @@ def floor(urls):
         print(f"  floor, fetch and decode only: {len(urls) / (time.perf_counter() - started):,.0f} images/s")
 
 
-def run(data, cases, peer_python=None):
+def compare(urls, files, peer_python, thread_counts, rounds):
+    """The two take turns, so that a slow spell of the machine hits both. The first round picks the threads."""
+    rates, peer_rates = [], []
+    for _ in range(rounds):
+        with fresh_stack() as stack:
+            read_into_cache(files)
+            rates.append(ours(stack, urls))
+        if peer_python:
+            read_into_cache(files)
+            best, threads = max((peer(peer_python, urls, threads), threads) for threads in thread_counts)
+            peer_rates.append(best)
+            thread_counts = [threads]
+    print(f"  medians: Vitrail {median(rates):,.0f}", end="" if peer_rates else "\n")
+    if peer_rates:
+        print(f", peer {median(peer_rates):,.0f}: {median(rates) / median(peer_rates):.2f} times")
+
+
+def read_into_cache(files):
+    """Or whoever goes first would wait for the host's disk."""
+    for file in files:
+        file.read_bytes()
+
+
+def run(data, cases, peer_python=None, rounds=1):
     for case in cases:
         kind, count, thread_counts = CASES[case]
         folder, names = corpus.crops(data / "web-photos", kind, count)
-        size = sum((folder / name).stat().st_size for name in names) / count
-        print(f"{case}: {count:,} images of {size / 1000:,.0f} kB")
+        files = [folder / name for name in names]
+        print(
+            f"{case}: {count:,} images of {sum(file.stat().st_size for file in files) / count / 1000:,.0f} kB"
+        )
         with hosts.slow_hosts(folder, 200, 0.2) if case == "slow" else hosts.nginx(folder) as bases:
             urls = hosts.spread(names, bases)
-            with fresh_stack() as stack:
-                rate = ours(stack, urls)
+            compare(urls, files, peer_python, thread_counts, rounds)
             if case != "slow":
                 floor(urls)
-            if peer_python:
-                best = max(peer(peer_python, urls, threads) for threads in thread_counts)
-                print(f"  Vitrail is {rate / best:.2f} times the peer")
 
 
 if __name__ == "__main__":
@@ -105,5 +127,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer", metavar="PYTHON", help="a Python that has the peer's packages")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    run(arguments.data, arguments.cases, arguments.peer)
+    run(arguments.data, arguments.cases, arguments.peer, arguments.rounds)

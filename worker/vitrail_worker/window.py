@@ -31,7 +31,7 @@ from vitrail_worker.transactions import transact
 _USUAL_SECONDS = 20
 _IDLE_SECONDS = 1
 _GRACE_SECONDS = 3
-_LONGEST_TICK = 0.2
+_SHORTEST_TICK, _LONGEST_TICK = 0.02, 0.2
 _STORE_EVERY = 0.4
 
 _log = logging.getLogger(__name__)
@@ -104,8 +104,10 @@ class _Window:
         )
 
     async def _pause(self) -> None:
+        # A window that has just run dry asks again soon: another may be about to hand in slots.
+        dry_for = _LONGEST_TICK if self._runs else time.monotonic() - self._busy_at
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._urgent.wait(), _LONGEST_TICK)
+            await asyncio.wait_for(self._urgent.wait(), min(max(dry_for, _SHORTEST_TICK), _LONGEST_TICK))
 
     async def _tick(self, *, claiming: bool) -> None:
         self._urgent.clear()
