@@ -80,7 +80,7 @@ def remove_crawl(context: Context, crawl_id: int) -> None:
     control.stop(context, crawl_id)
     delete_target(context, Target(crawl_id=crawl_id))
     with context.database.transaction() as cursor:
-        removal.delete_crawl(cursor, crawl_id)
+        crawls.delete(cursor, crawl_id)
 
 
 def delete_target(context: Context, target: Target) -> None:
@@ -98,9 +98,9 @@ def delete_target(context: Context, target: Target) -> None:
 def _remove_collection(context: Context, collection_id: int) -> None:
     while True:
         with context.database.transaction() as cursor:
-            if removal.delete_collection(cursor, collection_id):
+            if collections.delete(cursor, collection_id):
                 return
-            crawl_ids = removal.crawl_ids(cursor, collection_id)
+            crawl_ids = collections.crawl_ids(cursor, collection_id)
         for crawl_id in crawl_ids:
             remove_crawl(context, crawl_id)
 
@@ -127,7 +127,7 @@ def _as_host(text: str) -> str:
 def _digests(cursor: Cursor, url: str) -> tuple[str, ...]:
     if not url.startswith(("file:", "sample:")):
         return (url_digest(parse_url(url)),)
-    return tuple(url_digest(local_url(url, id_)) for id_ in removal.collection_ids(cursor) or [0])
+    return tuple(url_digest(local_url(url, id_)) for id_ in collections.ids(cursor) or [0])
 
 
 def _name(request: RemovalRequest) -> str:

@@ -38,9 +38,9 @@ def resume(context: Context, crawl_id: int) -> Crawl:
 
 def cancel(context: Context, crawl_id: int) -> Crawl:
     """What is indexed stays, and the rest is skipped."""
-    with _changing(context, crawl_id, "cancelled", only=("running", "paused", "cancelled")):
-        pass
-    stop(context, crawl_id)
+    with _changing(context, crawl_id, "cancelled", only=("running", "paused", "cancelled")) as (cursor, _):
+        _halt(cursor, crawl_id)
+    _purge(context, crawl_id)
     return get_crawl(context, crawl_id)
 
 
@@ -48,11 +48,8 @@ def stop(context: Context, crawl_id: int) -> None:
     """Cancel the crawl unless it has ended."""
     with context.database.transaction() as cursor:
         locks.hold_crawls(cursor, [crawl_id])
-        crawls.cancel(cursor, crawl_id)
-        queue.withdraw(cursor, crawl_id)
-    with context.database.transaction() as cursor:
-        queue.purge(cursor, crawl_id)
-        files.purge(cursor, crawl_id)
+        _halt(cursor, crawl_id)
+    _purge(context, crawl_id)
 
 
 def retry(context: Context, crawl_id: int, request: RetryRequest) -> Crawl:
@@ -66,6 +63,18 @@ def retry(context: Context, crawl_id: int, request: RetryRequest) -> Crawl:
             queue.open_lanes(cursor, crawl_id, by_origin)
     broker.wake_workers(context)
     return get_crawl(context, crawl_id)
+
+
+def _halt(cursor: Cursor, crawl_id: int) -> None:
+    crawls.cancel(cursor, crawl_id)
+    queue.withdraw(cursor, crawl_id)
+
+
+def _purge(context: Context, crawl_id: int) -> None:
+    """This can take long, so it holds no lock."""
+    with context.database.transaction() as cursor:
+        queue.purge(cursor, crawl_id)
+        files.purge(cursor, crawl_id)
 
 
 @contextmanager

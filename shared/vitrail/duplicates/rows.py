@@ -6,7 +6,7 @@ from typing import Any
 from vitrail.catalog.images import redacted
 from vitrail.context import Context
 from vitrail.duplicates.groups import finished_job
-from vitrail.store import duplicate_groups, removal
+from vitrail.store import collections, duplicate_groups
 from vitrail.tables import csv_chunks
 
 ADDED = ("outcome", "group", "keep", "reason", "line")
@@ -51,7 +51,7 @@ class Header:
 def rows_csv(context: Context, job_id: int) -> Iterator[bytes]:
     job = finished_job(context, job_id)
     with context.database.transaction() as cursor:
-        crawl_ids = removal.crawl_ids(cursor, job.collection_id)
+        crawl_ids = collections.crawl_ids(cursor, job.collection_id)
         header = Header(*duplicate_groups.list_columns(cursor, job))
         if not all(map(header.url_column, duplicate_groups.lists_in_use(cursor, crawl_ids))):
             header.add_url_column()

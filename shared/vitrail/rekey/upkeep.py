@@ -12,6 +12,7 @@ from vitrail.rekey.actions import SECONDS_TO_LIST
 from vitrail.search.upkeep import is_settled
 from vitrail.store import (
     catalog,
+    collections,
     crawls,
     duplicate_jobs,
     images,
@@ -20,7 +21,6 @@ from vitrail.store import (
     loading,
     locks,
     queue,
-    removal,
     segments,
     windows,
 )
@@ -74,7 +74,7 @@ def _follow_crawl(context: Context, building: Any) -> None:
     elif crawl.state in ("done", "cancelled"):
         remove_crawl(context, crawl.id)
         with context.database.transaction() as cursor:
-            removal.delete_collection(cursor, crawl.collection_id)
+            collections.delete(cursor, crawl.collection_id)
 
 
 def _list_urls(context: Context, building: Any) -> None:

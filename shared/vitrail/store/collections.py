@@ -50,6 +50,25 @@ def _taken(name: str) -> ConflictError:
     return ConflictError("collection_exists", f"There is already a collection {name!r}.")
 
 
+def delete(cursor: Cursor, collection_id: int) -> bool:
+    """Delete it unless it has a crawl, and say whether it is gone."""
+    cursor.execute("SELECT FROM collections WHERE id = %s FOR UPDATE", [collection_id])
+    if crawl_ids(cursor, collection_id):
+        return False
+    cursor.execute("DELETE FROM collections WHERE id = %s", [collection_id])
+    return True
+
+
+def ids(cursor: Cursor) -> list[int]:
+    cursor.execute("SELECT id FROM collections")
+    return [collection_id for (collection_id,) in cursor]
+
+
+def crawl_ids(cursor: Cursor, collection_id: int) -> list[int]:
+    cursor.execute("SELECT id FROM crawls WHERE collection_id = %s ORDER BY id", [collection_id])
+    return [crawl_id for (crawl_id,) in cursor]
+
+
 def listed(cursor: Cursor, name: str | None = None) -> list[CollectionRow]:
     """All collections, or the one with this name."""
     cursor.execute(

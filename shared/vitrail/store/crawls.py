@@ -5,7 +5,7 @@ from typing import Any
 
 from vitrail.crawls.models import CrawlOptions, ListSummary
 from vitrail.errors import NotFoundError
-from vitrail.store import rates
+from vitrail.store import locks, rates
 from vitrail.store.database import Cursor
 
 Counts = Counter[str]
@@ -117,6 +117,11 @@ def cancel(cursor: Cursor, crawl_id: int) -> None:
            WHERE id = %s AND state IN ('running', 'paused')""",
         [crawl_id],
     )
+
+
+def delete(cursor: Cursor, crawl_id: int) -> None:
+    locks.hold_crawls(cursor, [crawl_id])
+    cursor.execute("DELETE FROM crawls WHERE id = %s", [crawl_id])
 
 
 def pending_urls(cursor: Cursor) -> int:

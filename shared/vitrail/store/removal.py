@@ -99,30 +99,6 @@ def delete_rows(cursor: Cursor, keys: Sequence[RowKey]) -> None:
     _uncount(cursor, [row for row in deleted if not row.repeat])
 
 
-def collection_ids(cursor: Cursor) -> list[int]:
-    cursor.execute("SELECT id FROM collections")
-    return [collection_id for (collection_id,) in cursor]
-
-
-def crawl_ids(cursor: Cursor, collection_id: int) -> list[int]:
-    cursor.execute("SELECT id FROM crawls WHERE collection_id = %s ORDER BY id", [collection_id])
-    return [crawl_id for (crawl_id,) in cursor]
-
-
-def delete_crawl(cursor: Cursor, crawl_id: int) -> None:
-    locks.hold_crawls(cursor, [crawl_id])
-    cursor.execute("DELETE FROM crawls WHERE id = %s", [crawl_id])
-
-
-def delete_collection(cursor: Cursor, collection_id: int) -> bool:
-    """Delete it unless it has a crawl, and say whether it is gone."""
-    cursor.execute("SELECT FROM collections WHERE id = %s FOR UPDATE", [collection_id])
-    if crawl_ids(cursor, collection_id):
-        return False
-    cursor.execute("DELETE FROM collections WHERE id = %s", [collection_id])
-    return True
-
-
 def _uncount(cursor: Cursor, counted: Sequence[Any]) -> None:
     """Take deleted rows off their crawls' counts, unless a repeat of the URL is left to count instead."""
     if not counted:
