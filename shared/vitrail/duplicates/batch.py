@@ -11,7 +11,7 @@ from vitrail.context import Context
 from vitrail.duplicates import neighbors
 from vitrail.duplicates.grouping import form_groups
 from vitrail.duplicates.judge import Judge
-from vitrail.duplicates.neighbors import Among, Side
+from vitrail.duplicates.neighbors import Side, Wish
 from vitrail.store import duplicate_work, keys
 from vitrail.store.bulk import reach_by_key
 from vitrail.store.duplicate_work import Member, Outcome
@@ -76,8 +76,8 @@ class Batch:
         if not present:
             return {}
         probes = np.array([own[member.image_id].copy_key for member in present])
-        amongs = [Among(before=member.turn) for member in present]
-        near = neighbors.nearest(self._context, self._job, probes, amongs, _TWIN_CANDIDATES)
+        wishes = [Wish(probe, before=member.turn) for probe, member in enumerate(present)]
+        near = neighbors.nearest(self._context, self._job, probes, wishes, _TWIN_CANDIDATES)
         found = self._candidates(list(set(chain(*near))))
         return {
             member.image_id: [
@@ -95,12 +95,11 @@ class Batch:
             query = key_version(self._space.version).copy_query(picture)
             self.judge.recall([member.image_id])
             sides: list[Side] = ["own", "other"] if member.own and self._job.against_id else ["own"]
+            wishes = [Wish(probe, side) for side in sides for probe in range(len(query.probes))]
+            near = neighbors.nearest(self._context, self._job, query.probes, wishes, _CANDIDATES_PER_PROBE)
             for side in sides:
-                amongs = [Among(side)] * len(query.probes)
-                near = neighbors.nearest(
-                    self._context, self._job, query.probes, amongs, _CANDIDATES_PER_PROBE
-                )
-                found = self._candidates(list(set(chain(*near)) - {member.image_id}))
+                of_side = (ids for wish, ids in zip(wishes, near, strict=True) if wish.side == side)
+                found = self._candidates(list(set(chain(*of_side)) - {member.image_id}))
                 verdicts = []
                 for candidate in query.shortlist(list(found.values())):
                     verdicts.append(self.judge.copies(member.image_id, candidate))

@@ -5,6 +5,7 @@ of a small job are held in memory, and a large one uses the index.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -31,9 +32,10 @@ _held: dict[tuple[int, int, int], NDArray[np.void]] = {}
 Side = Literal["own", "other"]
 
 
-class Among(NamedTuple):
-    """The members that a search may return."""
+class Wish(NamedTuple):
+    """A probe, by its place in a list, and the members that it may return. Wishes can share a probe."""
 
+    probe: int
     side: Side | None = None
     before: int = _LAST_TURN
 
@@ -46,46 +48,53 @@ def release() -> None:
 
 
 def nearest(
-    context: Context, job: Any, probes: Floats, amongs: Sequence[Among], limit: int
+    context: Context, job: Any, probes: Floats, wishes: Sequence[Wish], limit: int
 ) -> list[list[int]]:
-    """For each probe, the nearest members that its `Among` admits. One stands for all its twins."""
+    """For each wish, the nearest members that it admits. One stands for all its twins."""
     if job.images <= MOST_IN_MEMORY:
         with context.database.transaction() as cursor:
             wanted = job.id, job.epoch, keys.active(cursor).copy.version
             if wanted not in _held:
                 release()
                 _held[wanted] = duplicate_work.latest_keys(cursor, job, _LAST_TURN, job.images, twins=False)
-        return _multiply(_held[wanted], probes, amongs, limit)
+        return _multiply(_held[wanted], probes, wishes, limit)
 
-    found = [_walk(context, job, probe, among)[:limit] for probe, among in zip(probes, amongs, strict=True)]
+    met = _walk(context, job, probes)
+    found = [
+        list(dict.fromkeys(one.twin_of or one.image_id for one in met[wish.probe] if wish.admits(one)))[
+            :limit
+        ]
+        for wish in wishes
+    ]
     if job.step != "collapsing":
         return found
     # In a crowd of placeholders, a walk may meet only later turns. A crowd also shows among the recent ones.
     with context.database.transaction() as cursor:
-        recent = duplicate_work.latest_keys(cursor, job, amongs[-1].before, _RECENT, twins=True)
-    return [[*far, *near] for far, near in zip(found, _multiply(recent, probes, amongs, limit), strict=True)]
+        recent = duplicate_work.latest_keys(cursor, job, wishes[-1].before, _RECENT, twins=True)
+    return [[*far, *near] for far, near in zip(found, _multiply(recent, probes, wishes, limit), strict=True)]
 
 
-def _walk(context: Context, job: Any, probe: Floats, among: Among) -> list[int]:
+def _walk(context: Context, job: Any, probes: Floats) -> list[list[Member]]:
+    """The members near each probe, nearest first."""
     with context.database.transaction() as cursor:
-        hits = Finder(cursor, keys.active(cursor).copy, Selection()).nearest(probe, _REACH, fill=False)
-        members = duplicate_work.members(cursor, job, [hit.image_id for hit in hits])
-    met = (members[hit.image_id] for hit in hits if hit.image_id in members)
-    return list(dict.fromkeys(member.twin_of or member.image_id for member in met if among.admits(member)))
+        finder = Finder(cursor, keys.active(cursor).copy, Selection())
+        near = [[hit.image_id for hit in finder.nearest(probe, _REACH, fill=False)] for probe in probes]
+        members = duplicate_work.members(cursor, job, list(set(chain(*near))))
+    return [[members[image_id] for image_id in ids if image_id in members] for ids in near]
 
 
-def _multiply(
-    table: NDArray[np.void], probes: Floats, amongs: Sequence[Among], limit: int
-) -> list[list[int]]:
-    found: list[list[int]] = []
+def _multiply(table: NDArray[np.void], probes: Floats, wishes: Sequence[Wish], limit: int) -> list[list[int]]:
+    found: list[list[int]] = [[] for _ in wishes]
     turns = np.ascontiguousarray(table["turn"][::-1])
     for start in range(0, len(probes), _PROBES_AT_ONCE):
-        block = slice(start, start + _PROBES_AT_ONCE)
-        for scores, among in zip(probes[block] @ table["key"].T, amongs[block], strict=True):
-            places = np.arange(len(table) - np.searchsorted(turns, among.before), len(table))
-            if among.side:
-                places = places[table[among.side][places]]
+        block = probes[start : start + _PROBES_AT_ONCE] @ table["key"].T
+        for wish, ids in zip(wishes, found, strict=True):
+            if not 0 <= wish.probe - start < len(block):
+                continue
+            places = np.arange(len(table) - np.searchsorted(turns, wish.before), len(table))
+            if wish.side:
+                places = places[table[wish.side][places]]
             if len(places) > limit:
-                places = places[np.argpartition(scores[places], -limit)[-limit:]]
-            found.append(table["id"][places].tolist())
+                places = places[np.argpartition(block[wish.probe - start][places], -limit)[-limit:]]
+            ids += table["id"][places].tolist()
     return found
