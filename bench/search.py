@@ -23,16 +23,17 @@ from bench.edits import EDITS, saved
 from bench.made_up_index import BATCH, MadeUpIndex, crops, mixtures, photos_in, placeholders
 from bench.stacks import follow, fresh_stack
 from PIL import Image
-from tests.support.stack import Stack
+from tests.support.stack import Stack, wait_for
 
 from vitrail.context import Context
 from vitrail.search.scores import weighted
 from vitrail.search.upkeep import is_settled, maintain
 from vitrail.settings import Settings
+from vitrail.store import keys, segments
 from vitrail.store.keys import as_stored
 from vitrail.vision.describe import describe
 
-PARTS = ("similar", "copies", "pages", "load", "duplicates", "crawls")
+PARTS = ("similar", "copies", "pages", "load", "duplicates", "crawls", "upkeep")
 PLANTED = 50
 CRAWLED = 10_000
 COLLECTIONS = ["rare", *(["tenth"] + ["main"] * 9) * 100][:1000]
@@ -102,7 +103,7 @@ def timed(label, action, arguments, judge=None):
 
 
 def time_similar(visitor, index, queries):
-    ids, keys, collections = index.ids, as_stored(index.keys), index.collections
+    ids, stored, collections = index.ids, as_stored(index.keys), index.collections
     query_keys = {content: describe(content).key for content in queries}
     cases = [
         ("no filter", {}, ids > 0),
@@ -118,7 +119,7 @@ def time_similar(visitor, index, queries):
     for content in queries:  # Fills PostgreSQL's cache, with other queries than the timed ones.
         visitor.found(content, box="0,0,0.7,0.7")
     for label, fields, passing in cases:
-        passing_ids, passing_keys = ids[passing], keys[passing]
+        passing_ids, passing_keys = ids[passing], stored[passing]
 
         def recall(content, found, fields=fields, ids=passing_ids, keys=passing_keys):
             scores = keys @ weighted(query_keys[content], fields.get("color"))
@@ -199,6 +200,7 @@ def time_crawls(stack, visitor, queries, data):
     folder, names = corpus.crops(data / "web-photos", "jpeg", 2 * CRAWLED)
     with hosts.nginx(folder) as bases:
         urls = hosts.spread(names, bases)
+        ingest.read_into_cache(folder / name for name in names)
         with fresh_stack() as empty:
             rates = [ingest.ours(one, urls[:CRAWLED]) for one in (empty, stack)]
         print(f"Ingest runs at {rates[1] / rates[0]:.0%} of its rate on an empty index.")
@@ -208,6 +210,28 @@ def time_crawls(stack, visitor, queries, data):
         follow(stack, crawl)
     for collection in ("default", "crawled"):
         stack.api.post("/removal", {"collection": collection})
+
+
+def time_upkeep(stack, context, visitor, queries, data):
+    """Take one index away, then search and crawl while a worker rebuilds it. The first build is killed."""
+    with context.database.session() as session:
+        space = keys.active(session).coefficient
+        for segment in segments.layout(session, space).segments:
+            segments.drop(session, space, segment)
+
+    def builders():
+        return stack.sql("SELECT pid FROM pg_stat_progress_create_index WHERE phase LIKE 'building%'")
+
+    [(killed,)] = wait_for(builders)
+    stack.sql(f"SELECT pg_terminate_backend({killed})")
+    wait_for(lambda: builders() not in ([], [(killed,)]))
+    timed("similar, while an index is built", visitor.found, queries)
+    folder, names = corpus.crops(data / "web-photos", "jpeg", CRAWLED // 2)
+    with hosts.nginx(folder) as bases:
+        ingest.ours(stack, hosts.spread(names, bases))
+    assert builders(), "the build ended before the crawl"
+    stack.api.post("/removal", {"collection": "default"})
+    settle(context)
 
 
 def time_duplicates(stack, photos):
@@ -250,6 +274,7 @@ def measure(stack, context, data, count, parts):
         "load": lambda: sustained_load(visitor, queries),
         "duplicates": lambda: time_duplicates(stack, photos[PLANTED:]),
         "crawls": lambda: time_crawls(stack, visitor, queries, data),
+        "upkeep": lambda: time_upkeep(stack, context, visitor, queries, data),
     }
     for part in parts:
         steps[part]()
