@@ -23,7 +23,7 @@ from vitrail.errors import UnavailableError
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "hunter2xyz"
-LARGE = jpeg(100) + bytes(2**20)  # waits in a temporary file
+LARGE = jpeg(100) + bytes(17 * 2**20)  # waits in a temporary file
 OTHER_PAGES = ["duplicates", "explore", "classes", "classes/table", "classes/rules"]
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from vitrail.net.urls import Url
 from vitrail.store.queue import Entry
 
-_IN_MEMORY = 256 * 1024
+_ALWAYS_IN_MEMORY = 256 * 1024
+_SPOOL_ABOVE = 16 * 2**20
 _START_NONE_ABOVE = 128 * 2**20
 _CUT_OFF_ABOVE = 2**30
 _NEVER_CUT_OFF_BELOW = 4 * 2**20
@@ -27,7 +28,7 @@ class Budget:
 
 
 class Download:
-    """A large body waits on disk, so that a window full of them needs no more memory than one."""
+    """Once the window holds much, large bodies wait on disk, so that many need no more memory than one."""
 
     def __init__(self, entry: Entry, budget: Budget, url: Url | None = None) -> None:
         self.entry = entry
@@ -37,13 +38,15 @@ class Download:
         self.charset: str | None = None
         self._budget = budget
         self.size = 0
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 - it outlives this call
+        self._file = tempfile.SpooledTemporaryFile()  # noqa: SIM115 - it outlives this call
 
     def write(self, chunk: bytes) -> None:
         if self.size > _NEVER_CUT_OFF_BELOW and self._budget.held - self.size > _CUT_OFF_ABOVE:
             raise CrowdedError
         self.size += len(chunk)
         self._budget.held += len(chunk)
+        if self.size > _ALWAYS_IN_MEMORY and self._budget.held > _SPOOL_ABOVE:
+            self._file.rollover()
         self._file.write(chunk)
         self._file.flush()  # A full disk must show now, while the URL can still be put back.
 

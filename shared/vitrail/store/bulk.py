@@ -2,7 +2,6 @@
 
 import csv
 import io
-import struct
 from collections.abc import Iterable, Sequence
 
 from vitrail.store.database import Cursor
@@ -39,13 +38,10 @@ def copy_csv(cursor: Cursor, target: str, rows: Iterable[Sequence[object]], *, n
 
 def copy_binary(cursor: Cursor, target: str, rows: Iterable[Sequence[bytes]]) -> None:
     """COPY values in PostgreSQL's binary form. Escaping a file as text costs more than storing it."""
-    stream = io.BytesIO()
-    stream.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
+    pieces = [b"PGCOPY\n\xff\r\n\0" + bytes(8)]
     for row in rows:
-        stream.write(struct.pack("!h", len(row)))
+        pieces.append(len(row).to_bytes(2))
         for value in row:
-            stream.write(struct.pack("!i", len(value)))
-            stream.write(value)
-    stream.write(struct.pack("!h", -1))
-    stream.seek(0)
+            pieces += len(value).to_bytes(4), value
+    stream = io.BytesIO(b"".join([*pieces, b"\xff\xff"]))
     cursor.copy_expert(f"COPY {target} FROM STDIN (FORMAT binary)", stream, size=_CHUNK_BYTES)

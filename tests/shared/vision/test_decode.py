@@ -13,6 +13,7 @@ from tests.support.scenes import encoded, scene
 
 from vitrail.errors import InputError, TooLargeError
 from vitrail.vision.decode import THUMBNAIL_PIXELS, decode, decode_thumbnail, encode_thumbnail, resize
+from vitrail.vision.formats import is_bare_jpeg
 
 FORMATS = ["jpeg", "png", "gif", "webp", "avif", "tiff", "bmp"]
 SCENE, SMALL = scene(0, (640, 480)), scene(1, (96, 64))
@@ -91,6 +92,27 @@ def test_orientation_is_applied_before_the_box(name, orientation):
     picture = decode(content, box=(0.25, 0, 0.5, 0.75))
     assert (picture.width, picture.height) == (width, height)
     assert difference(picture.rgb, upright[: height * 3 // 4, width // 4 : width // 2]) < 1
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_has_the_same_pixels_with_and_without_metadata(mode, progressive):
+    exif = Image.Exif()
+    exif[0x0131] = "an editor"
+    bare, tagged = (
+        encoded(SCENE.convert(mode), progressive=progressive, **extra) for extra in ({}, {"exif": exif})
+    )
+    assert (is_bare_jpeg(bare), is_bare_jpeg(tagged)) == (True, False)
+    assert np.array_equal(decode(bare).rgb, decode(tagged).rgb)
+
+
+def test_an_orientation_counts_even_behind_a_jpegs_tables():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    bare, segment = encoded(SMALL), exif.tobytes()
+    scan = bare.index(b"\xff\xda")
+    picture = decode(bare[:scan] + b"\xff\xe1" + (len(segment) + 2).to_bytes(2) + segment + bare[scan:])
+    assert (picture.height, picture.width) == SMALL.size
 
 
 def test_a_small_box_keeps_its_detail():
