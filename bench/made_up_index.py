@@ -37,16 +37,17 @@ def crops(photos, count, random):
     return described
 
 
-def placeholders(count, random):
+def notice(random):
     """One gray notice, each time with another small number in its corner."""
-    described = []
-    for number in random.integers(10**6, size=count):
-        image = Image.new("RGB", (400, 300), "#eee")
-        draw = ImageDraw.Draw(image)
-        draw.text((200, 150), "No image", "#888", anchor="mm", font_size=48)
-        draw.text((4, 286), str(number), "#ddd")
-        described.append(describe(image))
-    return described
+    image = Image.new("RGB", (400, 300), "#eee")
+    draw = ImageDraw.Draw(image)
+    draw.text((200, 150), "No image", "#888", anchor="mm", font_size=48)
+    draw.text((4, 286), str(random.integers(10**6)), "#ddd")
+    return image
+
+
+def placeholders(count, random):
+    return [describe(notice(random)) for _ in range(count)]
 
 
 def mixtures(real, count, random):

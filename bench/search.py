@@ -20,7 +20,7 @@ import numpy as np
 import urllib3
 from bench import corpus, hosts, ingest
 from bench.edits import EDITS, saved
-from bench.made_up_index import BATCH, MadeUpIndex, crops, mixtures, photos_in, placeholders
+from bench.made_up_index import BATCH, MadeUpIndex, crops, mixtures, notice, photos_in, placeholders
 from bench.stacks import follow, fresh_stack
 from PIL import Image
 from tests.support.stack import Stack, wait_for
@@ -102,9 +102,10 @@ def timed(label, action, arguments, judge=None):
     print(f"| {label} | {np.median(times):.0f} | {np.percentile(times, 99):.0f} | {recall} |", flush=True)
 
 
-def time_similar(visitor, index, queries):
+def time_similar(visitor, index, queries, textures, random):
     ids, stored, collections = index.ids, as_stored(index.keys), index.collections
-    query_keys = {content: describe(content).key for content in queries}
+    others = {"textures": textures, "placeholders": [saved(notice(random)) for _ in range(20)]}
+    query_keys = {content: describe(content).key for content in itertools.chain(queries, *others.values())}
     cases = [
         ("no filter", {}, ids > 0),
         ("`color=0`", {"color": 0}, ids > 0),
@@ -115,6 +116,7 @@ def time_similar(visitor, index, queries):
         ("metadata value with 2%", {"metadata": "brand=b7"}, ids % 50 == 7),
         ("word with 0.1%", {"q": "thing7"}, ids % 1000 == 7),
         ("word with 100%", {"q": "photo"}, ids > 0),
+        *((name, {}, ids > 0) for name in others),
     ]
     for content in queries:  # Fills PostgreSQL's cache, with other queries than the timed ones.
         visitor.found(content, box="0,0,0.7,0.7")
@@ -127,7 +129,8 @@ def time_similar(visitor, index, queries):
             # An image that ties with the twentieth is as right as that one.
             return (scores[np.isin(ids, found)] >= best[0] - 1e-5).sum() / len(best) if len(best) else 1
 
-        timed(f"similar, {label}", lambda content, f=fields: visitor.found(content, **f), queries, recall)
+        asked = others.get(label, queries)
+        timed(f"similar, {label}", lambda content, f=fields: visitor.found(content, **f), asked, recall)
     for fields in (
         {"orientation": "square"},
         {"min_width": 380},
@@ -261,6 +264,9 @@ def measure(stack, context, data, count, parts):
     with np.load(record) as arrays:
         index = SimpleNamespace(**arrays)
     queries = [path.read_bytes() for path in photos[PLANTED:]]
+    textures = [
+        saved(Image.open(path).convert("RGB").rotate(90)) for path in photos_in(data / "kth-tips")[::8]
+    ]
     planted = dict(zip(photos, index.ids[-PLANTED:].tolist(), strict=False))
 
     visitor = Visitor(stack.url)
@@ -268,7 +274,7 @@ def measure(stack, context, data, count, parts):
     print(f"{stack.api.get('/status')['database_bytes'] / len(index.ids) / 1000:.1f} kB stored an image.")
     print(f"\n| {len(index.ids):,} images | p50 ms | p99 ms | recall |\n|---|---|---|---|")
     steps = {
-        "similar": lambda: time_similar(visitor, index, queries),
+        "similar": lambda: time_similar(visitor, index, queries, textures, random),
         "copies": lambda: time_copies(visitor, planted, queries, random),
         "pages": lambda: time_the_rest(visitor, index, visitor.search(queries[0])["query"], random),
         "load": lambda: sustained_load(visitor, queries),

@@ -1,5 +1,6 @@
 """The keys nearest to a query, among the images that pass some filters."""
 
+import math
 from typing import NamedTuple
 
 from vitrail.store import segments
@@ -15,13 +16,24 @@ NARROW = 2_000
 _LEAST_TAKEN = 100  # A graph yields its keys only roughly in order, so more are taken than asked for.
 _LEAST_PASSING = 80  # Under a filter fewer will do, as they stand for a longer walk.
 _WIDEST_BEAM = 1_000  # pgvector's limit
-_LONGEST_WALK = 4_000  # Past this, comparing every passing image is quicker.
-_CROWD_SPREAD = 0.005
+_STEP_COST = 3  # A step of a walk takes as long as comparing at least this many passing images.
+_REACH_IN_TAIL = 4_000
+_PAGE, _CROWD_SPREAD = 20, 0.005
 
 
 class Hit(NamedTuple):
     distance: float
     image_id: int
+
+
+class _Walk(NamedTuple):
+    needed: int
+    """With fewer passing keys, the walk has failed."""
+    wanted: int
+    beam: int
+    """A graph yields this many keys at a time."""
+    reach: int
+    """The most keys that are tested."""
 
 
 class Finder:
@@ -59,43 +71,49 @@ class Finder:
         ((count, ids),) = self._cursor.fetchall()
         return ids if count <= NARROW else None
 
-    def _beam(self, part: Segment, taken: int) -> int:
+    def _beam(self, part: Segment, wanted: int) -> int:
         """How many candidates a graph search keeps. A larger graph needs more for the same recall."""
         if not part.keys:
-            return max(_WIDEST_BEAM, taken)
-        return max(taken, round(self._space.effort * 13 * part.keys**0.29))
+            return max(_WIDEST_BEAM, wanted)
+        return max(wanted, round(self._space.effort * 13 * part.keys**0.29))
 
     def _glance(self, query: str, part: Segment, limit: int) -> list[Hit]:
-        return self._walk(query, part, self._beam(part, limit), limit)
+        beam = self._beam(part, limit)
+        return self._walk(query, part, _Walk(limit, limit, beam, beam))
 
     def _search(self, query: str, part: Segment, limit: int) -> list[Hit]:
-        least = _LEAST_TAKEN if self._selection.takes_all else _LEAST_PASSING
-        taken = max(least, 2 * limit) if part.keys else limit
-        reach = self._beam(part, taken)
-        hits = self._walk(query, part, reach, taken)
-        if len(hits) < taken and len(hits) * _LONGEST_WALK >= taken * reach:
-            hits = self._walk(query, part, _LONGEST_WALK, taken)
-        elif part.keys and _is_crowd(hits):
-            hits = self._walk(query, part, reach, reach)
+        walk = self._plan(part, limit)
+        hits = self._walk(query, part, walk)
+        if part.keys and _is_crowd(hits):
+            hits = self._walk(query, part, _Walk(*[walk.beam] * 4))
             if _is_crowd(hits):
                 hits = []
-        if len(hits) >= taken:
+        if len(hits) >= walk.needed:
             return hits
         among = part.covers()
         if not self._selection.takes_all:
             among = f"image_id = ANY(ARRAY(SELECT * FROM ({self._selection.members()}) m WHERE {among}))"
         return self._compare_all(query, among, limit)
 
-    def _walk(self, query: str, part: Segment, reach: int, taken: int) -> list[Hit]:
-        """The first that pass among the `reach` nearest keys of a segment, or of the tail."""
-        if self._selection.takes_all:
-            reach = taken
+    def _plan(self, part: Segment, limit: int) -> _Walk:
+        if not part.keys:
+            return _Walk(limit, limit, self._beam(part, limit), max(_REACH_IN_TAIL, limit))
+        needed = 2 * limit
+        wanted = max(needed, _LEAST_TAKEN if self._selection.takes_all else _LEAST_PASSING)
+        beam = self._beam(part, wanted)
+        # A filter that needs a longer walk passes so few images that comparing them all is quicker.
+        return _Walk(needed, wanted, beam, max(beam, math.isqrt(needed * part.keys // _STEP_COST)))
+
+    def _walk(self, query: str, part: Segment, walk: _Walk) -> list[Hit]:
+        """The first keys that pass, in a segment or in the tail."""
         # The planner misjudges what a graph costs, so sorting is ruled out where there is one.
         plan = f"""SET LOCAL enable_sort = {not part.keys};
-                   SET LOCAL hnsw.ef_search = {min(self._beam(part, taken), _WIDEST_BEAM)}"""
+                   SET LOCAL hnsw.ef_search = {min(walk.beam, _WIDEST_BEAM)}"""
+        reach = walk.wanted if self._selection.takes_all else walk.reach
         nearest = self._by_distance(part.covers(), reach, exact=not part.keys)
-        passes = self._selection.passes("near.image_id")
-        return self._hits(f"{plan}; SELECT * FROM ({nearest}) near WHERE {passes} LIMIT {taken}", query)
+        if not self._selection.takes_all:
+            nearest = _passing(nearest, self._selection, walk)
+        return self._hits(f"{plan}; {nearest}", query)
 
     def _compare_all(self, query: str, among: str, limit: int) -> list[Hit]:
         return self._hits(f"SET LOCAL enable_sort = on; {self._by_distance(among, limit, exact=True)}", query)
@@ -104,16 +122,33 @@ class Finder:
         space = self._space
         # Without its cast, the column is one that no graph covers.
         column, order = ("key", "1, 2") if exact else (space.column, "1")
-        return f"""SELECT {column} {space.operator} %(query)s::halfvec, image_id FROM {space.table}
-                   WHERE version = {space.version} AND {among} ORDER BY {order} LIMIT {limit}"""
+        return f"""SELECT {column} {space.operator} %(query)s::halfvec AS distance, image_id
+                   FROM {space.table} WHERE version = {space.version} AND {among} ORDER BY {order} LIMIT {limit}"""
 
     def _hits(self, statement: str, query: str) -> list[Hit]:
         self._cursor.execute(statement, self._selection.values | {"query": query, "few": self._few})
         return sorted(map(Hit._make, self._cursor.fetchall()))
 
 
+def _passing(nearest: str, selection: Selection, walk: _Walk) -> str:
+    """Filter a walk. After one beam it gives up if too few pass, and after two the needed ones will do."""
+    needed, wanted, beam, reach = walk
+    # Only LIMIT can end a scan, so once the walk should stop, keys that do not pass count toward it too.
+    return f"""
+        WITH tested AS (
+            SELECT *, {selection.passes("near.image_id")} AS passes
+            FROM ({nearest}) near OFFSET 0),
+        counted AS (
+            SELECT *, count(*) OVER so_far AS step, count(*) FILTER (WHERE passes) OVER so_far AS passed
+            FROM tested WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)),
+        taken AS (
+            SELECT * FROM counted
+            WHERE passes OR step > {beam - wanted} AND passed * {reach} < {needed} * step
+                OR step > {2 * beam - wanted} AND passed >= {needed}
+            LIMIT {wanted})
+        SELECT distance, image_id FROM taken WHERE passes"""
+
+
 def _is_crowd(hits: list[Hit]) -> bool:
     """Thousands of near-identical images, such as placeholders, can fill a beam and hide better ones."""
-    return (
-        len(hits) >= _LEAST_PASSING and hits[-1].distance - hits[_LEAST_TAKEN // 5].distance < _CROWD_SPREAD
-    )
+    return len(hits) >= 2 * _PAGE and hits[-1].distance - hits[_PAGE].distance < _CROWD_SPREAD

@@ -110,6 +110,19 @@ def test_a_crowd_of_placeholders_hides_nothing(index, shelf):
     assert recall(index, stored, random_keys(2, 20, 0.15 * placeholder)) >= 0.95
 
 
+@pytest.mark.parametrize("share", [0.02, 0.06, 0.3])
+def test_a_thin_filter_keeps_its_recall_amid_a_crowd(index, shelf, share):
+    placeholder = 10 * random_keys(9, 1)[0]
+    keys = np.concatenate([random_keys(0, 2000), random_keys(1, 2000, placeholder, 0.002)])
+    stored = {}
+    for batch in np.split(np.random.default_rng(0).permutation(keys), 20):
+        stored |= add(shelf, batch[: round(share * len(batch))], collection="thin")
+        add(shelf, batch[round(share * len(batch)) :], collection="rest")
+    settle(index)
+    for queries in (random_keys(2, 8), random_keys(3, 8, 0.15 * placeholder)):
+        assert recall(index, stored, queries, collection="thin") >= 0.95
+
+
 def test_a_crowd_of_equal_keys_comes_in_the_order_of_ids(index, shelf):
     (key,) = random_keys(0, 1)
     ids = shelf.add_keys([key] * 600)

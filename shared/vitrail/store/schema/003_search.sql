@@ -23,9 +23,10 @@ CREATE INDEX list_rows_by_text ON list_rows USING gin (row_words(url, item, meta
 CREATE FUNCTION orientation(width integer, height integer) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN width > height THEN 'landscape' WHEN width < height THEN 'portrait' ELSE 'square' END;
 
-CREATE INDEX images_by_orientation ON images (orientation(width, height), id);
+-- Each lists the images that pass its filter without reading the table.
+CREATE INDEX images_by_orientation ON images (orientation(width, height), id) INCLUDE (width, height);
 CREATE INDEX images_by_format ON images (format, id);
-CREATE INDEX images_by_size ON images (width, height);
+CREATE INDEX images_by_size ON images (width, height) INCLUDE (id);
 
 -- Vacuuming an HNSW index is slower than building it, and can corrupt it before pgvector 0.8.4.
 -- Upkeep builds an index anew once many of its keys are gone.
