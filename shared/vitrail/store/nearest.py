@@ -123,7 +123,8 @@ class Finder:
         # Without its cast, the column is one that no graph covers.
         column, order = ("key", "1, 2") if exact else (space.column, "1")
         return f"""SELECT {column} {space.operator} %(query)s::halfvec AS distance, image_id
-                   FROM {space.table} WHERE version = {space.version} AND {among} ORDER BY {order} LIMIT {limit}"""
+                   FROM {space.table} WHERE version = {space.version} AND {among}
+                   ORDER BY {order} LIMIT {limit}"""
 
     def _hits(self, statement: str, query: str) -> list[Hit]:
         self._cursor.execute(statement, self._selection.values | {"query": query, "few": self._few})

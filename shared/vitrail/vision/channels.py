@@ -57,37 +57,28 @@ def window_channels(
     _scale(color_edges.reshape(-1), 1, channels[COLOR_EDGES[0] :].reshape(-1))
     _scale(groups.reshape(-1), 0.6, channels[GROUPS[0] :].reshape(-1))
 
-    fine = np.empty(count, float32)
-    for trait, (source, weight) in enumerate(
-        ((level, 0.3), (colors, 0.84 / 85), (upright, 0.75), (slanted, 0.75))
-    ):
-        second = float32(trait != 1)  # Gray has no steps to add up.
-        for at in range(count):
-            fine[at] = (source[0, at] + source[1, at] * second) * float32(weight)
-        _changes(fine, columns, channels[DOWNWARD[trait]], channels[RIGHTWARD[trait]])
+    fine = np.empty((4, count), float32)
+    for at in range(count):
+        fine[0, at] = (level[0, at] + level[1, at]) * float32(0.3)
+        fine[1, at] = colors[0, at] * float32(0.84 / 85)
+        fine[2, at] = (upright[0, at] + upright[1, at]) * float32(0.75)
+        fine[3, at] = (slanted[0, at] + slanted[1, at]) * float32(0.75)
+    for trait in range(4):
+        _changes(fine[trait], columns, channels[DOWNWARD[trait]], channels[RIGHTWARD[trait]])
     for change in (DOWNWARD, RIGHTWARD):
         for trait in range(2):
             signed, size = channels[change[trait]], channels[change[4 + trait]]
             for at in range(count):
                 size[at] = abs(signed[at])
 
-    rows, place, layout = count // columns, channels[PLACE[0] :], np.empty((5, count), float32)
-    for row in range(rows):
-        y = float32(2 * row + 1) / float32(rows) - float32(1)
-        for column in range(columns):
-            x, window = (
-                float32(2 * column + 1) / float32(columns) - float32(1),
-                uint64(row * columns + column),
-            )
-            place[0, window], place[1, window] = y * float32(0.7), y * y
-            place[2, window], place[3, window] = x * x, x * float32(0.7)
-            layout[0, window] = 1
-            layout[1, window], layout[2, window] = (
-                y * float32(2) + float32(1.5),
-                abs(x) * float32(3) - float32(0.5),
-            )
-            layout[3, window] = detail[window] * float32(1.2) - float32(0.5)
-            layout[4, window] = upright[1, window] * float32(1.5) + float32(1)
+    place, layout = channels[PLACE[0] :], np.empty((5, count), float32)
+    _places(count // columns, columns, place)
+    for at in range(count):
+        layout[0, at] = 1
+        layout[1, at] = place[0, at] * float32(2 / 0.7) + float32(1.5)
+        layout[2, at] = abs(place[3, at]) * float32(3 / 0.7) - float32(0.5)
+        layout[3, at] = detail[at] * float32(1.2) - float32(0.5)
+        layout[4, at] = upright[1, at] * float32(1.5) + float32(1)
     return channels, layout
 
 
@@ -154,6 +145,16 @@ def _by_direction(energies: Floats, ways: Floats) -> None:
                 light, dark = lights[at], darks[at]
                 lights[at] = (light + dark - float32(2) * explained * edges[at]) * (line / float32(2))
                 darks[at] = (light - dark) * polarity
+
+
+@kernel
+def _places(rows: int, columns: int, place: Floats) -> None:
+    for row in range(rows):
+        y = float32(2 * row + 1) / float32(rows) - float32(1)
+        for column in range(columns):
+            x, at = float32(2 * column + 1) / float32(columns) - float32(1), uint64(row * columns + column)
+            place[0, at], place[1, at] = y * float32(0.7), y * y
+            place[2, at], place[3, at] = x * x, x * float32(0.7)
 
 
 @kernel

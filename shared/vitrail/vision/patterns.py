@@ -11,7 +11,8 @@ _CONTRAST_LIMITS = np.array([3, 8, 18, 38, 80], int16)
 _CONTRASTS = len(_CONTRAST_LIMITS) + 1
 _SCATTERED = 9
 _CODES = (_SCATTERED + 1) * _CONTRASTS
-_FRAME, _ROOM = _CODES, 64
+_FRAME = _CODES  # The code of cells that do not count.
+_ROOM = 64
 
 
 @kernel

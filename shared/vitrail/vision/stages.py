@@ -171,6 +171,7 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
     per_level, per_color = 1 / max(bounds.tolerance, 1e-3), 1 / max(bounds.color, 1e-3)
     scale = quad(0.0, per_level, per_color, per_color)
     shaped = bounds.min_fill > 0 or bounds.max_size < np.inf
+    # Positive floats sort like their bits, so one integer holds a distance and the neighbor it leads to.
     nobody, too_far = uint64(2**64 - 1), uint64(float32(1).view(uint32) + 1) << uint64(32)
     least_size = float32(bounds.min_size)
     trials = np.empty((max(count, len(pairs)) + 1, 2), uint32)
@@ -211,7 +212,6 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
                 trials[tried, 0], trials[tried, 1] = one, other
                 tried += uint64(apart <= 1)
             else:
-                # Positive floats sort like their bits, so one integer holds a distance and its neighbor.
                 rank = uint64(float32(apart).view(uint32)) << uint64(32)
                 nearest[one] = min(nearest[one], rank | uint64(other))
                 nearest[other] = min(nearest[other], rank | uint64(one))

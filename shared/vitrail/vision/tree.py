@@ -93,7 +93,8 @@ def decompose(image: ImageSource | Picture, options: Options | None = None, /, *
 
     1. Clusters. In reading order, each free microcluster starts a rectangle, which grows right and down by
        turns while it stays within the cluster bounds.
-    2. Regions. In rounds, each group joins its most alike neighbor if their present means are close:
+    2. Regions. In rounds, each group joins its most alike neighbor if their means are close, both
+       when the round begins and at their turn:
        (brightness difference / tolerance)² + (color difference / color tolerance)² <= 1.
        A last round joins any touching pair that is still that close.
     3. Areas. Regions join by the same rule under looser bounds, and those below a least size are absorbed.
