@@ -10,7 +10,7 @@ from vitrail.net.failures import Blame, FetchError, from_status
 from vitrail.settings import Settings
 from vitrail.store.origins import Origin, host_of
 from vitrail.store.queue import Lane
-from vitrail_worker.allotment import MAX_SLOTS, allot
+from vitrail_worker.allotment import MAX_SLOTS, allot, run_length
 from vitrail_worker.politeness import Report, connections, learn
 from vitrail_worker.robots import opt_out
 
@@ -87,3 +87,11 @@ def test_a_host_whose_every_download_hangs_is_given_up():
 )
 def test_x_robots_tag(header, expected):
     assert opt_out([header], "vitrail") == expected
+
+
+def test_runs_on_a_quick_origin_start_short_and_grow():
+    origin, lengths = Origin("https://quick.example"), []
+    for _ in range(7):
+        lengths.append(run_length(origin))
+        origin = learn(origin, Report(answered=True, urls=1, seconds=0), NOW, SETTINGS)
+    assert lengths == [1, 4, 7, 15, 31, 63, 64]

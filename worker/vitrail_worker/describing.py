@@ -19,7 +19,8 @@ from vitrail_worker import retries
 from vitrail_worker.downloads import Budget, Download
 from vitrail_worker.isolation import Isolation, describe_or_die
 
-_BACKLOG = 48
+# What waits here no other worker can take, so it is limited in time as well as in number.
+_BACKLOG, _BACKLOG_SECONDS = 48, 0.15
 _SPELL_SECONDS = 0.05
 _SMALL_BYTES = 512 * 1024
 _REMEMBERED = 64
@@ -47,6 +48,7 @@ class Describer:
             asyncio.create_task(self._work(self._suspects, self._describe_isolated)),
         ]
         self._progress = asyncio.Event()
+        self._seconds_each = _BACKLOG_SECONDS / 8
         # Hosts answer many URLs with one placeholder.
         self._recent: dict[bytes, list[Description]] = {}
 
@@ -55,7 +57,7 @@ class Describer:
         return not self._backlog
 
     async def wait_for_room(self) -> None:
-        while self._ordinary.qsize() >= _BACKLOG or (self.budget.is_spent and self._backlog):
+        while self._has_enough() or (self.budget.is_spent and self._backlog):
             self._progress.clear()
             await self._progress.wait()
 
@@ -71,6 +73,10 @@ class Describer:
         await self._isolation.close()
         for download in self._backlog:
             download.close()
+
+    def _has_enough(self) -> bool:
+        waiting = self._ordinary.qsize()
+        return waiting >= _BACKLOG or waiting * self._seconds_each > _BACKLOG_SECONDS
 
     async def _work(
         self, waiting: asyncio.Queue[Download], describe: Callable[[Download], Awaitable[Result | Postponed]]
@@ -103,9 +109,13 @@ class Describer:
 
     async def _describe_here(self, download: Download) -> Result | Postponed:
         """A thread costs a small image too much, but keeps a large one from stalling downloads."""
+        started_at = time.monotonic()
         if download.size <= _SMALL_BYTES:
-            return self._describe(download)
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._describe, download)
+            outcome = self._describe(download)
+        else:
+            outcome = await asyncio.get_running_loop().run_in_executor(self._thread, self._describe, download)
+        self._seconds_each += (time.monotonic() - started_at - self._seconds_each) / 4
+        return outcome
 
     def _describe(self, download: Download) -> Result | Postponed:
         content = download.read()

@@ -10,6 +10,8 @@ from vitrail.store.queue import Lane
 LONGEST_WAIT = 900
 """Rather than wait longer than this for an origin, we say so and let the crawl end."""
 
+# One quick answer says nothing of the time to describe. Runs that start short leave URLs for other workers.
+_FIRST_PACE = 0.25
 _SETBACKS_BEFORE_DEAD = 3
 _STALLS_BEFORE_DEAD = 40
 # In units of the first wait before a retry.
@@ -71,7 +73,7 @@ def connections(origin: Origin, now: float, settings: Settings) -> int:
 def learn(origin: Origin, report: Report, now: float, settings: Settings) -> Origin:
     if report.urls:
         pace = max(report.seconds / report.urls, 1e-4)
-        origin = origin._replace(pace=(origin.pace + pace) / 2 if origin.pace else pace)
+        origin = origin._replace(pace=(origin.pace + pace) / 2 if origin.pace else max(pace, _FIRST_PACE))
     if report.crawl_delay is not None:
         origin = origin._replace(crawl_delay=report.crawl_delay)
     if report.answered:
