@@ -22,6 +22,7 @@ MOST_IN_MEMORY = 150_000
 
 _LAST_TURN = 2**63 - 1
 _REACH = 100
+_EFFORT = 0.4  # Half a search's: a job walks the index for every image, and can find a pair from either end.
 _RECENT = 2_000
 _PROBES_AT_ONCE = 32
 
@@ -77,7 +78,7 @@ def nearest(
 def _walk(context: Context, job: Any, probes: Floats) -> list[list[Member]]:
     """The members near each probe, nearest first."""
     with context.database.transaction() as cursor:
-        finder = Finder(cursor, keys.active(cursor).copy, Selection())
+        finder = Finder(cursor, keys.active(cursor).copy._replace(effort=_EFFORT), Selection())
         near = [[hit.image_id for hit in finder.nearest(probe, _REACH, fill=False)] for probe in probes]
         members = duplicate_work.members(cursor, job, list(set(chain(*near))))
     return [[members[image_id] for image_id in ids if image_id in members] for ids in near]

@@ -46,7 +46,7 @@ def spaces(version: int) -> Spaces:
     return Spaces(
         Space(SEARCH_KEYS, version, computed.dimensions, "<#>", "halfvec_ip_ops", 1),
         Space(COEFFICIENT_KEYS, version, len(KEY_NAMES), "<->", "halfvec_l2_ops", 0.4),
-        Space("copy_keys", version, computed.copy_dimensions, "<#>", "halfvec_ip_ops", 0.4),
+        Space("copy_keys", version, computed.copy_dimensions, "<#>", "halfvec_ip_ops", 0.8),
     )
 
 
