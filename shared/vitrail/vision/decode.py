@@ -30,7 +30,8 @@ WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
 _THUMBNAIL_QUALITY = 75
 _LONGEST_SHRUNK_SIDE = 16_000  # Keeps a sliver of an image within what JPEG can hold.
-_STRIP_PIXELS = _SMALL_PIXELS = 2_000_000
+_STRIP_PIXELS = 2_000_000
+_SMALL_PIXELS = 2_000_000  # Such an image is within every limit, and need not wait for its turn.
 _JPEG_REDUCTIONS = (8, 4, 2)
 # For each EXIF orientation: transpose, then mirror left to right, then mirror top to bottom.
 _ORIENTATIONS = {
