@@ -77,7 +77,7 @@ class _Window:
                 await self._tick(claiming=True)
                 await self._pause()
             closing_at = time.monotonic() + _GRACE_SECONDS
-            while not must_stop() and (not self._describer.is_idle or self._runs):
+            while not must_stop() and not self._is_idle:
                 if time.monotonic() > closing_at:
                     await self._cancel_runs()
                 await self._tick(claiming=False)
@@ -90,9 +90,13 @@ class _Window:
             counts = ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items()))
             _log.info("Settled URLs: %s.", counts, extra={"crawl": crawl_id})
 
+    @property
+    def _is_idle(self) -> bool:
+        return not self._runs and self._describer.is_idle
+
     def _is_over(self) -> bool:
         now = time.monotonic()
-        if self._runs or not self._describer.is_idle:
+        if not self._is_idle:
             self._busy_at = now
         age = now - self._opened_at
         # Closing would mean waiting for a slow download or wasting it, so the window works on meanwhile.
@@ -105,7 +109,7 @@ class _Window:
 
     async def _pause(self) -> None:
         # A window that has just run dry asks again soon: another may be about to hand in slots.
-        dry_for = _LONGEST_TICK if self._runs else time.monotonic() - self._busy_at
+        dry_for = time.monotonic() - self._busy_at if self._is_idle else _LONGEST_TICK
         with suppress(TimeoutError):
             await asyncio.wait_for(self._urgent.wait(), min(max(dry_for, _SHORTEST_TICK), _LONGEST_TICK))
 
@@ -126,8 +130,7 @@ class _Window:
             self._results += orders.failures
             self._busy_at = time.monotonic()
             self._urgent.set()
-        idle = not self._runs and self._describer.is_idle
-        if self._results and (idle or time.monotonic() - self._stored_at > _STORE_EVERY):
+        if self._results and (self._is_idle or time.monotonic() - self._stored_at > _STORE_EVERY):
             results, self._results, self._stored_at = self._results, [], time.monotonic()
             await self._store(results)
             for result in results:
@@ -199,7 +202,7 @@ class _Window:
             self._results.append(outcome)
         else:
             self._news.postponed.append(outcome)
-        if not self._runs and self._describer.is_idle:
+        if self._is_idle:
             self._urgent.set()
 
     async def _cancel_runs(self) -> None:
