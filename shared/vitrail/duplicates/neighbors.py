@@ -16,7 +16,7 @@ from vitrail.store import duplicate_work, keys
 from vitrail.store.duplicate_work import Member
 from vitrail.store.nearest import Finder
 from vitrail.store.selection import Selection
-from vitrail.vision.copy_key import Floats
+from vitrail.vision.pooling import Floats
 
 MOST_IN_MEMORY = 150_000
 
@@ -61,12 +61,7 @@ def nearest(
         return _multiply(_held[wanted], probes, wishes, limit)
 
     met = _walk(context, job, probes)
-    found = [
-        list(dict.fromkeys(one.twin_of or one.image_id for one in met[wish.probe] if wish.admits(one)))[
-            :limit
-        ]
-        for wish in wishes
-    ]
+    found = [_admitted(met[wish.probe], wish)[:limit] for wish in wishes]
     if job.step != "collapsing":
         return found
     # In a crowd of placeholders, a walk may meet only later turns. A crowd also shows among the recent ones.
@@ -82,6 +77,10 @@ def _walk(context: Context, job: Any, probes: Floats) -> list[list[Member]]:
         near = [[hit.image_id for hit in finder.nearest(probe, _REACH, fill=False)] for probe in probes]
         members = duplicate_work.members(cursor, job, list(set(chain(*near))))
     return [[members[image_id] for image_id in ids if image_id in members] for ids in near]
+
+
+def _admitted(members: Sequence[Member], wish: Wish) -> list[int]:
+    return list(dict.fromkeys(member.twin_of or member.image_id for member in members if wish.admits(member)))
 
 
 def _multiply(table: NDArray[np.void], probes: Floats, wishes: Sequence[Wish], limit: int) -> list[list[int]]:

@@ -54,7 +54,7 @@ def window_channels(
     for plane in range(1, 3):
         for at in range(count):
             channels[COLORS[plane], at] = _tint(colors[plane, at]) * float32(0.6)
-    _scale(color_edges.reshape(-1), 1, channels[COLOR_EDGES[0] :].reshape(-1))
+    _scale(color_edges.reshape(-1), 1.0, channels[COLOR_EDGES[0] :].reshape(-1))
     _scale(groups.reshape(-1), 0.6, channels[GROUPS[0] :].reshape(-1))
 
     fine = np.empty((4, count), float32)
@@ -94,7 +94,7 @@ def group_samples(
         cluster_shapes[1, at] = _LOG2[uint32(min(int(height), len(_LOG2) - 1))]
         cluster_shapes[2, at] = _LOG2[uint32(min(int(width), len(_LOG2) - 1))]
 
-    region_colors, area_colors = _colors(regions, 2.25, 4), _colors(areas, 3, 3)
+    region_colors, area_colors = _colors(regions, 2.25, 4.0), _colors(areas, 3.0, 3.0)
     area_shapes = np.empty((4, len(areas)), float32)
     for at in range(len(areas)):
         height, width = areas[at, BOTTOM] - areas[at, TOP], areas[at, RIGHT] - areas[at, LEFT]
@@ -113,7 +113,7 @@ def group_samples(
 
 
 @kernel
-def _colors(groups: Groups, bin_width: float, middle: int) -> Floats:
+def _colors(groups: Groups, bin_width: float, middle: float) -> Floats:
     samples = np.empty((4, len(groups)), float32)
     for at in range(len(groups)):
         for column in range(4):

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from vitrail.vision.copy_key import COLOR, LAYOUT, TEXTURE, Floats, copy_key
+from vitrail.vision.copy_key import COLOR, LAYOUT, TEXTURE, copy_key
 from vitrail.vision.decode import THUMBNAIL_PIXELS, Picture, Pixels, encode_thumbnail, resize
 from vitrail.vision.features import features
 from vitrail.vision.overlap import Matchable, Overlap, find_overlap
 from vitrail.vision.placement import place
+from vitrail.vision.pooling import Floats
 from vitrail.vision.signature import (
     content_box,
     gray_cells,

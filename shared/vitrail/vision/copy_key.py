@@ -7,18 +7,15 @@ everything but cropping. Mirroring and half turns change none of them much.
 
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy import uint32
-from numpy.typing import NDArray
 
 from vitrail.vision.decode import Pixels
 from vitrail.vision.jit import kernel
 from vitrail.vision.layers import Layer, layer, map_linearly
+from vitrail.vision.pooling import Floats
 from vitrail.vision.signature import cell_means, content_box
-
-Floats: TypeAlias = NDArray[np.float32]
 
 COPY_KEY_DIMENSIONS = 128
 TEXTURE, COLOR, LAYOUT = PARTS = slice(0, 52), slice(52, 100), slice(100, 128)

@@ -96,7 +96,9 @@ def features(tree: Tree) -> Floats:
     of_groups = group_samples(tree.cluster_table, tree.region_table, tree.area_table, tree.area_contacts)
     windows = measure_windows(tree)
     vector[BLOCKS["patterns"]] = count_patterns(windows.grays)
-    channels, layout = window_channels(*windows[:-1])
+    channels, layout = window_channels(
+        windows.columns, windows.energies, windows.color_edges, windows.colors, windows.groups
+    )
     for name, chosen in _MOMENTS.items():
         vector[BLOCKS[name]] = moments(channels, chosen, name != "slant")
     for (name, bins), samples in zip(_HISTOGRAMS.items(), (layout, *of_groups), strict=True):

@@ -18,7 +18,7 @@ _LEAST_VARIANCE = 0.01
 
 @kernel
 def histogram(samples: Floats, bins: Indexes) -> Floats:
-    """The square root of a joint histogram that sums to 1.
+    """The square root of a joint histogram, over two axes or more, that sums to 1.
 
     The first row of `samples` holds their weights, and each other row their positions on one axis. An axis
     has its `bins` at positions 0, 1, 2... A sample is shared between the two nearest, so that small shifts

@@ -48,6 +48,7 @@ def test_any_image_has_a_unit_key_and_compiles_nothing_new(shape, levels):
     assert (vector.shape, vector.dtype) == ((KEY_DIMENSIONS,), np.float32)
     assert vector @ vector == pytest.approx(1)
     assert [len(kernel.signatures) for kernel in kernels] == compiled
+    assert [kernel.__name__ for kernel in kernels if len(kernel.signatures) > 1] == []
 
 
 @pytest.mark.parametrize("color", [0, 0.25, DEFAULT_COLOR, 1])
