@@ -27,4 +27,5 @@ pytest_plugins = [
     "tests.support.stack",
     "tests.support.browser",
     "tests.support.shelf",
+    "tests.support.manual",
 ]
