@@ -5,7 +5,8 @@ Unlike pg_dump's output, this needs no program beside Vitrail and loads into an 
 
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from graphlib import TopologicalSorter
 from typing import IO
 
@@ -19,6 +20,12 @@ from vitrail.store.database import Cursor, Database
 
 Progress = Callable[[int, int, str], None]
 """Told the tables done, the tables in all, and the one in hand."""
+
+TRANSIENT = {
+    *("migrations", "workers", "fetch_rules"),  # These describe a deployment, not an index.
+    *("image_counts", "queries", "rankings", "ranking_arrays"),  # Caches.
+}
+"""The tables that a backup leaves out."""
 
 _MANIFEST = "manifest.json"
 _INCOMPRESSIBLE = {"thumbnails", "waiting_files"}
@@ -38,9 +45,11 @@ def write_backup(database: Database, file: IO[bytes], progress: Progress) -> Man
             """SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
                SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0"""
         )
-        steps, tables, rows = migrations.applied(cursor), _tables(cursor), {}
-        if not steps:
+        if not (steps := migrations.applied(cursor)):
             raise InputError("no_index", "This database holds no Vitrail index.")
+        # Where no table is marked as ours, too many is safer than too few. A restore loads only ours.
+        tables = _in_load_order(cursor, migrations.tables(cursor) or migrations.all_tables(cursor))
+        rows = {}
         for done, table in enumerate(tables):
             progress(done, len(tables), table)
             archive.compression = zipfile.ZIP_STORED if table in _INCOMPRESSIBLE else zipfile.ZIP_DEFLATED
@@ -59,35 +68,47 @@ def restore_backup(database: Database, file: IO[bytes], progress: Progress) -> M
             cursor.execute("SET LOCAL statement_timeout = 0")
             manifest = Manifest.model_validate_json(archive.read(_MANIFEST))
             tables = _make_room(cursor, manifest)
-            for done, table in enumerate(tables):
-                progress(done, len(tables), table)
-                _load(cursor, table, archive)
+            with _without_triggers(cursor, tables):
+                for table in reversed(tables):
+                    cursor.execute(f"DELETE FROM {table}")
+                for done, table in enumerate(tables):
+                    progress(done, len(tables), table)
+                    _load(cursor, table, archive)
             for sequence in _sequences(cursor, tables):
                 cursor.execute("SELECT setval(%s, %s)", [sequence, manifest.sequences[sequence]])
             migrations.apply(cursor)
-            cursor.execute(f"ANALYZE {', '.join(_tables(cursor))}")
+            cursor.execute(f"ANALYZE {', '.join(migrations.tables(cursor))}")
     except (zipfile.BadZipFile, zlib.error, KeyError, ValidationError, DataError, IntegrityError):
         raise _damaged() from None
     return manifest
 
 
 def _make_room(cursor: Cursor, manifest: Manifest) -> list[str]:
-    """Give the database the backup's schema with nothing in it, and return its tables."""
+    """Give the database the backup's schema, and return its tables. It must hold no index."""
     migrations.apply(cursor, manifest.migrations)
-    tables = _tables(cursor)
-    cursor.execute(f"LOCK {', '.join(tables)} IN EXCLUSIVE MODE; SELECT FROM collections LIMIT 1")
+    tables = _in_load_order(cursor, migrations.tables(cursor))
+    cursor.execute("LOCK collections IN EXCLUSIVE MODE; SELECT FROM collections LIMIT 1")
     if cursor.rowcount:
         raise ConflictError(
             "not_empty", "This database already holds an index. Restore into a new database or data folder."
         )
-    if migrations.applied(cursor) != manifest.migrations:
+    if not tables or migrations.applied(cursor) != manifest.migrations:
         raise ConflictError(
             "already_migrated",
             "The backup is of an earlier release. Restore it into a database without tables.",
         )
-    for table in reversed(tables):
-        cursor.execute(f"DELETE FROM {table}")
+    cursor.execute(f"LOCK {', '.join(tables)} IN EXCLUSIVE MODE")
     return tables
+
+
+@contextmanager
+def _without_triggers(cursor: Cursor, tables: list[str]) -> Iterator[None]:
+    """What a trigger would write is in the backup already. Foreign keys are still checked."""
+    for table in tables:
+        cursor.execute(f"ALTER TABLE {table} DISABLE TRIGGER USER")
+    yield
+    for table in tables:
+        cursor.execute(f"ALTER TABLE {table} ENABLE TRIGGER USER")
 
 
 def _load(cursor: Cursor, table: str, archive: zipfile.ZipFile) -> None:
@@ -98,14 +119,14 @@ def _load(cursor: Cursor, table: str, archive: zipfile.ZipFile) -> None:
             raise _damaged() from None
 
 
-def _tables(cursor: Cursor) -> list[str]:
-    """Each comes after those it refers to. Workers and their rules belong to a deployment, not an index."""
+def _in_load_order(cursor: Cursor, tables: list[str]) -> list[str]:
+    """Those that a backup holds, each after the ones that it refers to."""
     cursor.execute(
         """SELECT name, ARRAY(
                SELECT confrelid::regclass::text FROM pg_constraint
-               WHERE conrelid = to_regclass(name) AND contype = 'f' AND confrelid <> conrelid)
-           FROM unnest(%s) name WHERE to_regclass(name) IS NOT NULL""",
-        [sorted(migrations.lasting_tables() - {"workers", "fetch_rules"})],
+               WHERE conrelid = name::regclass AND contype = 'f' AND confrelid <> conrelid)
+           FROM unnest(%s::text[]) name""",
+        [[table for table in tables if table not in TRANSIENT]],
     )
     return list(TopologicalSorter(dict(cursor.fetchall())).static_order())
 

@@ -1,6 +1,5 @@
 """Bring a database to this release's schema: the files of `schema/`, in the order of their numbers."""
 
-import re
 from collections.abc import Iterable
 from importlib.resources import files
 
@@ -10,6 +9,8 @@ from vitrail.store.database import Cursor, Database
 from vitrail.store.requirements import prepare_server
 
 _STEPS = {int(step.name[:3]): step for step in (files("vitrail.store") / "schema").iterdir()}
+# The comment on each table that a step has made. It tells ours from other tables in the same schema.
+_MARK = "Vitrail"
 
 
 def migrate(database: Database) -> int:
@@ -28,7 +29,11 @@ def apply(cursor: Cursor, versions: Iterable[int] = _STEPS) -> int:
     )
     missing = sorted(_known(versions) - applied(cursor))
     for version in missing:
+        before = _tables_in_schema(cursor)
         cursor.execute(_STEPS[version].read_text("utf-8"))
+        for oid, table in _tables_in_schema(cursor).items():
+            if oid not in before:
+                cursor.execute(f"COMMENT ON TABLE {table} IS %s", [_MARK])
         cursor.execute("INSERT INTO migrations (version) VALUES (%s)", [version])
     return len(missing)
 
@@ -47,10 +52,27 @@ def applied(cursor: Cursor) -> set[int]:
     return _known(version for (version,) in cursor)
 
 
-def lasting_tables() -> set[str]:
-    """Every table that a step makes, but for the unlogged ones, which only hold what can be lost."""
-    steps = (step.read_text("utf-8") for step in _STEPS.values())
-    return {name for step in steps for name in re.findall(r"^CREATE TABLE (\w+)", step, re.MULTILINE)}
+def tables(cursor: Cursor) -> list[str]:
+    """The tables that the steps have made, under their present names. Release 0.1.0 marked none."""
+    cursor.execute(
+        "SELECT oid::regclass::text FROM unnest(%s::oid[]) oid WHERE obj_description(oid, 'pg_class') = %s",
+        [list(_tables_in_schema(cursor)), _MARK],
+    )
+    return sorted(name for (name,) in cursor)
+
+
+def all_tables(cursor: Cursor) -> list[str]:
+    """Every table in our schema that this user may read, whoever made it."""
+    return sorted(_tables_in_schema(cursor).values())
+
+
+def _tables_in_schema(cursor: Cursor) -> dict[int, str]:
+    cursor.execute(
+        """SELECT oid, oid::regclass::text AS name FROM pg_class
+           WHERE relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT')
+               AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = to_regclass('migrations'))"""
+    )
+    return dict(cursor.fetchall())
 
 
 def _known(versions: Iterable[int]) -> set[int]:
