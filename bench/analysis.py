@@ -50,7 +50,7 @@ def peak_megabytes():
 def measure(path):
     """In a fresh process, so that the peak is this image's. What loading the code takes is left out."""
     import vitrail
-    from vitrail.vision.reports import REPORTS
+    from vitrail.vision.analysis.reports import REPORTS
 
     def run(image):
         start = time.perf_counter()

@@ -17,33 +17,35 @@ from bench import corpus
 from bench.stacks import cpu_seconds, fresh_stack
 
 from vitrail.settings import Settings
-from vitrail.store import crawls, settling, windows
-from vitrail.store.database import Database
-from vitrail.store.images import DescribedFile
+from vitrail.store.catalog.indexing import DescribedFile
+from vitrail.store.crawl import crawls, results, sessions
+from vitrail.store.db.database import Database
 from vitrail.vision.describe import describe
-from vitrail_worker.politeness import Report
-from vitrail_worker.scheduling import News, exchange
+from vitrail_worker.crawl.politeness import OriginReport
+from vitrail_worker.crawl.scheduling import SessionReport, check_in
 
 
 def work(database_url, descriptions):
-    settings, news, described = Settings(), News(), cycle(descriptions)
+    settings, session_report, described = Settings(), SessionReport(), cycle(descriptions)
     with closing(Database(database_url)) as database:
         with database.transaction() as cursor:
-            window_id = windows.open_window(cursor, "bench", 60)
+            session_id = sessions.start(cursor, "bench", 60)
         while True:
             with database.transaction() as cursor:
-                runs = exchange(cursor, window_id, news, [], settings, claiming=True).runs
-                if not runs and not crawls.pending_urls(cursor):
+                batches = check_in(cursor, session_id, session_report, [], settings, claiming=True).batches
+                if not batches and not crawls.pending_urls(cursor):
                     return
-            news = News(freed_slots=[run.slot_id for run in runs])
-            news.reports |= {run.origin.name: Report(answered=True, urls=1, seconds=0.001) for run in runs}
+            session_report = SessionReport(freed_permits=[batch.permit_id for batch in batches])
+            session_report.origins |= {
+                batch.origin.name: OriginReport(answered=True, urls=1, seconds=0.001) for batch in batches
+            }
             results = [
-                settling.Result(entry, "indexed", file=DescribedFile(os.urandom(32), 50_000, next(described)))
-                for run in runs
-                for entry in run.entries
+                results.Result(entry, "indexed", file=DescribedFile(os.urandom(32), 50_000, next(described)))
+                for batch in batches
+                for entry in batch.entries
             ]
             with database.transaction() as cursor:
-                settling.settle(cursor, window_id, results)
+                results.save(cursor, session_id, results)
 
 
 def run(data, count):

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 import vitrail
-from vitrail.vision.coefficients import KEY_NAMES, log_coefficients
+from vitrail.vision.key.coefficient_key import KEY_NAMES, log_coefficients
 
 SIDE = 384  # Photos are brought to this longer side first, so that a blur is equally strong for all.
 CLEAR_BLUR = "blur, sigma 2"

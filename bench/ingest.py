@@ -85,7 +85,7 @@ def floor(urls):
 
 
 def compare(urls, files, peer_python, thread_counts, rounds):
-    """They take turns, so that a slow spell of the machine hits both. The first round picks the threads."""
+    """They take turns, so that a slow moment of the machine hits both. The first round picks the threads."""
     rates, peer_rates = [], []
     for _ in range(rounds):
         with fresh_stack() as stack:

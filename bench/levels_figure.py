@@ -5,8 +5,8 @@ import argparse
 from PIL import Image, ImageDraw, ImageFont
 
 import vitrail
-from vitrail.vision.draw import draw_level
-from vitrail.vision.drawings import draw
+from vitrail.crawls.sample_images import draw
+from vitrail.vision.analysis.draw import draw_level
 
 PANEL = (412, 316)
 GAP, CAPTION = 10, 34

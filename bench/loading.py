@@ -18,9 +18,9 @@ from bench.stacks import fresh_stack, largest_megabytes
 from tests.support.stack import VITRAIL, wait_for
 
 from vitrail.settings import Settings
-from vitrail.store import windows
-from vitrail.store.database import Database
-from vitrail_worker.scheduling import News, exchange
+from vitrail.store.crawl import sessions
+from vitrail.store.db.database import Database
+from vitrail_worker.crawl.scheduling import SessionReport, check_in
 
 SHARD_ROWS = 250_000
 
@@ -39,17 +39,17 @@ def write_list(folder, urls, parquet):
 
 
 def claim_milliseconds(stack):
-    """The median of a worker's exchange that claims URLs, each rolled back."""
+    """The median of a worker's check_in that claims URLs, each rolled back."""
     times = []
     with closing(Database(stack.database_url)) as database:
         for _ in range(50):
             with database.transaction() as cursor:
                 cursor.execute("UPDATE crawls SET state = 'running' WHERE state = 'paused'")
-                window_id, started = windows.open_window(cursor, "bench", 60), time.perf_counter()
-                orders = exchange(cursor, window_id, News(), [], Settings(), claiming=True)
+                session_id, started = sessions.start(cursor, "bench", 60), time.perf_counter()
+                assignments = check_in(cursor, session_id, SessionReport(), [], Settings(), claiming=True)
                 times.append((time.perf_counter() - started) * 1000)
                 cursor.connection.rollback()
-    return statistics.median(times), sum(len(run.entries) for run in orders.runs)
+    return statistics.median(times), sum(len(run.entries) for run in assignments.batches)
 
 
 def run(data, count, parquet):
@@ -83,7 +83,7 @@ def run(data, count, parquet):
         )
 
         stack.api.post(f"/crawls/{large['id']}/pause")
-        wait_for(lambda: not stack.sql("SELECT 1 FROM windows"))
+        wait_for(lambda: not stack.sql("SELECT 1 FROM crawl_sessions"))
         print("claiming takes {:.1f} ms for {} URLs".format(*claim_milliseconds(stack)))
 
 

@@ -9,8 +9,8 @@ import os
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vitrail.store import images
-from vitrail.vision.copy_key import PARTS
+from vitrail.store.catalog import indexing
+from vitrail.vision.copies.copy_key import PARTS
 from vitrail.vision.decode import decode
 from vitrail.vision.describe import describe
 from vitrail.vision.key import STRUCTURE_DIMENSIONS
@@ -87,9 +87,9 @@ class MadeUpIndex:
         self._crawls = {}
 
     def add(self, descriptions, collections):
-        files = [images.DescribedFile(os.urandom(32), 50_000, one) for one in descriptions]
+        files = [indexing.DescribedFile(os.urandom(32), 50_000, one) for one in descriptions]
         with self.database.transaction() as cursor:
-            by_digest = images.add(cursor, files)
+            by_digest = indexing.add_images(cursor, files)
             ids = [by_digest[file.digest] for file in files]
             rows = io.StringIO()
             csv.writer(rows).writerows(

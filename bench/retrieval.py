@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from vitrail.errors import InputError
-from vitrail.vision.coefficients import coefficient_key
-from vitrail.vision.features import BLOCKS, features
 from vitrail.vision.key import steer
-from vitrail.vision.key_map import shipped_map
-from vitrail.vision.projection import search_key
-from vitrail.vision.tree import decompose
+from vitrail.vision.key.coefficient_key import coefficient_key
+from vitrail.vision.key.features import BLOCKS, features
+from vitrail.vision.key.key_map import shipped_map
+from vitrail.vision.key.projection import search_key
+from vitrail.vision.tree.decomposition import decompose
 
 
 def precision(scores, classes):

@@ -26,14 +26,14 @@ from PIL import Image
 from tests.support.stack import Stack, wait_for
 
 from vitrail.context import Context
+from vitrail.search.index_builder import is_up_to_date, maintain
 from vitrail.search.scores import weighted
-from vitrail.search.upkeep import is_settled, maintain
 from vitrail.settings import Settings
-from vitrail.store import keys, segments
-from vitrail.store.keys import as_stored
+from vitrail.store.index import keys, segments
+from vitrail.store.index.keys import as_stored
 from vitrail.vision.describe import describe
 
-PARTS = ("similar", "copies", "pages", "load", "duplicates", "crawls", "upkeep")
+PARTS = ("similar", "copies", "pages", "load", "duplicates", "crawls", "build")
 PLANTED = 50
 CRAWLED = 10_000
 COLLECTIONS = ["rare", *(["tenth"] + ["main"] * 9) * 100][:1000]
@@ -48,7 +48,7 @@ def fill(context, data, count, random):
     stream = mixtures(crops(photos_in(data / "kth-tips"), min(textures, 2_000), random), textures, random)
     while batch := list(itertools.islice(stream, BATCH)):
         index.add(batch, ["textures"] * len(batch))
-    settle(context)
+    build_indexes(context)
 
     real = crops(photos_in(data / "caltech101", data / "corel1k"), min(photos, 16_000), random)
     streams = mixtures(real, photos, random), mixtures(placeholders(min(blanks, 500), random), blanks, random)
@@ -58,16 +58,16 @@ def fill(context, data, count, random):
     return index
 
 
-def settle(context):
+def build_indexes(context):
     """Wait until the product has built its indexes, lending a hand in case it has no worker."""
     started = time.monotonic()
-    time.sleep(11)  # Upkeep holds back until images have stopped pouring in.
-    with context.database.session() as session:
+    time.sleep(11)  # The index builder waits until images have stopped pouring in.
+    with context.database.autocommit() as session:
         session.execute("VACUUM ANALYZE")  # As autovacuum would, within minutes.
-    while not is_settled(context):
+    while not is_up_to_date(context):
         maintain(context)
         time.sleep(1)
-    print(f"The indexes settled after {time.monotonic() - started:.0f} s.", flush=True)
+    print(f"The indexes were built after {time.monotonic() - started:.0f} s.", flush=True)
 
 
 class Visitor:
@@ -215,9 +215,9 @@ def time_crawls(stack, visitor, queries, data):
         stack.api.post("/removal", {"collection": collection})
 
 
-def time_upkeep(stack, context, visitor, queries, data):
+def time_build(stack, context, visitor, queries, data):
     """Take one index away, then search and crawl while a worker rebuilds it. The first build is killed."""
-    with context.database.session() as session:
+    with context.database.autocommit() as session:
         space = keys.active(session).coefficient
         for segment in segments.layout(session, space).segments:
             segments.drop(session, space, segment)
@@ -234,7 +234,7 @@ def time_upkeep(stack, context, visitor, queries, data):
         ingest.ours(stack, hosts.spread(names, bases))
     assert builders(), "the build ended before the crawl"
     stack.api.post("/removal", {"collection": "default"})
-    settle(context)
+    build_indexes(context)
 
 
 def time_duplicates(stack, photos):
@@ -260,7 +260,7 @@ def measure(stack, context, data, count, parts):
         made = fill(context, data, count, random)
         made.add([describe(path) for path in photos[:PLANTED]], ["main"] * PLANTED)
         np.savez(record, ids=made.ids, keys=made.keys, collections=made.collections)
-    settle(context)
+    build_indexes(context)
     with np.load(record) as arrays:
         index = SimpleNamespace(**arrays)
     queries = [path.read_bytes() for path in photos[PLANTED:]]
@@ -280,7 +280,7 @@ def measure(stack, context, data, count, parts):
         "load": lambda: sustained_load(visitor, queries),
         "duplicates": lambda: time_duplicates(stack, photos[PLANTED:]),
         "crawls": lambda: time_crawls(stack, visitor, queries, data),
-        "upkeep": lambda: time_upkeep(stack, context, visitor, queries, data),
+        "build": lambda: time_build(stack, context, visitor, queries, data),
     }
     for part in parts:
         steps[part]()

@@ -13,9 +13,9 @@ from skimage.segmentation import felzenszwalb
 
 from vitrail.vision.decode import decode, encode_thumbnail
 from vitrail.vision.describe import describe, warm_up
-from vitrail.vision.features import features
-from vitrail.vision.projection import search_key
-from vitrail.vision.tree import decompose
+from vitrail.vision.key.features import features
+from vitrail.vision.key.projection import search_key
+from vitrail.vision.tree.decomposition import decompose
 
 
 def milliseconds(step, inputs):

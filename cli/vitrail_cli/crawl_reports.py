@@ -14,8 +14,8 @@ _GROUPS_SHOWN = 10
 def wait_for_crawl(client: Client, crawl: Any) -> Any:
     """Show progress until the crawl has ended."""
     with progress("Indexing", crawl["total"]) as update:
-        news = follow(client, f"/crawls/{crawl['id']}", crawl, is_unfinished)
-        for crawl in news:
+        updates = follow(client, f"/crawls/{crawl['id']}", crawl, is_unfinished)
+        for crawl in updates:
             pace = "paused" if crawl["state"] == "paused" else f"{crawl['rate']:,.0f}/s"
             update(crawl["total"] - crawl["pending"], crawl["total"], f"{pace}, {crawl['failed']:,} failed")
     return crawl

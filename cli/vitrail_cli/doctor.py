@@ -17,8 +17,8 @@ from vitrail import __version__, broker, disk, fetch_rules, status
 from vitrail.context import Context
 from vitrail.errors import VitrailError
 from vitrail.settings import Settings
-from vitrail.store import requirements
-from vitrail.store.migrations import require_current
+from vitrail.store.db import requirements
+from vitrail.store.db.migrations import require_current
 from vitrail_cli.stack.parts import joined_settings
 from vitrail_cli.variables import variables
 

@@ -23,8 +23,8 @@ level_option = click.option(
 def wait_for_job(client: Client, job: Any) -> Any:
     """Show progress until the job is done. Raises if it stops before that."""
     with progress("Finding duplicates") as update:
-        news = follow(client, f"/duplicates/{job['id']}", job, is_unfinished)
-        for job in news:
+        updates = follow(client, f"/duplicates/{job['id']}", job, is_unfinished)
+        for job in updates:
             update(
                 job["step_done"],
                 job["step_total"] or None,

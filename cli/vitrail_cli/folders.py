@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vitrail.errors import InputError
-from vitrail.vision.formats import recognize
+from vitrail.vision.decode.formats import recognize
 from vitrail.wording import counted
 
 UNREADABLE = "unreadable"

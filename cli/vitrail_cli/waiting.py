@@ -13,7 +13,7 @@ _SECONDS_TO_COME_BACK = 120
 
 
 def follow(client: Client, path: str, work: Any, goes_on: Callable[[Any], bool]) -> Iterator[Any]:
-    """Yield news of long work for as long as it goes on, sitting out a restart of the server."""
+    """Yield the state of long work for as long as it goes on, sitting out a restart of the server."""
     answered_at = time.monotonic()
     while goes_on(work):
         time.sleep(_POLL_SECONDS)

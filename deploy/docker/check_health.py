@@ -15,7 +15,7 @@ def worker_reports() -> bool:
     """A worker's name is its host's and a random ending."""
     from vitrail.context import Context
     from vitrail.settings import load_settings
-    from vitrail.store import workers
+    from vitrail.store.monitoring import workers
     from vitrail_cli.secret_files import read_secret_files
 
     read_secret_files()

@@ -5,7 +5,7 @@ metadata:
   name: vitrail-worker
 spec:
   scaleTargetRef: { name: vitrail-worker }
-  minReplicaCount: 1 # workers also do the upkeep
+  minReplicaCount: 1 # workers also run the periodic tasks
   maxReplicaCount: 16
   triggers:
     - type: postgresql

@@ -37,7 +37,7 @@ groups:
         for: 20m
         labels: {severity: warning}
         annotations:
-          summary: Workers are alive but settle no URL. See the workers page.
+          summary: Workers are alive but finish no URL. See the workers page.
 
       - alert: VitrailMostUrlsFail
         expr: >-

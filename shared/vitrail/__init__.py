@@ -7,16 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vitrail.vision.analysis import analyze
+    from vitrail.vision.analysis.image_analysis import analyze
     from vitrail.vision.describe import describe
-    from vitrail.vision.tree import decompose
+    from vitrail.vision.tree.decomposition import decompose
 
 __all__ = ["analyze", "decompose", "describe"]
 __version__ = "0.1.0"
 
 _MODULES = {
-    "analyze": "vitrail.vision.analysis",
-    "decompose": "vitrail.vision.tree",
+    "analyze": "vitrail.vision.analysis.image_analysis",
+    "decompose": "vitrail.vision.tree.decomposition",
     "describe": "vitrail.vision.describe",
 }
 

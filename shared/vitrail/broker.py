@@ -11,7 +11,8 @@ from redis.exceptions import RedisError
 
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
-from vitrail.store import windows
+from vitrail.store.crawl import sessions
+from vitrail.store.monitoring import workers
 
 CRAWL_TASK = "vitrail.crawl"
 REKEY_TASK = "vitrail.rekey"
@@ -60,7 +61,7 @@ def facts(context: Context) -> dict[str, Any]:
 
 def call_idle_processes(context: Context) -> None:
     with context.database.transaction() as cursor:
-        idle = windows.live_processes(cursor) - windows.count(cursor)
+        idle = workers.live_processes(cursor) - sessions.count(cursor)
     if idle > 0:
         fill_queue(context, CRAWL_TASK, idle)
 

@@ -7,7 +7,7 @@ from pydantic import SecretStr
 
 from vitrail.errors import InputError
 from vitrail.settings import Settings
-from vitrail.store.database import Database
+from vitrail.store.db.database import Database
 
 
 class Context:

@@ -4,7 +4,7 @@ from typing import Any
 
 from vitrail.context import Context
 from vitrail.settings import FETCH_RULES, Settings, variable
-from vitrail.store import workers
+from vitrail.store.monitoring import workers
 
 Rules = dict[str, Any]
 

@@ -8,7 +8,8 @@ from prometheus_client.registry import Collector
 from vitrail import broker, disk, fetch_rules
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
-from vitrail.store import catalog, images, workers
+from vitrail.store.catalog import images
+from vitrail.store.monitoring import activity, workers
 
 
 class Metrics(Collector):
@@ -33,21 +34,21 @@ class Metrics(Collector):
             yield _gauge("disk_free_bytes", "Room on PostgreSQL's disk.", free)
 
     def _from_database(self) -> list[Metric]:
-        settled = CounterMetricFamily("vitrail_urls", "URLs that workers have settled.", labels=["outcome"])
+        finished = CounterMetricFamily("vitrail_urls", "URLs that workers have finished.", labels=["outcome"])
         with self._context.database.transaction() as cursor:
-            activity, alive = catalog.activity(cursor), workers.alive(cursor)
+            figures, alive = activity.read(cursor), workers.alive(cursor)
             published, troubles = workers.published_rules(cursor), workers.troubles(cursor)
             stored = images.rough_count(cursor)
             for outcome, count in workers.tallies(cursor).items():
-                settled.add_metric([outcome], count)
+                finished.add_metric([outcome], count)
         differing = sum(bool(fetch_rules.differences(worker.rules, published)) for worker in alive)
         return [
-            settled,
-            _gauge("pending_urls", "URLs that running crawls have yet to settle.", activity["pending"]),
-            _gauge("running_crawls", "Crawls that are running.", activity["running_crawls"]),
+            finished,
+            _gauge("pending_urls", "URLs that running crawls have yet to finish.", figures["pending"]),
+            _gauge("running_crawls", "Crawls that are running.", figures["running_crawls"]),
             _gauge("images", "Exact up to 20,000, and PostgreSQL's running count beyond.", stored),
-            _gauge("database_bytes", "The size of the database.", activity["database_bytes"]),
-            _gauge("worker_processes", "Worker processes that are alive.", activity["workers"]),
+            _gauge("database_bytes", "The size of the database.", figures["database_bytes"]),
+            _gauge("worker_processes", "Worker processes that are alive.", figures["workers"]),
             _gauge("busy_processes", "Worker processes that are crawling.", sum(one.busy for one in alive)),
             _gauge("differing_workers", "Workers whose fetch rules are not the web server's.", differing),
             _gauge("worker_troubles", "Distinct obstacles that workers report.", len(troubles)),

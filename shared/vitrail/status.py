@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 from vitrail import __version__, broker, disk, fetch_rules
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
-from vitrail.store import crawls, windows, workers
+from vitrail.store.crawl import crawls
+from vitrail.store.monitoring import workers
 from vitrail.wording import counted
 
 NO_WORKER = "No worker is running. Start one with `vitrail worker`."
@@ -27,7 +28,7 @@ class Worker(BaseModel):
 
 class Fleet(BaseModel):
     workers: list[Worker]
-    pending: int = Field(description="URLs that running crawls have yet to settle.")
+    pending: int = Field(description="URLs that running crawls have yet to finish.")
     allow_private: list[str] = Field(description="The non-public networks that workers are told to allow.")
     problems: list[str] = Field(description="What is wrong, and how to mend it.")
 
@@ -71,7 +72,7 @@ def troubles(context: Context) -> list[str]:
 def require_ready(context: Context) -> None:
     """Raise unless PostgreSQL and Redis answer and a worker is alive."""
     with context.database.transaction() as cursor:
-        processes = windows.live_processes(cursor)
+        processes = workers.live_processes(cursor)
     broker.require_answer(context)
     if not processes:
         raise UnavailableError("no_worker", NO_WORKER)

@@ -29,7 +29,7 @@ def test_a_backup_restores_to_an_outside_server_with_its_unfinished_crawl(
 
     assert file.stat().st_mode & 0o077 == 0
     assert "already holds an index" in run_vitrail("restore", file, env=outside).stderr
-    execute(empty_database_url, "UPDATE windows SET expires_at = now()")
+    execute(empty_database_url, "UPDATE crawl_sessions SET expires_at = now()")
     restored, slow.delay = start_stack(env=outside), 0
     assert searches(restored) == expected
     assert all(expected)

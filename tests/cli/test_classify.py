@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from PIL import Image
 from tests.support.stack import wait_for
 
-from vitrail.vision.recipe import Recipe
+from vitrail.vision.analysis.recipe import Recipe
 from vitrail_cli.main import main
 
 

@@ -3,7 +3,7 @@ import json
 from tests.support.duplicates import mirrored, original, serve, smaller, table
 
 
-def holdings(system):
+def contents(system):
     return [
         system.sql(f"SELECT count(*) FROM {name}") for name in ("collections", "list_rows", "images", "urls")
     ]
@@ -20,7 +20,7 @@ def test_a_list_comes_back_whole_with_a_verdict_on_each_row(system, host, tmp_pa
         same=original(1),
     )
     system.crawl([trained], collection="train")
-    before = holdings(system)
+    before = contents(system)
     (tmp_path / "in.csv").write_text(
         f"sku,image_url,Group,note\n001,{small},shoes,=1+1\n002,{best} {alone},hats,\n003,,bags,none\n"
         f"004,{host.url}/gone,bags,x\n005,{leak},bags,y\n006,{same},bags,z\n007,{best},bags,again\n"
@@ -53,7 +53,7 @@ def test_a_list_comes_back_whole_with_a_verdict_on_each_row(system, host, tmp_pa
     assert len({rows[place]["vitrail_group"] for place in (0, 1, 6, 7)}) == 1
     assert (rows[0]["note"], rows[0]["Group"]) == ("'=1+1", "shoes")
     assert "404" in rows[4]["reason"]
-    assert holdings(system) == before
+    assert contents(system) == before
     assert "keeps none of its rows" in result.stderr
 
 

@@ -4,7 +4,7 @@ import psutil
 import redis
 from tests.support.servers import execute
 
-from vitrail.store.migrations import require_current
+from vitrail.store.db.migrations import require_current
 
 
 def test_postgres_has_pgvector_and_folds_unicode(empty_database_url):

@@ -4,9 +4,9 @@ import pytest
 from tests.support.servers import execute, new_database
 
 from vitrail.errors import UnavailableError
-from vitrail.store import requirements
-from vitrail.store.database import Database
-from vitrail.store.migrations import migrate
+from vitrail.store.db import requirements
+from vitrail.store.db.database import Database
+from vitrail.store.db.migrations import migrate
 
 
 def migrate_at(url):

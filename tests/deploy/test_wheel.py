@@ -18,7 +18,7 @@ from packaging.requirements import Requirement
 from tests.support import stack as stack_module
 
 import vitrail
-from vitrail.vision.drawings import sample_drawings
+from vitrail.crawls.sample_images import sample_drawings
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = [ROOT / name for name in ("shared", "worker", "web", "cli")]

@@ -46,7 +46,7 @@ def new_database(postgres, template="template0"):
 
 @contextmanager
 def _opened(url):
-    from vitrail.store.database import Database
+    from vitrail.store.db.database import Database
 
     database = Database(url)
     yield database
@@ -75,7 +75,7 @@ def redis_server(servers_folder):
 
 @pytest.fixture(scope="session")
 def template_database(postgres):
-    from vitrail.store.migrations import migrate
+    from vitrail.store.db.migrations import migrate
 
     with new_database(postgres) as name:
         with _opened(postgres.url(name)) as database:

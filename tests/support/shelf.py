@@ -15,7 +15,7 @@ from psycopg2.extras import Json, execute_values
 
 from vitrail.context import Context
 from vitrail.settings import Settings
-from vitrail.store import images
+from vitrail.store.catalog import indexing
 from vitrail.vision.describe import describe
 from vitrail.vision.key import DEFAULT_COLOR, KEY_DIMENSIONS, STRUCTURE_DIMENSIONS
 from vitrail_web.app import create_app
@@ -62,14 +62,14 @@ class Shelf:
     def add(self, image, **row):
         """Index a file's bytes or a PIL image, and return its id."""
         content = image if isinstance(image, bytes) else saved(image)
-        file = images.DescribedFile(hashlib.sha256(content).digest(), len(content), describe(content))
+        file = indexing.DescribedFile(hashlib.sha256(content).digest(), len(content), describe(content))
         return self._store([file], row)[0]
 
     def add_keys(self, keys, *, shape=None, **row):
         """Index made-up images that have these search keys, and return their ids in the same order."""
         start = os.urandom(8)
         descriptions = (dataclasses.replace(_any_description(), key=key, **shape or {}) for key in keys)
-        files = [images.DescribedFile(start + n.to_bytes(8), 1, one) for n, one in enumerate(descriptions)]
+        files = [indexing.DescribedFile(start + n.to_bytes(8), 1, one) for n, one in enumerate(descriptions)]
         return self._store(files, row)
 
     def hold(self, ids, url=None, collection="default", item=None, metadata=None):
@@ -116,7 +116,7 @@ class Shelf:
 
     def _store(self, files, row):
         with self.database.transaction() as cursor:
-            by_digest = images.add(cursor, files)
+            by_digest = indexing.add_images(cursor, files)
         ids = [by_digest[file.digest] for file in files]
         self.hold(ids, **row)
         return ids

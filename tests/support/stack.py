@@ -18,7 +18,7 @@ import pytest
 import redis
 from tests.support.servers import execute
 
-from vitrail.store.database import Database
+from vitrail.store.db.database import Database
 from vitrail_cli.client import Client
 from vitrail_cli.stack.child import group_members
 from vitrail_cli.stack.data_folder import DataFolder
@@ -128,11 +128,11 @@ class Stack:
     def wait_for_crawl(self, crawl_id, seconds=60):
         """Return the crawl once it has stopped running."""
 
-        def settled():
+        def stopped():
             crawl = self.api.get(f"/crawls/{crawl_id}")
             return crawl["state"] != "running" and crawl
 
-        return wait_for(settled, seconds)
+        return wait_for(stopped, seconds)
 
     def crawl(self, urls, **fields):
         """Submit URLs and return the finished crawl."""
@@ -169,7 +169,8 @@ class Stack:
         tables = self.sql(
             """SELECT tablename FROM pg_tables
                WHERE schemaname = 'public'
-                   AND tablename NOT IN ('migrations', 'key_versions', 'workers', 'windows', 'fetch_rules')"""
+                   AND tablename NOT IN (
+                       'migrations', 'key_versions', 'workers', 'crawl_sessions', 'fetch_rules')"""
         )
         deletes = "".join(f"DELETE FROM {name};" for (name,) in tables)
 

@@ -9,7 +9,7 @@ import vitrail
 from vitrail.explore.actions import explore
 from vitrail.explore.models import AnalysisRequest
 from vitrail.search.queries import keep_content
-from vitrail.vision.reports import REPORTS
+from vitrail.vision.analysis.reports import REPORTS
 
 URL = "/api/v1/analysis"
 

@@ -10,7 +10,7 @@ from tests.support.stack import wait_for
 NEXT_RELEASE = """
 import sys
 
-if {"web", "worker", "vitrail_worker.isolation"} & set(sys.orig_argv):
+if {"web", "worker", "vitrail_worker.crawl.isolation"} & set(sys.orig_argv):
     from dataclasses import replace
 
     from vitrail.vision.versions import KEY_VERSIONS

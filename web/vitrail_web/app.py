@@ -6,7 +6,8 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from vitrail.context import Context
 from vitrail.settings import Settings
-from vitrail.vision import copies, describe, measures
+from vitrail.vision import copies, describe
+from vitrail.vision.analysis import measures
 from vitrail_web import access, api, failures, guards, health, pages
 from vitrail_web.plumbing.bodies import MIB
 

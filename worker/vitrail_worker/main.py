@@ -24,11 +24,13 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from vitrail import broker, disk, fetch_rules, logs
 from vitrail.context import Context
 from vitrail.errors import UnavailableError, VitrailError
-from vitrail.rekey.upkeep import describe_thumbnails
+from vitrail.rekey.backfill import describe_thumbnails
 from vitrail.settings import Settings
-from vitrail.store import queue, workers
+from vitrail.store.crawl import origin_queues
+from vitrail.store.monitoring import workers
 from vitrail.vision.describe import warm_up
-from vitrail_worker import duplicates, trouble, upkeep, window
+from vitrail_worker import duplicates, periodic, trouble
+from vitrail_worker.crawl import session
 
 _OPEN_FILES = 10_240
 _NAME_LOOKUPS_AT_ONCE = 64
@@ -48,10 +50,10 @@ def run_worker(settings: Settings, processes: int) -> None:
     def crawl() -> None:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         try:
-            _run_window(context, name, lambda: tasks_must_stop.value or disk.is_full(settings))
+            _run_session(context, name, lambda: tasks_must_stop.value or disk.is_full(settings))
         except VitrailError as error:
             trouble.report(context, name, error)
-        except Exception as error:  # noqa: BLE001 - it may come with every window, and people must be told
+        except Exception as error:  # noqa: BLE001 - it may come with every session, and people must be told
             _log.exception("Crawling failed.")
             message = f"A worker failed while crawling ({type(error).__name__}). Its log has the details."
             trouble.report(context, name, UnavailableError("worker_failed", message))
@@ -67,12 +69,12 @@ def run_worker(settings: Settings, processes: int) -> None:
     def start_upkeep(**_: object) -> None:
         # Celery turns these on as it starts. Each loss of Redis brings one, on late acks, which we lack.
         warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
-        upkeep.start(context, name, processes, stopping)
+        periodic.start(context, name, processes, stopping)
 
     def stop(**_: object) -> None:
         tasks_must_stop.value = True
 
-    app.task(name=broker.CRAWL_TASK, time_limit=window.longest_seconds(context) + 600)(crawl)
+    app.task(name=broker.CRAWL_TASK, time_limit=session.longest_seconds(context) + 600)(crawl)
     app.task(name=broker.REKEY_TASK, time_limit=600)(rekey)
     duplicates.register(app, context, lambda: tasks_must_stop.value)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves our log as it is.
@@ -97,13 +99,13 @@ def run_worker(settings: Settings, processes: int) -> None:
             workers.retire(cursor, name)
 
 
-def _run_window(context: Context, name: str, must_stop: Callable[[], bool]) -> None:
+def _run_session(context: Context, name: str, must_stop: Callable[[], bool]) -> None:
     disk.require_room(context.settings)
     with asyncio.Runner() as runner:
         runner.get_loop().set_default_executor(ThreadPoolExecutor(_NAME_LOOKUPS_AT_ONCE))
-        runner.run(window.crawl(fetch_rules.following(context), name, must_stop))
+        runner.run(session.crawl(fetch_rules.following(context), name, must_stop))
     with context.database.transaction() as cursor:
-        due = queue.any_due(cursor)
+        due = origin_queues.any_due(cursor)
     if due:
         broker.wake_workers(context)
 

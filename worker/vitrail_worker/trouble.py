@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from vitrail.context import Context
 from vitrail.errors import UnavailableError, VitrailError
-from vitrail.store import workers
+from vitrail.store.monitoring import workers
 
 _REPEAT_SECONDS = 60
 

@@ -16,9 +16,9 @@ from vitrail_cli.folders import describe_skipped, images_in
 from vitrail_cli.output import json_option, note, print_json, progress
 
 if TYPE_CHECKING:
-    from vitrail.vision.draw import Level
-    from vitrail.vision.parts import Range
-    from vitrail.vision.recipe import Recipe
+    from vitrail.vision.analysis.draw import Level
+    from vitrail.vision.analysis.parts import Range
+    from vitrail.vision.analysis.recipe import Recipe
 
 LEVELS = ("microclusters", "clusters", "regions", "areas")
 KINDS = ("json", "csv", "png", "svg", "mask", "cutout", "skeleton")
@@ -38,8 +38,8 @@ class Job:
 
     def run(self, image: Path, stem: Path | None) -> Result:
         """Analyze one image, and write its files under names that start with `stem`."""
-        from vitrail.vision.analysis import analyze
-        from vitrail.vision.reports import REPORTS
+        from vitrail.vision.analysis.image_analysis import analyze
+        from vitrail.vision.analysis.reports import REPORTS
 
         analysis = analyze(image, self.recipe)
         parts = analysis.parts(self.level) if self.split is None else analysis.split(self.split, self.level)
@@ -58,7 +58,7 @@ class Job:
         """Refuse bounds that no image could meet, once, before any work."""
         from PIL import Image
 
-        from vitrail.vision.analysis import analyze
+        from vitrail.vision.analysis.image_analysis import analyze
 
         analyze(Image.new("RGB", (1, 1)), self.recipe).parts(self.level).where(self.ranges)
 

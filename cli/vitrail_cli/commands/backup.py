@@ -21,7 +21,7 @@ def backup(file: Path, data: Path | None) -> None:
     Example:
       vitrail backup ~/backups/vitrail.zip
     """
-    from vitrail.store.backups import write_backup
+    from vitrail.store.db.backups import write_backup
     from vitrail_cli.stack.lone_database import reach_database
 
     if not file.parent.is_dir():
@@ -55,7 +55,7 @@ def restore(file: Path, data: Path | None) -> None:
       vitrail restore vitrail.zip --data ~/restored
       VITRAIL_DATABASE_URL=postgresql://db.example/vitrail vitrail restore vitrail.zip
     """
-    from vitrail.store.backups import restore_backup
+    from vitrail.store.db.backups import restore_backup
     from vitrail_cli.stack.lone_database import reach_database
 
     with (

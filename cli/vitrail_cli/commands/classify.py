@@ -15,7 +15,7 @@ from vitrail_cli.commands.recipe_flags import pass_recipe
 from vitrail_cli.output import json_option, note, print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from vitrail.vision.recipe import Recipe
+    from vitrail.vision.analysis.recipe import Recipe
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _SORTS = ["place", "IA", "K123_MC", "K123_PX", "M", "D"]

@@ -46,7 +46,7 @@ def pass_recipe(command: Callable[..., None]) -> Callable[..., None]:
         full_resolution: bool,
         **options: object,
     ) -> None:
-        from vitrail.vision.recipe import Recipe
+        from vitrail.vision.analysis.recipe import Recipe
 
         values = dict(map(_change, changes))
         named = {"crop": crop and _value(crop), "pixel_size": pixel_size, "unit": unit}

@@ -25,8 +25,8 @@ def rekey(client: Client, refetch: bool, wait: bool, as_json: bool) -> None:
     status = client.post("/rekey", {"refetch": refetch})
     if wait:
         with progress("Rekeying", 100) as update:
-            news = follow(client, "/rekey", status, lambda latest: latest["stage"] != "idle")
-            for status in news:
+            updates = follow(client, "/rekey", status, lambda latest: latest["stage"] != "idle")
+            for status in updates:
                 update(int(100 * status["progress"]), detail=status["stage"])
     if as_json:
         print_json(status)

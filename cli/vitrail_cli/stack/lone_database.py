@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vitrail.context import Context
 from vitrail.errors import NotFoundError
-from vitrail.store.database import Database
+from vitrail.store.db.database import Database
 from vitrail_cli.stack.child import wait_until_ready
 from vitrail_cli.stack.data_folder import DataFolder
 from vitrail_cli.stack.parts import DATABASE_URL, joined_settings

@@ -9,7 +9,7 @@ from vitrail import fetch_rules, logs
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.settings import Settings, load_settings
-from vitrail.store.migrations import migrate, require_current
+from vitrail.store.db.migrations import migrate, require_current
 from vitrail_cli.stack.data_folder import DataFolder
 
 DATABASE_URL = "VITRAIL_DATABASE_URL"

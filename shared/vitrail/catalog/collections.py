@@ -2,7 +2,7 @@
 
 from vitrail.catalog.models import Collection, CollectionList, CollectionRequest, RenameRequest
 from vitrail.context import Context
-from vitrail.store import collections
+from vitrail.store.catalog import collections, image_counts
 
 
 def list_collections(context: Context) -> CollectionList:
@@ -29,4 +29,4 @@ def rename(context: Context, request: RenameRequest) -> Collection:
 def _counted(context: Context, name: str | None = None) -> list[Collection]:
     with context.database.transaction() as cursor:
         rows = collections.listed(cursor, name)
-        return [Collection(**row._asdict(), images=collections.count_images(cursor, row.id)) for row in rows]
+        return [Collection(**row._asdict(), images=image_counts.get(cursor, row.id)) for row in rows]

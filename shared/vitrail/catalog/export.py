@@ -10,11 +10,12 @@ from typing import Any
 from vitrail.catalog.images import MAX_SOURCES, as_source, source_content
 from vitrail.catalog.models import MAX_PAGE, ExportRequest
 from vitrail.context import Context
-from vitrail.store import browsing, catalog, keys
-from vitrail.store.catalog import SourceRow
-from vitrail.store.selection import Selection, select
+from vitrail.store.catalog import browsing, images, sources
+from vitrail.store.catalog.selection import Selection, select
+from vitrail.store.catalog.sources import SourceRow
+from vitrail.store.index import keys
 from vitrail.tables import csv_chunks, jsonl_chunks
-from vitrail.vision.coefficients import NAMES, RATIOS, Coefficients
+from vitrail.vision.tree.coefficients import NAMES, RATIOS, Coefficients
 
 MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv", "jsonl": "application/jsonl"}
 
@@ -50,13 +51,13 @@ def _lines(context: Context, selection: Selection, with_keys: bool) -> Iterator[
         with context.database.transaction() as cursor:
             places = browsing.page(cursor, selection, browsing.ORDERS["oldest"], after, MAX_PAGE)
             ids = [int(place[-1]) for place in places]
-            images = catalog.images(cursor, ids)
+            found = images.by_id(cursor, ids)
             space = keys.active(cursor).search
             stored = keys.read(cursor, space, ids) if with_keys else {}
             rows = defaultdict(list)
-            for row in catalog.sources(cursor, ids, selection, MAX_SOURCES):
+            for row in sources.of_images(cursor, ids, selection, MAX_SOURCES):
                 rows[row.image_id].append(row)
-        for _, image in sorted(images.items()):
+        for _, image in sorted(found.items()):
             shared = {name: getattr(image, name) for name in ("format", "width", "height", "bytes")}
             shared |= {"sha256": image.digest.hex(), **Coefficients(*image.counts).as_dict()}
             if image.id in stored:
@@ -77,7 +78,7 @@ def _with_the_rest(context: Context, selection: Selection, rows: list[SourceRow]
     while len(rows) >= MAX_SOURCES:
         last = rows[-1]
         with context.database.transaction() as cursor:
-            rows = catalog.sources_after(
+            rows = sources.of_image_after(
                 cursor, last.image_id, selection, (last.crawl, last.position), MAX_PAGE
             )
         yield from rows

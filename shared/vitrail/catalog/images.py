@@ -17,10 +17,10 @@ from vitrail.catalog.models import (
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
 from vitrail.net.urls import redact
-from vitrail.store import browsing, catalog
-from vitrail.store.database import Cursor
-from vitrail.store.selection import Selection, select
-from vitrail.vision.coefficients import Coefficients
+from vitrail.store.catalog import browsing, images, sources
+from vitrail.store.catalog.selection import Selection, select
+from vitrail.store.db.database import Cursor
+from vitrail.vision.tree.coefficients import Coefficients
 
 MAX_SOURCES = 100
 
@@ -32,14 +32,14 @@ def browse(context: Context, request: BrowseRequest) -> ImagePage:
         selection = select(cursor, request)
         places = browsing.page(cursor, selection, order, after, request.limit + 1)
         shown = places[: request.limit]
-        images = load_images(cursor, [int(place[-1]) for place in shown], selection)
-    return ImagePage(images=list(images.values()), next=write_cursor(shown[-1]) if places != shown else None)
+        found = load_images(cursor, [int(place[-1]) for place in shown], selection)
+    return ImagePage(images=list(found.values()), next=write_cursor(shown[-1]) if places != shown else None)
 
 
 def details(context: Context, request: ImageRequest) -> ImageDetails:
     with context.database.transaction() as cursor:
-        row = catalog.image(cursor, request.id)
-        rows = catalog.sources(cursor, [request.id], Selection(), MAX_SOURCES + 1)
+        row = images.get(cursor, request.id)
+        rows = sources.of_images(cursor, [request.id], Selection(), MAX_SOURCES + 1)
     return ImageDetails(
         **dict(_image(row, rows, [])),
         sha256=row.digest.hex(),
@@ -47,12 +47,12 @@ def details(context: Context, request: ImageRequest) -> ImageDetails:
     )
 
 
-def sources(context: Context, request: SourcesRequest) -> SourcePage:
+def list_sources(context: Context, request: SourcesRequest) -> SourcePage:
     """Every list row that holds the image, newest first."""
     after = read_cursor(request.cursor, 2)
     with context.database.transaction() as cursor:
-        catalog.image(cursor, request.id)
-        rows = catalog.sources_after(cursor, request.id, Selection(), after, request.limit + 1)
+        images.get(cursor, request.id)
+        rows = sources.of_image_after(cursor, request.id, Selection(), after, request.limit + 1)
     shown = rows[: request.limit]
     more = write_cursor((shown[-1].crawl, shown[-1].position)) if len(rows) > len(shown) else None
     return SourcePage(sources=[as_source(row) for row in shown], next=more)
@@ -61,16 +61,16 @@ def sources(context: Context, request: SourcesRequest) -> SourcePage:
 def thumbnail(context: Context, request: ImageRequest) -> bytes:
     """A JPEG, which stays the same for as long as the image exists."""
     with context.database.transaction() as cursor:
-        return catalog.thumbnail(cursor, request.id)
+        return images.thumbnail(cursor, request.id)
 
 
 def load_images(cursor: Cursor, ids: Sequence[int], selection: Selection) -> dict[int, Image]:
     """The images in the order given, less any that was deleted meanwhile."""
-    rows = catalog.images(cursor, ids)
+    rows = images.by_id(cursor, ids)
     newest = defaultdict(list)
-    for source in catalog.sources(cursor, list(rows), Selection(), MAX_SOURCES + 1):
+    for source in sources.of_images(cursor, list(rows), Selection(), MAX_SOURCES + 1):
         newest[source.image_id].append(source)
-    passing = catalog.sources(cursor, list(rows), selection, 1) if selection.on_rows else []
+    passing = sources.of_images(cursor, list(rows), selection, 1) if selection.on_rows else []
     leading = {source.image_id: [source] for source in passing}
     return {id_: _image(rows[id_], newest[id_], leading.get(id_, [])) for id_ in ids if id_ in rows}
 
@@ -92,7 +92,7 @@ def source_content(source: Source) -> str:
     return source.model_dump_json(exclude={"crawl"})
 
 
-def as_source(row: catalog.SourceRow) -> Source:
+def as_source(row: sources.SourceRow) -> Source:
     return Source(
         url=redact(row.url),
         collection=row.collection,
@@ -111,7 +111,7 @@ def redacted(value: Any) -> Any:
     return redact(value) if isinstance(value, str) else value
 
 
-def _image(row: catalog.ImageRow, newest: list[catalog.SourceRow], leading: list[catalog.SourceRow]) -> Image:
+def _image(row: images.ImageRow, newest: list[sources.SourceRow], leading: list[sources.SourceRow]) -> Image:
     return Image(
         **row._asdict(),
         **source_fields([as_source(source) for source in (*leading, *newest[:MAX_SOURCES])]),

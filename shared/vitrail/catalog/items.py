@@ -4,23 +4,23 @@ from vitrail.catalog.images import load_images
 from vitrail.catalog.models import MAX_PAGE, Item, ItemRequest
 from vitrail.context import Context
 from vitrail.errors import InputError, NotFoundError
-from vitrail.store import catalog, collections
-from vitrail.store.database import Cursor
+from vitrail.store.catalog import collections, sources
+from vitrail.store.db.database import Cursor
 
 
 def item(context: Context, request: ItemRequest) -> Item:
     with context.database.transaction() as cursor:
         collection, name = find_item(cursor, request.item, request.collection)
-        ids = catalog.item_images(cursor, name, MAX_PAGE)
-        images = load_images(cursor, ids, catalog.item_selection(name))
+        ids = sources.item_images(cursor, name, MAX_PAGE)
+        images = load_images(cursor, ids, sources.item_selection(name))
     return Item(item=request.item, collection=collection, images=list(images.values()))
 
 
 def find_item(
     cursor: Cursor, item: str, collection: str | None, *, likely: str | None = None
-) -> tuple[str, catalog.ItemName]:
+) -> tuple[str, sources.ItemName]:
     """The item and its collection's name. If several collections use the name, `likely` decides."""
-    holders = catalog.item_collections(cursor, item)
+    holders = sources.item_collections(cursor, item)
     if collection:
         collections.find(cursor, collection)
         holders = {collection: holders[collection]} if collection in holders else {}
@@ -33,4 +33,4 @@ def find_item(
         names = ", ".join(map(repr, list(holders)[:10]))
         raise InputError("ambiguous_item", f"Several collections have this item: {names}. Name one.")
     ((collection, collection_id),) = holders.items()
-    return collection, catalog.ItemName(collection_id, item)
+    return collection, sources.ItemName(collection_id, item)

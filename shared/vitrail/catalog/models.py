@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from vitrail.catalog.filters import Filters
 from vitrail.fields import Id, Name, Text
+from vitrail.filters import Filters
 
 MAX_PAGE = 1000
 
@@ -111,6 +111,6 @@ class Status(BaseModel):
     images: int
     collections: int
     running_crawls: int
-    pending: int = Field(description="URLs that running crawls have yet to settle.")
+    pending: int = Field(description="URLs that running crawls have yet to finish.")
     workers: int = Field(description="Worker processes that are alive.")
     database_bytes: int

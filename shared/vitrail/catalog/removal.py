@@ -9,10 +9,11 @@ from vitrail.crawls import control
 from vitrail.errors import InputError, NotFoundError
 from vitrail.fields import Id, Name, Text
 from vitrail.net.urls import parse_host_or_url, parse_url, redact
-from vitrail.store import collections, crawls, removal
-from vitrail.store.database import Cursor
-from vitrail.store.loading import local_url, url_digest
-from vitrail.store.removal import Target
+from vitrail.store.catalog import collections, removal
+from vitrail.store.catalog.removal import Target
+from vitrail.store.crawl import crawls
+from vitrail.store.crawl.loading import local_url, url_digest
+from vitrail.store.db.database import Cursor
 from vitrail.wording import counted
 
 # Workers cannot store anything while rows are being deleted, so each transaction is kept short.

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from pydantic import TypeAdapter, ValidationError
 
-from vitrail.classes import rankings, upkeep, views
+from vitrail.classes import rankings, sweep, views
 from vitrail.classes.models import (
     MAX_CLASSES,
     Class,
@@ -19,9 +19,11 @@ from vitrail.classes.models import (
 from vitrail.context import Context
 from vitrail.errors import InputError, NotFoundError, TooLargeError
 from vitrail.fields import Name
-from vitrail.store import class_members, classes, collections, holdings, locks, sweeps
-from vitrail.store.class_members import Member
-from vitrail.store.database import Cursor
+from vitrail.store.catalog import collection_images, collections, images
+from vitrail.store.classes import classes, sweeps
+from vitrail.store.classes import members as class_members
+from vitrail.store.classes.members import Member
+from vitrail.store.db.database import Cursor
 
 _WRITTEN_AT_ONCE = 10_000
 _NAMES = TypeAdapter(list[Name])
@@ -42,7 +44,13 @@ def keep(context: Context, request: KeepRequest) -> Class:
         class_id = classes.ensure(cursor, collection_id, [request.name], "rank")[request.name]
         class_members.empty(cursor, class_id)
         for some in _batches(sorted(ids)):
-            _add(cursor, collection_id, class_id, holdings.among(cursor, collection_id, some), examples=False)
+            _add(
+                cursor,
+                collection_id,
+                class_id,
+                collection_images.among(cursor, collection_id, some),
+                examples=False,
+            )
     return _class(context, class_id)
 
 
@@ -57,8 +65,10 @@ def teach_from_column(context: Context, request: ColumnRequest) -> ClassList:
     """Make every image that has a value in a metadata column an example of the class of that name."""
     with context.database.transaction() as cursor:
         collection_id = collections.find(cursor, request.collection)
-        examples = holdings.by_value(cursor, collection_id, request.column, request.ignore, MAX_CLASSES + 1)
-        columns = holdings.columns(cursor, collection_id)
+        examples = collection_images.by_value(
+            cursor, collection_id, request.column, request.ignore, MAX_CLASSES + 1
+        )
+        columns = collection_images.columns(cursor, collection_id)
     if not examples:
         known = f"Its columns are: {', '.join(columns)}." if columns else "It has no metadata."
         raise InputError(
@@ -109,7 +119,7 @@ def _editing(context: Context, collection: str) -> Iterator[tuple[Cursor, int]]:
     with context.database.transaction() as cursor:
         collection_id = collections.find(cursor, collection)
         classes.hold(cursor, collection_id)
-        locks.hold(cursor, locks.Lock.CATALOG, shared=True)
+        images.block_deletes(cursor)
         sweeps.begin(cursor, collection_id, thorough=True)
         yield cursor, collection_id
         count = len(classes.listed(cursor, collection_id))
@@ -117,9 +127,9 @@ def _editing(context: Context, collection: str) -> Iterator[tuple[Cursor, int]]:
             raise TooLargeError("too_many_classes", f"A collection can have at most {MAX_CLASSES} classes.")
         if not count:
             sweeps.drop(cursor, collection_id)
-        small = not holdings.exceeds(cursor, collection_id, rankings.SMALL)
+        small = not collection_images.exceeds(cursor, collection_id, rankings.SMALL)
     if small:
-        upkeep.finish_change(context, collection_id)
+        sweep.finish_change(context, collection_id)
 
 
 def _class(context: Context, class_id: int) -> Class:
@@ -128,7 +138,7 @@ def _class(context: Context, class_id: int) -> Class:
 
 
 def _held(cursor: Cursor, collection_id: int, request: ExamplesRequest) -> list[int]:
-    held = holdings.among(cursor, collection_id, sorted(set(request.id)))
+    held = collection_images.among(cursor, collection_id, sorted(set(request.id)))
     if missing := set(request.id).difference(held):
         raise NotFoundError("no_image", f"The collection {request.collection!r} has no image {min(missing)}.")
     return held
@@ -137,7 +147,7 @@ def _held(cursor: Cursor, collection_id: int, request: ExamplesRequest) -> list[
 def _teach(cursor: Cursor, collection_id: int, examples: Mapping[str, Sequence[int]]) -> None:
     for name, class_id in classes.ensure(cursor, collection_id, list(examples), "taught").items():
         for some in _batches(examples[name]):
-            held = holdings.among(cursor, collection_id, some)
+            held = collection_images.among(cursor, collection_id, some)
             _leave_taught_classes(cursor, collection_id, held)
             _add(cursor, collection_id, class_id, held, examples=True)
     sweeps.discard_model(cursor, collection_id)

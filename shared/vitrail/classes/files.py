@@ -10,9 +10,9 @@ from vitrail.classes.integral import integral_classification, places_of
 from vitrail.classes.models import Cut, Label, RankClass, Sort, Standing
 from vitrail.classes.rules import Ranges, meets
 from vitrail.errors import InputError
+from vitrail.vision.analysis.recipe import Recipe
 from vitrail.vision.decode import decode
 from vitrail.vision.describe import describe
-from vitrail.vision.recipe import Recipe
 
 
 class FileRow(Standing):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vitrail.classes.models import Cut, Places, RankClass, Sort
-from vitrail.vision.coefficients import Coefficients
+from vitrail.vision.tree.coefficients import Coefficients
 
 RANKED_BY: tuple[Sort, ...] = ("IA", "K123_MC", "K123_PX")
 

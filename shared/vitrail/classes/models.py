@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from vitrail.catalog.filters import OneOrMany
 from vitrail.catalog.models import MAX_PAGE, Image, Paging
 from vitrail.classes.rules import Coefficient, Ranges
 from vitrail.fields import Id, Name
+from vitrail.filters import OneOrMany
 
 MAX_CLASSES = 500
 MAX_RANK_CLASSES = 100

@@ -11,8 +11,10 @@ from vitrail.classes.integral import COUNTS, STANDING, Integral, classify_counts
 from vitrail.classes.models import Cut, RankClass, Sort
 from vitrail.context import Context
 from vitrail.errors import NotFoundError
-from vitrail.store import holdings, locks, rankings
-from vitrail.store.database import Cursor
+from vitrail.store.catalog import collection_images
+from vitrail.store.classes import rankings
+from vitrail.store.db import locks
+from vitrail.store.db.database import Cursor
 
 SMALL = 5_000
 """A request does the work for a collection of up to this many images. Workers do it for larger ones."""
@@ -26,7 +28,7 @@ _INDEX = np.dtype("<i4")
 class Ranking:
     """A stored ranking. `current` says whether its collection is still the same."""
 
-    row: Any
+    row: rankings.RankingRow
     current: bool
 
     @property
@@ -78,19 +80,19 @@ class Ranking:
 
 def obtain(cursor: Cursor, collection_id: int, cut: Cut) -> Ranking | None:
     """The newest ranking. If it is out of date, make another, or have a worker make it."""
-    stamp = holdings.stamp(cursor, collection_id)
+    stamp = collection_images.stamp(cursor, collection_id)
     row = rankings.latest(cursor, collection_id, _fields(cut))
     if not (row and row.stamp == stamp):
-        if holdings.exceeds(cursor, collection_id, SMALL):
+        if collection_images.exceeds(cursor, collection_id, SMALL):
             rankings.want(cursor, collection_id, _fields(cut))
         else:
             row = _make(cursor, collection_id, cut)
-    return row and Ranking(row, row.stamp == stamp)
+    return Ranking(row, row.stamp == stamp) if row else None
 
 
 def stored(cursor: Cursor, collection_id: int, ranking_id: int) -> Ranking:
     row = rankings.get(cursor, collection_id, ranking_id)
-    return Ranking(row, row.stamp == holdings.stamp(cursor, collection_id))
+    return Ranking(row, row.stamp == collection_images.stamp(cursor, collection_id))
 
 
 def rank_wanted(context: Context) -> None:
@@ -100,8 +102,8 @@ def rank_wanted(context: Context) -> None:
             _make(cursor, request.collection_id, Cut(**request.cut))
 
 
-def _make(cursor: Cursor, collection_id: int, cut: Cut) -> Any:
-    stamp = holdings.stamp(cursor, collection_id)
+def _make(cursor: Cursor, collection_id: int, cut: Cut) -> rankings.RankingRow | None:
+    stamp = collection_images.stamp(cursor, collection_id)
     ids, counts = _read_counts(cursor, collection_id)
     table = classify_counts(counts, cut)
     classes = [each.model_dump() for each in table.classes]
@@ -110,7 +112,7 @@ def _make(cursor: Cursor, collection_id: int, cut: Cut) -> Any:
 
 def _read_counts(cursor: Cursor, collection_id: int) -> tuple[NDArray[np.int64], NDArray[np.void]]:
     ids, counts, after = [np.empty(0, _ID)], [np.empty(0, COUNTS)], 0
-    while rows := holdings.counts_after(cursor, collection_id, after, _READ_AT_ONCE):
+    while rows := collection_images.counts_after(cursor, collection_id, after, _READ_AT_ONCE):
         ids.append(np.array([row[0] for row in rows], _ID))
         counts.append(np.array([row[1:] for row in rows], COUNTS))
         after = rows[-1][0]

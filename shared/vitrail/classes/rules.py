@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
-from vitrail.vision.coefficients import Coefficients
+from vitrail.vision.tree.coefficients import Coefficients
 
 Coefficient = Literal["MC", "C", "CR", "IA", "K1", "K2", "K3", "K12", "K23", "K123_MC", "K123_PX", "M", "D"]
 

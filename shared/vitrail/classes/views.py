@@ -1,9 +1,7 @@
 """Looking at a collection's classes, its integral table and its scatter plot."""
 
 from collections import defaultdict
-from typing import Any
 
-from vitrail.catalog.filters import Filters
 from vitrail.catalog.images import load_images
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.classes import rankings
@@ -27,10 +25,13 @@ from vitrail.classes.models import (
 )
 from vitrail.classes.rules import meets
 from vitrail.context import Context
-from vitrail.store import browsing, class_members, classes, collections, holdings, sweeps
-from vitrail.store.database import Cursor
-from vitrail.store.selection import select
-from vitrail.vision.coefficients import Coefficients
+from vitrail.filters import Filters
+from vitrail.store.catalog import browsing, collection_images, collections
+from vitrail.store.catalog.selection import select
+from vitrail.store.classes import classes, sweeps
+from vitrail.store.classes import members as class_members
+from vitrail.store.db.database import Cursor
+from vitrail.vision.tree.coefficients import Coefficients
 
 
 def list_classes(context: Context, request: InCollection) -> ClassList:
@@ -47,7 +48,7 @@ def list_classes(context: Context, request: InCollection) -> ClassList:
     )
 
 
-def as_class(row: Any) -> Class:
+def as_class(row: classes.ClassRow) -> Class:
     return Class(**row._asdict(), accuracy=row.confirmed / row.tested if row.tested else None)
 
 
@@ -60,7 +61,7 @@ def filter_names(context: Context, collection: str | None) -> list[str]:
 def metadata_columns(context: Context, request: InCollection) -> list[str]:
     """Columns to offer for teaching. A collection of many lists may have more."""
     with context.database.transaction() as cursor:
-        return holdings.columns(cursor, collections.find(cursor, request.collection))
+        return collection_images.columns(cursor, collections.find(cursor, request.collection))
 
 
 def table(context: Context, request: TableRequest) -> Table:
@@ -77,7 +78,7 @@ def table(context: Context, request: TableRequest) -> Table:
             return Table(ranking=None, current=False)
         ahead = ranking.span(request.label)[:: -1 if request.descending else 1][max(passed, 0) :]
         standings = ranking.rows(cursor, request.sort, ahead[: request.limit], by_class=bool(request.label))
-        ids = holdings.among(cursor, collection_id, list(standings))
+        ids = collection_images.among(cursor, collection_id, list(standings))
         coefficients = coefficients_of(cursor, ids)
         images = load_images(
             cursor, list(coefficients), select(cursor, Filters(collection=request.collection))
@@ -137,7 +138,7 @@ def labelled_images(context: Context, request: LabelsRequest) -> LabelledPage:
             newest = browsing.ORDERS["newest"]
             places = browsing.page(cursor, selection, newest, read_cursor(request.cursor, 1), wanted)
         shown = places if request.id else places[: request.limit]
-        ids = holdings.among(cursor, collection_id, [int(place[-1]) for place in shown])
+        ids = collection_images.among(cursor, collection_id, [int(place[-1]) for place in shown])
         labels = defaultdict(list)
         for row in class_members.of_images(cursor, collection_id, list(set(ids))):
             fields = row._asdict() | {"confidence": row.confidence / class_members.CERTAIN}
@@ -151,5 +152,5 @@ def labelled_images(context: Context, request: LabelsRequest) -> LabelledPage:
 
 def coefficients_of(cursor: Cursor, ids: list[int]) -> dict[int, Coefficients]:
     """In the order given, less any image that was deleted meanwhile."""
-    counts = holdings.counts(cursor, ids)
+    counts = collection_images.counts(cursor, ids)
     return {image_id: Coefficients(*counts[image_id]) for image_id in ids if image_id in counts}

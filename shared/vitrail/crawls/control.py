@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -12,8 +11,9 @@ from vitrail.crawls.models import Crawl
 from vitrail.crawls.progress import get_crawl
 from vitrail.errors import ConflictError
 from vitrail.fields import Text
-from vitrail.store import crawls, files, locks, outcomes, queue
-from vitrail.store.database import Cursor
+from vitrail.store.crawl import crawls, files, origin_queues, outcomes, queue
+from vitrail.store.crawl.crawls import CrawlRow
+from vitrail.store.db.database import Cursor
 
 
 class RetryRequest(BaseModel):
@@ -47,7 +47,7 @@ def cancel(context: Context, crawl_id: int) -> Crawl:
 def stop(context: Context, crawl_id: int) -> None:
     """Cancel the crawl unless it has ended."""
     with context.database.transaction() as cursor:
-        locks.hold_crawls(cursor, [crawl_id])
+        crawls.lock(cursor, crawl_id)
         _halt(cursor, crawl_id)
     _purge(context, crawl_id)
 
@@ -60,7 +60,7 @@ def retry(context: Context, crawl_id: int, request: RetryRequest) -> Crawl:
         if count := sum(by_origin.values()):
             crawls.recount(cursor, crawl_id, crawls.Counts(pending=count, failed=-count))
             crawls.set_state(cursor, crawl_id, "paused" if crawl.state == "paused" else "running")
-            queue.open_lanes(cursor, crawl_id, by_origin)
+            origin_queues.activate(cursor, crawl_id, by_origin)
     broker.wake_workers(context)
     return get_crawl(context, crawl_id)
 
@@ -80,9 +80,9 @@ def _purge(context: Context, crawl_id: int) -> None:
 @contextmanager
 def _changing(
     context: Context, crawl_id: int, verb: str, only: tuple[str, ...]
-) -> Iterator[tuple[Cursor, Any]]:
+) -> Iterator[tuple[Cursor, CrawlRow]]:
     with context.database.transaction() as cursor:
-        locks.hold_crawls(cursor, [crawl_id])
+        crawls.lock(cursor, crawl_id)
         crawl = crawls.get(cursor, crawl_id)
         if crawl.state not in only:
             raise ConflictError("wrong_state", f"Crawl {crawl_id} is {crawl.state} and cannot be {verb}.")

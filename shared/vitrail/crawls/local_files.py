@@ -8,7 +8,7 @@ from vitrail.crawls import submit
 from vitrail.crawls.models import LocalFile
 from vitrail.errors import BusyError, TooLargeError
 from vitrail.lists import Row
-from vitrail.store import files, loading, queue
+from vitrail.store.crawl import files, loading, origin_queues
 
 MAX_WAITING_BYTES = 256 * 2**20
 _SECONDS_BETWEEN_FILES = 600
@@ -40,7 +40,7 @@ def add_files(
                 changed[digests[place]] = files.WaitingFile(file.fingerprint, contents[place])
             rows.append(Row(0, file.url, urls[place], None, file.item, file.metadata))
         files.add(cursor, crawl_id, {d: changed[d] for d in files.unlisted(cursor, crawl_id, list(changed))})
-        queue.open_lanes(cursor, crawl_id, loading.add_rows(cursor, crawl, None, rows, changed))
+        origin_queues.activate(cursor, crawl_id, loading.add_rows(cursor, crawl, None, rows, changed))
     broker.wake_workers(context)
     if busy:
         raise BusyError("files_waiting", "The workers are still busy with the files sent so far.")

@@ -1,7 +1,6 @@
 """How crawls are going, and what became of their rows."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -10,7 +9,8 @@ from vitrail.crawls.models import Crawl, Disk, Outcome, ProblemGroup, RowOutcome
 from vitrail.disk import free_bytes
 from vitrail.fields import Id, Name
 from vitrail.net.urls import redact
-from vitrail.store import crawls, outcomes
+from vitrail.store.crawl import crawls, outcomes
+from vitrail.store.crawl.crawls import CrawlRow
 
 BYTES_PER_IMAGE = 16_000
 _LARGE_CRAWL = 10_000
@@ -84,7 +84,7 @@ def all_rows(context: Context, crawl_id: int, outcome: Outcome | None = None) ->
         after = page.next
 
 
-def _present(context: Context, crawl: Any) -> Crawl:
+def _present(context: Context, crawl: CrawlRow) -> Crawl:
     rate = float(crawl.rate) if crawl.state == "running" else 0
     disk = None
     if crawl.pending >= _LARGE_CRAWL:

@@ -3,7 +3,7 @@
 from vitrail.context import Context
 from vitrail.crawls import local_files, submit
 from vitrail.crawls.models import Crawl, CrawlOptions, LocalFile
-from vitrail.vision.drawings import sample_drawings
+from vitrail.crawls.sample_images import sample_drawings
 
 COLLECTION = "samples"
 

@@ -8,21 +8,23 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from vitrail import broker
 from vitrail.catalog.removal import remove_crawl
 from vitrail.context import Context
 from vitrail.crawls import sync
-from vitrail.crawls.models import Crawl, CrawlOptions, ListOptions, ListSummary
+from vitrail.crawls.models import Crawl, CrawlOptions, ListOptions
 from vitrail.crawls.progress import get_crawl
 from vitrail.errors import ConflictError, InputError
 from vitrail.lists import ListReading, Row, read_list, rows_from_urls
 from vitrail.net.download import download_into
 from vitrail.net.urls import redact
-from vitrail.store import crawls, loading, locks, queue
-from vitrail.store.bulk import reach_by_key
-from vitrail.store.database import Cursor
+from vitrail.store.catalog import images
+from vitrail.store.crawl import crawls, loading, origin_queues
+from vitrail.store.crawl.crawls import CrawlRow
+from vitrail.store.db.database import Cursor
+from vitrail.store.db.planner import force_index_scans
 
 MAX_LIST_BYTES = 64 * 2**30
 # How long a silence may last before the list counts as broken off.
@@ -57,12 +59,13 @@ def read_remote(context: Context, url: str, options: ListOptions) -> Iterator[Li
 
 def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
     with context.database.transaction() as cursor:
-        return crawls.create(cursor, options, _label(options.name or name), SECONDS_BETWEEN_LISTS)
+        crawl = crawls.NewCrawl(name=_label(options.name or name), **options.model_dump(exclude={"name"}))
+        return crawls.create(cursor, crawl, SECONDS_BETWEEN_LISTS)
 
 
 def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, id_column: str | None) -> None:
     """Load the rows. If the list breaks off, the rows before the break stay and the crawl says so."""
-    summary = ListSummary(
+    summary = crawls.ListRow(
         name=_label(name),
         format=reading.format,
         url_column=reading.column,
@@ -75,7 +78,7 @@ def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, i
     try:
         for batch in _batches(islice(reading.rows, room_in_sample(crawl))):
             with growing(context, crawl_id, SECONDS_BETWEEN_BATCHES) as (cursor, crawl):
-                queue.open_lanes(cursor, crawl_id, loading.add_rows(cursor, crawl, list_id, batch))
+                origin_queues.activate(cursor, crawl_id, loading.add_rows(cursor, crawl, list_id, batch))
             broker.wake_workers(context)
     except InputError as error:
         break_off(context, crawl_id, _sentence(error.message))
@@ -101,14 +104,14 @@ def close_crawl(context: Context, crawl_id: int) -> Crawl:
         remove_crawl(context, crawl_id)
         raise
     with context.database.transaction() as cursor:
-        locks.hold_crawls(cursor, [crawl_id])
+        crawls.lock(cursor, crawl_id)
         crawls.stop_loading(cursor, crawl_id)
     return get_crawl(context, crawl_id)
 
 
 def break_off(context: Context, crawl_id: int, reason: str) -> None:
     with context.database.transaction() as cursor:
-        locks.hold_crawls(cursor, [crawl_id])
+        crawls.lock(cursor, crawl_id)
         crawl = crawls.get(cursor, crawl_id)
         message = f"The list broke off after {crawl.last_position:,} rows, which were taken. {reason}"
         if crawl.sync:
@@ -124,12 +127,12 @@ def end_stalled_lists(context: Context) -> None:
 
 
 @contextmanager
-def growing(context: Context, crawl_id: int, patience: float) -> Iterator[tuple[Cursor, Any]]:
+def growing(context: Context, crawl_id: int, patience: float) -> Iterator[tuple[Cursor, CrawlRow]]:
     """A transaction in which rows may be added. More must follow within `patience` seconds."""
     with context.database.transaction() as cursor:
-        reach_by_key(cursor)
-        locks.hold(cursor, locks.Lock.CATALOG, shared=True)
-        locks.hold_crawls(cursor, [crawl_id])
+        force_index_scans(cursor)
+        images.block_deletes(cursor)
+        crawls.lock(cursor, crawl_id)
         crawl = crawls.get(cursor, crawl_id)
         if not crawl.loading:
             reason = "It was cancelled." if crawl.state == "cancelled" else crawl.list_error
@@ -140,7 +143,7 @@ def growing(context: Context, crawl_id: int, patience: float) -> Iterator[tuple[
         yield cursor, crawl
 
 
-def room_in_sample(crawl: Any) -> int | None:
+def room_in_sample(crawl: CrawlRow) -> int | None:
     return None if crawl.sample is None else max(int(crawl.sample - crawl.last_position), 0)
 
 

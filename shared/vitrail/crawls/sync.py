@@ -4,21 +4,20 @@ A sync loads and fetches like any crawl. Only then do the collection's earlier r
 still listed, under its old URL or a new one, is held throughout and keeps its id.
 """
 
-from typing import Any
-
 from vitrail.catalog.removal import delete_target
 from vitrail.context import Context
 from vitrail.crawls import control
 from vitrail.errors import ConflictError
-from vitrail.store import crawls, locks, syncs
-from vitrail.store.removal import Target
+from vitrail.store.catalog.removal import Target
+from vitrail.store.crawl import crawls, syncs
+from vitrail.store.crawl.crawls import CrawlRow
 
 
 def is_mass_removal(gone: int, held: int) -> bool:
     return gone > held / 2 or (gone > held / 10 and gone > 10)
 
 
-def refuse_mass_removal(context: Context, crawl: Any) -> None:
+def refuse_mass_removal(context: Context, crawl: CrawlRow) -> None:
     with context.database.transaction() as cursor:
         gone, held = syncs.unlisted(cursor, crawl.id, crawl.collection_id)
     if is_mass_removal(gone, held):
@@ -34,13 +33,13 @@ def complete_syncs(context: Context) -> None:
     with context.database.transaction() as cursor:
         if not syncs.ready(cursor):
             return
-    with context.database.session() as session:
-        if locks.try_for_session(session, locks.Lock.SYNC):
+    with context.database.autocommit() as session:
+        if syncs.try_lock(session):
             for crawl_id in syncs.ready(session):
                 _replace_earlier(context, crawls.get(session, crawl_id))
 
 
-def _replace_earlier(context: Context, crawl: Any) -> None:
+def _replace_earlier(context: Context, crawl: CrawlRow) -> None:
     with context.database.transaction() as cursor:
         gone, _ = syncs.unlisted(cursor, crawl.id, crawl.collection_id)
         earlier_crawls = syncs.to_replace(cursor, crawl.id, crawl.collection_id)

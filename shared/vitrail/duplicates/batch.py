@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -11,10 +10,12 @@ from vitrail.context import Context
 from vitrail.duplicates import neighbors
 from vitrail.duplicates.grouping import form_groups
 from vitrail.duplicates.judge import Judge
-from vitrail.duplicates.neighbors import Side, Wish
-from vitrail.store import duplicate_work, keys
-from vitrail.store.bulk import reach_by_key
-from vitrail.store.duplicate_work import Member, Outcome
+from vitrail.duplicates.neighbors import NeighborQuery, Side
+from vitrail.store.db.planner import force_index_scans
+from vitrail.store.duplicates import batches as duplicate_batches
+from vitrail.store.duplicates.batches import Member, Outcome
+from vitrail.store.duplicates.jobs import JobRow
+from vitrail.store.index import keys
 from vitrail.vision.copies import Candidate, near_identical
 from vitrail.vision.decode import Picture
 from vitrail.vision.versions import key_version
@@ -33,7 +34,7 @@ class _OutOfTimeError(Exception):
 
 
 class Batch:
-    def __init__(self, context: Context, job: Any, time_is_up: Callable[[], bool]) -> None:
+    def __init__(self, context: Context, job: JobRow, time_is_up: Callable[[], bool]) -> None:
         self._context, self._job, self._time_is_up = context, job, time_is_up
         with context.database.transaction() as cursor:
             self._space = keys.active(cursor).copy
@@ -56,9 +57,9 @@ class Batch:
         onward = Outcome("linking" if self._job.level == "fast" else "matching")
         alike = self._look_alikes(claimed)
         with self._context.database.transaction() as cursor:
-            known = duplicate_work.members(cursor, self._job, list(set(chain(*alike.values()))))
+            known = duplicate_batches.members(cursor, self._job, list(set(chain(*alike.values()))))
             leaders = [member.twin_of for member in known.values() if member.twin_of]
-            known |= duplicate_work.members(cursor, self._job, leaders)
+            known |= duplicate_batches.members(cursor, self._job, leaders)
 
         for member in claimed:
             # Comparing with the end of a chain of twins keeps a slow drift from collapsing into one image.
@@ -76,8 +77,8 @@ class Batch:
         if not present:
             return {}
         probes = np.array([own[member.image_id].copy_key for member in present])
-        wishes = [Wish(probe, before=member.turn) for probe, member in enumerate(present)]
-        near = neighbors.nearest(self._context, self._job, probes, wishes, _TWIN_CANDIDATES)
+        wanted = [NeighborQuery(probe, before=member.turn) for probe, member in enumerate(present)]
+        near = neighbors.nearest(self._context, self._job, probes, wanted, _TWIN_CANDIDATES)
         found = self._candidates(list(set(chain(*near))))
         return {
             member.image_id: [
@@ -95,10 +96,10 @@ class Batch:
             query = key_version(self._space.version).copy_query(picture)
             self.judge.recall([member.image_id])
             sides: list[Side] = ["own", "other"] if member.own and self._job.against_id else ["own"]
-            wishes = [Wish(probe, side) for side in sides for probe in range(len(query.probes))]
-            near = neighbors.nearest(self._context, self._job, query.probes, wishes, _CANDIDATES_PER_PROBE)
+            wanted = [NeighborQuery(probe, side) for side in sides for probe in range(len(query.probes))]
+            near = neighbors.nearest(self._context, self._job, query.probes, wanted, _CANDIDATES_PER_PROBE)
             for side in sides:
-                of_side = (ids for wish, ids in zip(wishes, near, strict=True) if wish.side == side)
+                of_side = (ids for asked, ids in zip(wanted, near, strict=True) if asked.side == side)
                 found = self._candidates(list(set(chain(*of_side)) - {member.image_id}))
                 verdicts = []
                 for candidate in query.shortlist(list(found.values())):
@@ -110,7 +111,7 @@ class Batch:
     def _group(self, head: Member) -> None:
         """Split a family into groups. One too large for a slice starts over, with its verdicts kept."""
         with self._context.database.transaction() as cursor:
-            family = duplicate_work.family(cursor, self._job, head.image_id)
+            family = duplicate_batches.family(cursor, self._job, head.image_id)
         ranked = [member.image_id for member in family]
         links = [pair for pair, copies in self.judge.recall(ranked).items() if copies]
         # Starting over takes time too, so a large family gets further each time.
@@ -127,5 +128,5 @@ class Batch:
 
     def _candidates(self, ids: Sequence[int]) -> dict[int, Candidate]:
         with self._context.database.transaction() as cursor:
-            reach_by_key(cursor)
+            force_index_scans(cursor)
             return {candidate.id: candidate for candidate in keys.copy_candidates(cursor, self._space, ids)}

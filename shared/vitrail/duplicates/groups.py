@@ -9,8 +9,12 @@ from vitrail.context import Context
 from vitrail.duplicates.models import CopiesRequest, Group, Groups, GroupsRequest, RemovedCopies, Version
 from vitrail.errors import ConflictError, NotFoundError
 from vitrail.net.urls import redact
-from vitrail.store import catalog, duplicate_groups, duplicate_jobs, removal
-from vitrail.store.database import Cursor
+from vitrail.store.catalog import images, removal
+from vitrail.store.db.database import Cursor
+from vitrail.store.duplicates import groups as duplicate_groups
+from vitrail.store.duplicates import jobs as duplicate_jobs
+from vitrail.store.duplicates.groups import GroupMember
+from vitrail.store.duplicates.jobs import JobRow
 from vitrail.tables import csv_chunks
 from vitrail.wording import counted
 
@@ -22,7 +26,7 @@ _GROUPS_AT_ONCE = 200
 _ROWS_AT_ONCE = 2000
 
 
-def finished_job(context: Context, job_id: int) -> Any:
+def finished_job(context: Context, job_id: int) -> JobRow:
     """A file made any sooner would pass for the whole answer."""
     with context.database.transaction() as cursor:
         job = duplicate_jobs.get(cursor, job_id)
@@ -94,7 +98,7 @@ def _spare_rows(
     return removed, [(row.crawl_id, row.position) for row in rows]
 
 
-def _standing_members(cursor: Cursor, job: Any, best_id: int) -> list[Any]:
+def _standing_members(cursor: Cursor, job: JobRow, best_id: int) -> list[GroupMember]:
     """Nothing if deletions have left no duplicate in the group."""
     members = duplicate_groups.members(cursor, job, best_id)
     if job.against_id:
@@ -104,7 +108,7 @@ def _standing_members(cursor: Cursor, job: Any, best_id: int) -> list[Any]:
     return members if stands else []
 
 
-def _present(cursor: Cursor, job: Any, best_id: int, members: list[Any]) -> Group:
+def _present(cursor: Cursor, job: JobRow, best_id: int, members: list[GroupMember]) -> Group:
     # The job's own images are the ones to act on, so the other side must not fill the page.
     others = [member for member in members if member.other][: IMAGES_SHOWN // 4]
     rest = sorted((member for member in members if member not in others), key=lambda member: not member.own)
@@ -112,13 +116,13 @@ def _present(cursor: Cursor, job: Any, best_id: int, members: list[Any]) -> Grou
     rows = defaultdict(list)
     for row in duplicate_groups.urls(cursor, job, ids, URLS_SHOWN + 1):
         rows[row.image_id, row.own].append(row)
-    images = catalog.images(cursor, ids)
+    stored = images.by_id(cursor, ids)
     versions = []
-    for id_ in filter(images.__contains__, ids):
+    for id_ in filter(stored.__contains__, ids):
         own, other = rows[id_, True], rows[id_, False]
         versions.append(
             Version(
-                **images[id_]._asdict(),
+                **stored[id_]._asdict(),
                 item=next((redact(row.item) for row in own + other if row.item), None),
                 urls=[redact(row.url) for row in own[:URLS_SHOWN]],
                 against_urls=[redact(row.url) for row in other[:URLS_SHOWN]],
@@ -128,12 +132,12 @@ def _present(cursor: Cursor, job: Any, best_id: int, members: list[Any]) -> Grou
     return Group(id=best_id, confirmed=ids[0] == best_id, size=len(members), images=versions)
 
 
-def _lines(cursor: Cursor, job: Any, best_id: int) -> Iterator[dict[str, Any]]:
+def _lines(cursor: Cursor, job: JobRow, best_id: int) -> Iterator[dict[str, Any]]:
     ids = _ids(_standing_members(cursor, job, best_id))
-    images = catalog.images(cursor, ids)
-    for place, row in enumerate(duplicate_groups.urls(cursor, job, list(filter(images.get, ids)), None)):
+    stored = images.by_id(cursor, ids)
+    for place, row in enumerate(duplicate_groups.urls(cursor, job, list(filter(stored.get, ids)), None)):
         keep = not row.own if job.against_id else place == 0
-        yield images[row.image_id]._asdict() | {
+        yield stored[row.image_id]._asdict() | {
             "group": best_id,
             "keep": keep if ids[0] == best_id else None,
             "collection": job.collection if row.own else job.against,
@@ -143,5 +147,5 @@ def _lines(cursor: Cursor, job: Any, best_id: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def _ids(members: list[Any]) -> list[int]:
+def _ids(members: list[GroupMember]) -> list[int]:
     return [member.image_id for member in members]

@@ -8,7 +8,9 @@ from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
 from vitrail.duplicates.models import Job, JobRequest, Jobs
 from vitrail.errors import InputError, UnavailableError
-from vitrail.store import collections, duplicate_jobs, windows
+from vitrail.store.catalog import collections
+from vitrail.store.duplicates import jobs as duplicate_jobs
+from vitrail.store.monitoring import workers
 
 
 def start(context: Context, request: JobRequest) -> Job:
@@ -53,6 +55,6 @@ def forget(context: Context, job_id: int) -> None:
 
 def call_workers(context: Context) -> None:
     with context.database.transaction() as cursor:
-        wanted = windows.live_processes(cursor) if duplicate_jobs.running(cursor) else 0
+        wanted = workers.live_processes(cursor) if duplicate_jobs.running(cursor) else 0
     if wanted:
         broker.fill_queue(context, broker.DUPLICATES_TASK, wanted)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 from vitrail.context import Context
-from vitrail.store import catalog, duplicate_work
-from vitrail.store.duplicate_work import Pair
+from vitrail.store.catalog import images
+from vitrail.store.duplicates import batches as duplicate_batches
+from vitrail.store.duplicates.batches import Pair
+from vitrail.store.duplicates.jobs import JobRow
 from vitrail.vision.copies import Matchable, find_overlap, same_pixels
 
 _PREPARED_IMAGES = 100
@@ -19,7 +20,7 @@ def pair(one: int, another: int) -> Pair:
 class Judge:
     """The verdicts of one batch. An image that has been deleted meanwhile is a copy of nothing."""
 
-    def __init__(self, context: Context, job: Any) -> None:
+    def __init__(self, context: Context, job: JobRow) -> None:
         self._context, self._job = context, job
         self._recalled: dict[Pair, bool] = {}
         self.verdicts: dict[Pair, bool] = {}
@@ -28,7 +29,7 @@ class Judge:
     def recall(self, ids: Sequence[int]) -> dict[Pair, bool]:
         """Take in the job's earlier verdicts on these images."""
         with self._context.database.transaction() as cursor:
-            earlier = duplicate_work.verdicts(cursor, self._job, ids)
+            earlier = duplicate_batches.verdicts(cursor, self._job, ids)
         self._recalled |= earlier
         return earlier
 
@@ -55,5 +56,5 @@ class Judge:
 
     def _prepare(self, image_id: int) -> Matchable | None:
         with self._context.database.transaction() as cursor:
-            thumbnail = catalog.thumbnails(cursor, [image_id]).get(image_id)
+            thumbnail = images.thumbnails(cursor, [image_id]).get(image_id)
         return Matchable.from_thumbnail(thumbnail) if thumbnail else None

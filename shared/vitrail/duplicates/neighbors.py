@@ -6,17 +6,19 @@ of a small job are held in memory, and a large one uses the index.
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vitrail.context import Context
-from vitrail.store import duplicate_work, keys
-from vitrail.store.duplicate_work import Member
-from vitrail.store.nearest import Finder
-from vitrail.store.selection import Selection
-from vitrail.vision.pooling import Floats
+from vitrail.store.catalog.selection import Selection
+from vitrail.store.duplicates import batches as duplicate_batches
+from vitrail.store.duplicates.batches import Member
+from vitrail.store.duplicates.jobs import JobRow
+from vitrail.store.index import keys
+from vitrail.store.index.nearest import KeyIndex
+from vitrail.vision.key.pooling import Floats
 
 MOST_IN_MEMORY = 150_000
 
@@ -33,8 +35,8 @@ _held: dict[tuple[int, int, int], NDArray[np.void]] = {}
 Side = Literal["own", "other"]
 
 
-class Wish(NamedTuple):
-    """A probe, by its place in a list, and the members that it may return. Wishes can share a probe."""
+class NeighborQuery(NamedTuple):
+    """A probe, by its place in a list, and the members that it may return. Queries can share a probe."""
 
     probe: int
     side: Side | None = None
@@ -49,52 +51,58 @@ def release() -> None:
 
 
 def nearest(
-    context: Context, job: Any, probes: Floats, wishes: Sequence[Wish], limit: int
+    context: Context, job: JobRow, probes: Floats, queries: Sequence[NeighborQuery], limit: int
 ) -> list[list[int]]:
-    """For each wish, the nearest members that it admits. One stands for all its twins."""
+    """For each query, the nearest members that it admits. One stands for all its twins."""
     if job.images <= MOST_IN_MEMORY:
         with context.database.transaction() as cursor:
-            wanted = job.id, job.epoch, keys.active(cursor).copy.version
-            if wanted not in _held:
+            cache_key = job.id, job.epoch, keys.active(cursor).copy.version
+            if cache_key not in _held:
                 release()
-                _held[wanted] = duplicate_work.latest_keys(cursor, job, _LAST_TURN, job.images, twins=False)
-        return _multiply(_held[wanted], probes, wishes, limit)
+                _held[cache_key] = duplicate_batches.latest_keys(
+                    cursor, job, _LAST_TURN, job.images, twins=False
+                )
+        return _multiply(_held[cache_key], probes, queries, limit)
 
     met = _walk(context, job, probes)
-    found = [_admitted(met[wish.probe], wish)[:limit] for wish in wishes]
+    found = [_admitted(met[query.probe], query)[:limit] for query in queries]
     if job.step != "collapsing":
         return found
     # In a crowd of placeholders, a walk may meet only later turns. A crowd also shows among the recent ones.
     with context.database.transaction() as cursor:
-        recent = duplicate_work.latest_keys(cursor, job, wishes[-1].before, _RECENT, twins=True)
-    return [[*far, *near] for far, near in zip(found, _multiply(recent, probes, wishes, limit), strict=True)]
+        recent = duplicate_batches.latest_keys(cursor, job, queries[-1].before, _RECENT, twins=True)
+    return [[*far, *near] for far, near in zip(found, _multiply(recent, probes, queries, limit), strict=True)]
 
 
-def _walk(context: Context, job: Any, probes: Floats) -> list[list[Member]]:
+def _walk(context: Context, job: JobRow, probes: Floats) -> list[list[Member]]:
     """The members near each probe, nearest first."""
     with context.database.transaction() as cursor:
-        finder = Finder(cursor, keys.active(cursor).copy._replace(effort=_EFFORT), Selection())
+        finder = KeyIndex(cursor, keys.active(cursor).copy._replace(effort=_EFFORT), Selection())
         near = [[hit.image_id for hit in finder.nearest(probe, _REACH, fill=False)] for probe in probes]
-        members = duplicate_work.members(cursor, job, list(set(chain(*near))))
+        members = duplicate_batches.members(cursor, job, list(set(chain(*near))))
     return [[members[image_id] for image_id in ids if image_id in members] for ids in near]
 
 
-def _admitted(members: Sequence[Member], wish: Wish) -> list[int]:
-    return list(dict.fromkeys(member.twin_of or member.image_id for member in members if wish.admits(member)))
+def _admitted(members: Sequence[Member], query: NeighborQuery) -> list[int]:
+    return list(
+        dict.fromkeys(member.twin_of or member.image_id for member in members if query.admits(member))
+    )
 
 
-def _multiply(table: NDArray[np.void], probes: Floats, wishes: Sequence[Wish], limit: int) -> list[list[int]]:
-    found: list[list[int]] = [[] for _ in wishes]
+def _multiply(
+    table: NDArray[np.void], probes: Floats, queries: Sequence[NeighborQuery], limit: int
+) -> list[list[int]]:
+    found: list[list[int]] = [[] for _ in queries]
     turns = np.ascontiguousarray(table["turn"][::-1])
     for start in range(0, len(probes), _PROBES_AT_ONCE):
         block = probes[start : start + _PROBES_AT_ONCE] @ table["key"].T
-        for wish, ids in zip(wishes, found, strict=True):
-            if not 0 <= wish.probe - start < len(block):
+        for query, ids in zip(queries, found, strict=True):
+            if not 0 <= query.probe - start < len(block):
                 continue
-            places = np.arange(len(table) - np.searchsorted(turns, wish.before), len(table))
-            if wish.side:
-                places = places[table[wish.side][places]]
+            places = np.arange(len(table) - np.searchsorted(turns, query.before), len(table))
+            if query.side:
+                places = places[table[query.side][places]]
             if len(places) > limit:
-                places = places[np.argpartition(block[wish.probe - start][places], -limit)[-limit:]]
+                places = places[np.argpartition(block[query.probe - start][places], -limit)[-limit:]]
             ids += table["id"][places].tolist()
     return found

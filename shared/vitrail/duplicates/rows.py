@@ -6,7 +6,9 @@ from typing import Any
 from vitrail.catalog.images import redacted
 from vitrail.context import Context
 from vitrail.duplicates.groups import finished_job
-from vitrail.store import collections, duplicate_groups
+from vitrail.store.catalog import collections
+from vitrail.store.duplicates import groups as duplicate_groups
+from vitrail.store.duplicates.groups import JudgedRow, ListColumns
 from vitrail.tables import csv_chunks
 
 ADDED = ("outcome", "group", "keep", "reason", "line")
@@ -17,8 +19,8 @@ _ROWS_AT_ONCE = 2000
 class Header:
     """The user's columns keep their names and order. Ours follow, and give way where a name is taken."""
 
-    def __init__(self, lists: Sequence[Any], metadata_names: Sequence[str]) -> None:
-        self._lists = {one.id: one for one in lists}
+    def __init__(self, lists: Sequence[ListColumns], metadata_names: Sequence[str]) -> None:
+        self._lists: dict[int | None, ListColumns] = {one.id: one for one in lists}
         self.columns = list(
             dict.fromkeys([*(name for one in lists for name in one.columns), *metadata_names])
         )
@@ -35,7 +37,7 @@ class Header:
         source = self._lists.get(list_id)
         return source.url_column if source and source.url_column in source.columns else None
 
-    def cells(self, row: Any) -> dict[str, Any]:
+    def cells(self, row: JudgedRow) -> dict[str, Any]:
         source = self._lists.get(row.list_id)
         ours = {"line": row.line, "list": source and source.name, **verdict(row)}
         theirs = row.metadata | {self.url_column(row.list_id) or self._own_url: row.url}
@@ -56,7 +58,7 @@ def rows_csv(context: Context, job_id: int) -> Iterator[bytes]:
         if not all(map(header.url_column, duplicate_groups.lists_in_use(cursor, crawl_ids))):
             header.add_url_column()
 
-    def rows() -> Iterator[Any]:
+    def rows() -> Iterator[JudgedRow]:
         for crawl_id in crawl_ids:
             position = 0
             while True:
@@ -70,7 +72,7 @@ def rows_csv(context: Context, job_id: int) -> Iterator[bytes]:
     return csv_chunks(header.columns, map(header.cells, rows()))
 
 
-def verdict(row: Any) -> dict[str, Any]:
+def verdict(row: JudgedRow) -> dict[str, Any]:
     """An unchecked row has no `keep`: nothing is known for it or against it."""
     if row.outcome != "indexed":
         return {"outcome": "unchecked", "reason": row.message or "It was not fetched."}

@@ -3,15 +3,17 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
 
 from vitrail.context import Context
 from vitrail.duplicates import neighbors
 from vitrail.duplicates.batch import SIZES, Batch
 from vitrail.duplicates.grouping import families
 from vitrail.errors import VitrailError
-from vitrail.store import duplicate_jobs, duplicate_members, duplicate_work
-from vitrail.store.database import Cursor
+from vitrail.store.db.database import Cursor
+from vitrail.store.duplicates import batches as duplicate_batches
+from vitrail.store.duplicates import jobs as duplicate_jobs
+from vitrail.store.duplicates import members as duplicate_members
+from vitrail.store.duplicates.jobs import JobRow
 
 # A new crawl may wait for two slices: the one running and the one that its process has reserved.
 SLICE_SECONDS = 1.5
@@ -39,7 +41,7 @@ def work_a_slice(context: Context, must_stop: Callable[[], bool]) -> bool:
     return served is not None
 
 
-def _serve(context: Context, job: Any, time_is_up: Callable[[], bool]) -> bool:
+def _serve(context: Context, job: JobRow, time_is_up: Callable[[], bool]) -> bool:
     try:
         return _work_a_batch(context, job, time_is_up) or _advance(context, job)
     except VitrailError:
@@ -51,24 +53,26 @@ def _serve(context: Context, job: Any, time_is_up: Callable[[], bool]) -> bool:
         return False
 
 
-def _work_a_batch(context: Context, job: Any, time_is_up: Callable[[], bool]) -> bool:
+def _work_a_batch(context: Context, job: JobRow, time_is_up: Callable[[], bool]) -> bool:
     if job.step not in SIZES:
         return False
     with context.database.transaction() as cursor:
-        claimed = duplicate_work.claim(cursor, job, SIZES[job.step], context.settings.lease_seconds)
+        claimed = duplicate_batches.claim(cursor, job, SIZES[job.step], context.settings.lease_seconds)
     if not claimed:
         return False
     batch = Batch(context, job, time_is_up)
     batch.work(claimed)
     with context.database.transaction() as cursor:
         if duplicate_jobs.lock(cursor, job, wait=True):
-            duplicate_work.add_verdicts(cursor, job, batch.judge.verdicts)
-            done = duplicate_work.settle(cursor, job, [member.image_id for member in claimed], batch.outcomes)
+            duplicate_batches.add_verdicts(cursor, job, batch.judge.verdicts)
+            done = duplicate_batches.save_outcomes(
+                cursor, job, [member.image_id for member in claimed], batch.outcomes
+            )
             duplicate_jobs.count_done(cursor, job.id, done)
     return True
 
 
-def _advance(context: Context, job: Any) -> bool:
+def _advance(context: Context, job: JobRow) -> bool:
     """Once nothing waits for the job's step, go to the earliest step that something does wait for."""
     with context.database.transaction() as cursor:
         if not duplicate_jobs.lock(cursor, job, wait=False):
@@ -82,7 +86,7 @@ def _advance(context: Context, job: Any) -> bool:
     return True
 
 
-def _begin(cursor: Cursor, job: Any, step: str) -> bool:
+def _begin(cursor: Cursor, job: JobRow, step: str) -> bool:
     if step == "grouping" and duplicate_members.any_waiting(cursor, job.id, "linking"):
         duplicate_members.open_families(cursor, job, families(duplicate_members.links(cursor, job)))
     if waiting := duplicate_members.count_waiting(cursor, job.id, step):

@@ -8,12 +8,13 @@ from vitrail.errors import InputError, TooLargeError
 from vitrail.explore.models import AnalysisAnswer, AnalysisRequest
 from vitrail.search.models import NewQuery
 from vitrail.search.queries import receive
-from vitrail.store import catalog, queries
-from vitrail.store.database import Database
-from vitrail.vision.analysis import Analysis
+from vitrail.store.catalog import images
+from vitrail.store.db.database import Database
+from vitrail.store.index import queries
+from vitrail.vision.analysis.image_analysis import Analysis
+from vitrail.vision.analysis.parts import Parts
+from vitrail.vision.analysis.recipe import Recipe
 from vitrail.vision.decode import Picture
-from vitrail.vision.parts import Parts
-from vitrail.vision.recipe import Recipe
 
 MAX_WORKING_PIXELS = 6_000_000
 
@@ -59,7 +60,7 @@ def explore(context: Context, request: AnalysisRequest, upload: bytes | None = N
 
 def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:
     with context.database.transaction() as cursor:
-        original, thumbnail = catalog.image(cursor, image_id), catalog.thumbnail(cursor, image_id)
+        original, thumbnail = images.get(cursor, image_id), images.thumbnail(cursor, image_id)
     # A pixel size speaks of the original's pixels, not of the thumbnail's.
     return replace(recipe.picture(thumbnail), width=original.width, height=original.height)
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, FiniteFloat
 
 from vitrail.fields import Id, Name
-from vitrail.vision.draw import Level
-from vitrail.vision.recipe import Recipe
+from vitrail.vision.analysis.draw import Level
+from vitrail.vision.analysis.recipe import Recipe
 
 MAX_PAGE = 10_000
 

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from vitrail.context import Context
-from vitrail.crawls.models import CrawlOptions
 from vitrail.errors import ConflictError
-from vitrail.store import crawls, key_versions, locks
+from vitrail.store.crawl import crawls
+from vitrail.store.index import key_versions
 from vitrail.vision.versions import KEY_VERSIONS
 
 SECONDS_TO_LIST = 365 * 86_400  # Workers load this crawl, and may be away for long.
@@ -44,14 +44,14 @@ def start_rekey(context: Context, request: RekeyRequest) -> Rekey:
     """Does nothing if the index has the newest version or is on its way there."""
     newest = max(KEY_VERSIONS)
     with context.database.transaction() as cursor:
-        locks.hold(cursor, locks.Lock.CATALOG)
+        key_versions.lock(cursor)
         in_use = key_versions.in_use(cursor)
         if max(in_use) < newest:
             if len(in_use) > 1 or key_versions.in_state(cursor, "retired"):
                 raise ConflictError("rekey_under_way", "An earlier rekey has not ended yet.")
             name, crawl_id = f"Fetching for key version {newest}", None
             if request.refetch:
-                options = CrawlOptions(collection=name, refresh=True)
-                crawl_id = crawls.create(cursor, options, name, SECONDS_TO_LIST, rekey=True)
+                crawl = crawls.NewCrawl(name, name, refresh=True, rekey=True)
+                crawl_id = crawls.create(cursor, crawl, SECONDS_TO_LIST)
             key_versions.begin(cursor, newest, crawl_id)
     return get_rekey(context)

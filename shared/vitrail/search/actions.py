@@ -19,12 +19,13 @@ from vitrail.search.models import (
 )
 from vitrail.search.ranking import Entry, Ranker
 from vitrail.search.subject import Subject
-from vitrail.store import catalog, keys
-from vitrail.store.catalog import ItemName
-from vitrail.store.database import Cursor
-from vitrail.store.keys import Space
-from vitrail.store.nearest import Finder, Hit
-from vitrail.store.selection import Selection, select
+from vitrail.store.catalog import images, sources
+from vitrail.store.catalog.selection import Selection, select
+from vitrail.store.catalog.sources import ItemName
+from vitrail.store.db.database import Cursor
+from vitrail.store.index import keys
+from vitrail.store.index.keys import Space
+from vitrail.store.index.nearest import Hit, KeyIndex
 
 
 def search(context: Context, request: StoredSearch) -> Results:
@@ -34,7 +35,7 @@ def search(context: Context, request: StoredSearch) -> Results:
         selection = select(cursor, request)
         if request.item is not None:
             _, item = find_item(cursor, request.item, request.item_collection, likely=request.collection)
-        subject.ids = tuple(catalog.item_images(cursor, item, MAX_QUERY_IMAGES) if item else set(request.id))
+        subject.ids = tuple(sources.item_images(cursor, item, MAX_QUERY_IMAGES) if item else set(request.id))
     if request.query:
         subject.content = queries.kept_content(context, request.query)
     elif isinstance(request, SearchRequest) and not (request.id or item):
@@ -73,7 +74,7 @@ def _rank(
             hits = sorted(Hit(scores.distance(space, key, other), id_) for id_, other in stored.items())
             entries, more = ranker.page(cursor, lambda depth: hits[:depth])
         else:
-            finder = Finder(cursor, space, selection)
+            finder = KeyIndex(cursor, space, selection)
             entries, more = ranker.page(cursor, lambda depth: finder.nearest(key, depth))
         images = load_images(cursor, [entry.hit.image_id for entry in entries], selection)
     shown = [(entry, id_) for entry in entries if (id_ := entry.hit.image_id) in images]
@@ -87,12 +88,12 @@ def _exclusions(
         return set(), set()
     ids = list(subject.ids)
     if subject.content is not None:  # An upload is the same as a stored image when their bytes are.
-        ids = catalog.with_digest(cursor, hashlib.sha256(subject.content).digest())
+        ids = images.with_digest(cursor, hashlib.sha256(subject.content).digest())
     items = set()
     if request.exclude_item and item:
         items = {item}
     elif request.exclude_item:
-        held = catalog.items_of(cursor, ids, Selection(), MAX_QUERY_IMAGES)
+        held = sources.items_of(cursor, ids, Selection(), MAX_QUERY_IMAGES)
         items = {name for names in held.values() for name in names}
     # An image that has no item is an item by itself.
     return set(ids) if request.exclude_self or not items else set(), items

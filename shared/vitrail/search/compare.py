@@ -7,10 +7,11 @@ from vitrail.search import queries, scores
 from vitrail.search.copies import overlap_with
 from vitrail.search.models import Box, Compared, CompareRequest, Comparison
 from vitrail.search.subject import Subject
-from vitrail.store import catalog, keys
-from vitrail.store.keys import Space
-from vitrail.vision.coefficients import Coefficients
+from vitrail.store.catalog import images
+from vitrail.store.index import keys
+from vitrail.store.index.keys import Space
 from vitrail.vision.key import Key
+from vitrail.vision.tree.coefficients import Coefficients
 
 
 def compare(context: Context, request: CompareRequest) -> Comparison:
@@ -49,6 +50,6 @@ def _side(subject: Subject, name: str) -> Compared:
             id=None, query=name, width=image.width, height=image.height, coefficients=coefficients
         )
     with subject.context.database.transaction() as cursor:
-        row = catalog.image(cursor, subject.ids[0])
+        row = images.get(cursor, subject.ids[0])
     coefficients = (subject.description.coefficients if subject.box else Coefficients(*row.counts)).as_dict()
     return Compared(id=row.id, query=None, width=row.width, height=row.height, coefficients=coefficients)

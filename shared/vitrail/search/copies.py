@@ -6,11 +6,12 @@ from itertools import islice
 from vitrail.context import Context
 from vitrail.search.models import Overlap
 from vitrail.search.subject import Subject
-from vitrail.store import catalog, keys
-from vitrail.store.database import Cursor
-from vitrail.store.keys import Space
-from vitrail.store.nearest import Finder
-from vitrail.store.selection import Selection
+from vitrail.store.catalog import images
+from vitrail.store.catalog.selection import Selection
+from vitrail.store.db.database import Cursor
+from vitrail.store.index import keys
+from vitrail.store.index.keys import Space
+from vitrail.store.index.nearest import KeyIndex
 from vitrail.vision.copies import CANDIDATES_PER_PROBE, SHORTLIST_LENGTH, Candidate, CopyQuery
 
 MAX_COPIES = 1_000
@@ -56,7 +57,7 @@ def candidates(
     per_probe: int = CANDIDATES_PER_PROBE,
 ) -> list[Candidate]:
     """The images nearest to any of the query's probes."""
-    finder = Finder(cursor, space, selection)
+    finder = KeyIndex(cursor, space, selection)
     ids = {hit.image_id for probe in query.probes for hit in finder.nearest(probe, per_probe, fill=False)}
     return keys.copy_candidates(cursor, space, list(ids))
 
@@ -66,7 +67,7 @@ def _confirm_in_turn(context: Context, query: CopyQuery, ids: list[int]) -> dict
     waiting, allowed = iter(ids), SHORTLIST_LENGTH
     while batch := list(islice(waiting, allowed - len(verdicts))):
         with context.database.transaction() as cursor:
-            thumbnails = catalog.thumbnails(cursor, batch)
+            thumbnails = images.thumbnails(cursor, batch)
         for image_id in batch:
             verdicts[image_id] = _confirm(query, thumbnails[image_id]) if image_id in thumbnails else None
             if verdicts[image_id]:

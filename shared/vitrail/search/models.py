@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
-from vitrail.catalog.filters import Filters, OneOrMany
 from vitrail.catalog.models import MAX_PAGE, Image, Paging
 from vitrail.fields import Id, Name, Text
+from vitrail.filters import Filters, OneOrMany
 
 MAX_QUERY_IMAGES = 100
 _BOX_FORM = "must be left,top,right,bottom: fractions from 0 to 1, in that order"

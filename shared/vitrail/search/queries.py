@@ -4,7 +4,7 @@ from vitrail.context import Context
 from vitrail.errors import InputError, TooLargeError
 from vitrail.net.download import download
 from vitrail.search.models import KeptQuery, NewQuery, QueryRequest
-from vitrail.store import queries
+from vitrail.store.index import queries
 from vitrail.vision.decode import decode, encode_thumbnail
 
 PREVIEW_PIXELS = 500_000

@@ -8,12 +8,12 @@ from vitrail.catalog.images import MAX_SOURCES
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.search.models import StoredSearch
 from vitrail.search.scores import score
-from vitrail.store import catalog
-from vitrail.store.catalog import ItemName, SourceRow
-from vitrail.store.database import Cursor
-from vitrail.store.keys import Space
-from vitrail.store.nearest import Hit
-from vitrail.store.selection import Selection
+from vitrail.store.catalog import sources
+from vitrail.store.catalog.selection import Selection
+from vitrail.store.catalog.sources import ItemName, SourceRow
+from vitrail.store.db.database import Cursor
+from vitrail.store.index.keys import Space
+from vitrail.store.index.nearest import Hit
 
 MAX_DEPTH = 10_000
 
@@ -66,7 +66,7 @@ class Ranker:
     def _entries(self, cursor: Cursor, hits: list[Hit]) -> Iterator[Entry]:
         items = {}
         if self.request.per_item or self.excluded_items:
-            items = catalog.items_of(cursor, [hit.image_id for hit in hits], self.selection, MAX_SOURCES)
+            items = sources.items_of(cursor, [hit.image_id for hit in hits], self.selection, MAX_SOURCES)
         given = set(self.excluded_items)
         for rank, hit in enumerate(hits, 1):
             if hit.image_id in self.excluded_images:

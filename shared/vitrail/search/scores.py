@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vitrail.store.keys import COEFFICIENT_KEYS, Space, as_stored
+from vitrail.store.index.keys import COEFFICIENT_KEYS, Space, as_stored
 from vitrail.vision.key import DEFAULT_COLOR, Key, steer
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from vitrail.context import Context
 from vitrail.errors import InputError, NotFoundError
-from vitrail.store import catalog, keys
-from vitrail.store.keys import SEARCH_KEYS, Space, Spaces
-from vitrail.vision.coefficients import coefficient_key
+from vitrail.store.catalog import images
+from vitrail.store.index import keys
+from vitrail.store.index.keys import SEARCH_KEYS, Space, Spaces
 from vitrail.vision.copies import QUERY_PIXELS, CopyQuery
 from vitrail.vision.decode import Box, Picture, decode
 from vitrail.vision.describe import Description
 from vitrail.vision.key import Key
+from vitrail.vision.key.coefficient_key import coefficient_key
 from vitrail.vision.versions import key_version
 
 
@@ -39,7 +40,7 @@ class Subject:
         if not self.ids:
             raise NotFoundError("unknown_item", "The item has just been deleted.")
         if missing := set(self.ids) - stored.keys():
-            raise catalog.no_image(min(missing))
+            raise images.no_image(min(missing))
         return np.asarray(np.mean(list(stored.values()), axis=0), np.float32)
 
     def picture(self, pixels: int) -> Picture:
@@ -60,7 +61,7 @@ class Subject:
         if len(self.ids) > 1:
             raise InputError("several_images", f"A box needs one image, and this query has {len(self.ids)}.")
         with self.context.database.transaction() as cursor:
-            return catalog.thumbnail(cursor, self.ids[0])
+            return images.thumbnail(cursor, self.ids[0])
 
     def each(self) -> list["Subject"]:
         if len(self.ids) < 2 or self.box:

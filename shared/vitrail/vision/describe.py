@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from vitrail.vision.coefficients import Coefficients
-from vitrail.vision.copy_key import copy_key
+from vitrail.vision.copies.copy_key import copy_key
+from vitrail.vision.copies.signature import make_signature, to_gray
 from vitrail.vision.decode import ImageSource, Picture, decode, encode_thumbnail
-from vitrail.vision.features import features
 from vitrail.vision.key import KEY_VERSION, Key
-from vitrail.vision.projection import search_key
-from vitrail.vision.signature import make_signature, to_gray
-from vitrail.vision.tree import decompose
+from vitrail.vision.key.features import features
+from vitrail.vision.key.projection import search_key
+from vitrail.vision.tree.coefficients import Coefficients
+from vitrail.vision.tree.decomposition import decompose
 
 
 @dataclass(frozen=True, eq=False)

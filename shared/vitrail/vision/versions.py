@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vitrail.errors import UnavailableError
 from vitrail.vision.copies import CopyQuery
-from vitrail.vision.copy_key import COPY_KEY_DIMENSIONS
+from vitrail.vision.copies.copy_key import COPY_KEY_DIMENSIONS
 from vitrail.vision.decode import Picture
 from vitrail.vision.describe import Description, describe
 from vitrail.vision.key import KEY_DIMENSIONS, KEY_VERSION

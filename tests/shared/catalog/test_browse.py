@@ -18,8 +18,7 @@ from vitrail.catalog.status import status
 from vitrail.errors import ConflictError, InputError, NotFoundError
 from vitrail.search.actions import search
 from vitrail.search.models import SearchRequest
-from vitrail.store import browsing
-from vitrail.store import collections as stored_collections
+from vitrail.store.catalog import browsing, image_counts
 from vitrail.vision.describe import describe
 
 
@@ -146,8 +145,8 @@ def test_collections_are_created_renamed_and_counted(index, shelf):
 
 
 def test_a_kept_count_lags_only_while_a_crawl_runs(index, shelf, monkeypatch):
-    monkeypatch.setattr(stored_collections, "_WORTH_KEEPING", 2)
-    monkeypatch.setattr(stored_collections, "_MAY_LAG", 2)
+    monkeypatch.setattr(image_counts, "_WORTH_KEEPING", 2)
+    monkeypatch.setattr(image_counts, "_MAY_LAG", 2)
     shelf.add_keys(random_keys(0, 3))
     assert status(index).images == 3
     shelf.add_keys(random_keys(1, 1))

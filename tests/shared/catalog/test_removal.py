@@ -78,7 +78,7 @@ def test_a_crawl_in_flight_cannot_bring_deleted_images_back(system, start_host, 
     system.api.post("/removal", {kind: host.name if kind == "host" else "a"})
 
     assert images(system) == 0
-    wait_for(lambda: system.sql("SELECT count(*) FROM slots") == [(0,)])
+    wait_for(lambda: system.sql("SELECT count(*) FROM host_permits") == [(0,)])
     assert system.sql("SELECT 1 FROM images UNION SELECT 2 FROM queue UNION SELECT 3 FROM list_rows") == []
 
 

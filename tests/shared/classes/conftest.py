@@ -1,6 +1,6 @@
 import pytest
 
-from vitrail.classes import rankings, upkeep
+from vitrail.classes import rankings, sweep
 
 
 @pytest.fixture
@@ -38,5 +38,5 @@ def members(api):
 def large(monkeypatch):
     """Make a few dozen images a large collection of many batches."""
     monkeypatch.setattr(rankings, "SMALL", 10)
-    monkeypatch.setattr(upkeep, "BATCH", 6)
-    monkeypatch.setattr(upkeep, "_OVERLAP", 3)
+    monkeypatch.setattr(sweep, "BATCH", 6)
+    monkeypatch.setattr(sweep, "_OVERLAP", 3)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from vitrail.classes.integral import integral_classification
 from vitrail.classes.models import Cut
-from vitrail.vision.coefficients import Coefficients
+from vitrail.vision.tree.coefficients import Coefficients
 
 # The 18 images of R. Melnyk and R. Tushnytskyy, "Three-stage clustering algorithm for classifying images by
 # their structural properties" (2008): IA, M, and the printed K123(MC), K123(PX) and integral place.

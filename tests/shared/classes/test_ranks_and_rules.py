@@ -2,7 +2,7 @@ import pytest
 from tests.support.classes import add_with_areas
 
 from vitrail.classes.rankings import rank_wanted
-from vitrail.classes.upkeep import classify_images
+from vitrail.classes.sweep import classify_images
 
 AREAS = [n * 7 % 30 + 1 for n in range(30)]
 

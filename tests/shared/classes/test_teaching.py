@@ -1,9 +1,9 @@
 import pytest
 from tests.support.classes import keys_of
 
-from vitrail.classes import upkeep
-from vitrail.classes.upkeep import classify_images
-from vitrail.store import classes, sweeps
+from vitrail.classes import sweep
+from vitrail.classes.sweep import classify_images
+from vitrail.store.classes import classes, sweeps
 from vitrail.vision.key import KEY_VERSION
 
 
@@ -66,7 +66,7 @@ def test_a_column_names_the_examples(api, shelf, pets):
 
 def test_workers_go_on_where_a_killed_one_stopped(api, index, members, pets, large, teach, monkeypatch):
     assert teach()["updating"]
-    reconcile, starts = upkeep._reconcile, []
+    reconcile, starts = sweep._reconcile, []
 
     def dies_once(cursor, collection_id, after, *, anew):
         starts.append(after)
@@ -75,7 +75,7 @@ def test_workers_go_on_where_a_killed_one_stopped(api, index, members, pets, lar
             raise KeyboardInterrupt
         return done
 
-    monkeypatch.setattr(upkeep, "_reconcile", dies_once)
+    monkeypatch.setattr(sweep, "_reconcile", dies_once)
     with pytest.raises(KeyboardInterrupt):
         classify_images(index)
     classify_images(index)
@@ -89,7 +89,7 @@ def test_an_image_that_arrives_behind_the_sweep_is_not_missed(api, index, shelf,
     cats, dogs = (shelf.add_keys(keys_of(kind, 0, 15), metadata={"kind": kind}) for kind in (0, 1))
     api("POST", "/classes/examples/from-column", column="kind")
     for _ in range(3):
-        upkeep._take_turn(index, shelf.crawl("default")[1], patient=False)
+        sweep._take_turn(index, shelf.crawl("default")[1], patient=False)
     shelf.hold([late])
     new = shelf.add_keys(keys_of(1, 6, 20))
     classify_images(index)

@@ -15,7 +15,7 @@ def test_a_paused_crawl_fetches_nothing_until_it_is_resumed(system, start_host):
     wait_for(lambda: host.paths)
 
     system.api.post(f"{path}/pause")
-    wait_for(lambda: system.sql("SELECT count(*) FROM windows") == [(0,)])
+    wait_for(lambda: system.sql("SELECT count(*) FROM crawl_sessions") == [(0,)])
     paused = system.api.get(path)
     assert paused["state"] == "paused"
     assert len(host.paths) == paused["indexed"] < 300

@@ -6,7 +6,7 @@ from vitrail.catalog.removal import RemovalRequest, remove
 from vitrail.duplicates import groups, jobs, judge, neighbors, rows, work
 from vitrail.duplicates.models import CopiesRequest, GroupsRequest, JobRequest
 from vitrail.errors import ConflictError, InputError, NotFoundError
-from vitrail.store import duplicate_members
+from vitrail.store.duplicates import members as duplicate_members
 
 
 @pytest.fixture(autouse=True)

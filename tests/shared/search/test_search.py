@@ -7,9 +7,9 @@ from vitrail.errors import InputError, NotFoundError, TooLargeError
 from vitrail.search import queries
 from vitrail.search.actions import neighbors, search
 from vitrail.search.compare import compare
+from vitrail.search.index_builder import maintain
 from vitrail.search.models import CompareRequest, NeighborsRequest, NewQuery, SearchRequest
-from vitrail.search.upkeep import maintain
-from vitrail.store import queries as kept
+from vitrail.store.index import queries as kept
 from vitrail.vision.key import steer
 
 

@@ -13,10 +13,21 @@ from PIL import Image
 from tests.support.scenes import encoded, scene
 
 import vitrail
-from vitrail.vision import channels, layers, patterns, pooling, projection, stages, windows
 from vitrail.vision.describe import warm_up
-from vitrail.vision.features import features
-from vitrail.vision.key import DEFAULT_COLOR, KEY_DIMENSIONS, part_scores, steer
+from vitrail.vision.key import (
+    DEFAULT_COLOR,
+    KEY_DIMENSIONS,
+    channels,
+    layers,
+    part_scores,
+    patches,
+    patterns,
+    pooling,
+    projection,
+    steer,
+)
+from vitrail.vision.key.features import features
+from vitrail.vision.tree import stages
 
 
 def key(image):
@@ -38,7 +49,7 @@ def test_a_description_agrees_with_the_decomposition():
     st.sampled_from([(0, 0), (255, 255), (0, 255), (245, 255)]),
 )
 def test_any_image_has_a_unit_key_and_compiles_nothing_new(shape, levels):
-    modules = channels, layers, patterns, pooling, stages, windows
+    modules = channels, layers, patterns, pooling, stages, patches
     kernels = [
         value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)
     ]
@@ -99,5 +110,7 @@ def test_the_structure_part_reads_the_tree():
 
 
 def test_importing_the_package_loads_no_compiler():
-    code = "import sys, vitrail.vision.coefficients, vitrail.vision.key; sys.exit('numba' in sys.modules)"
+    code = (
+        "import sys, vitrail.vision.tree.coefficients, vitrail.vision.key; sys.exit('numba' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from tests.support.shelf import Shelf, collage, saved
 
 import vitrail
-from vitrail.vision.recipe import Recipe
-from vitrail.vision.reports import draw_parts
+from vitrail.vision.analysis.recipe import Recipe
+from vitrail.vision.analysis.reports import draw_parts
 
 CONTENT = saved(collage(3, (640, 480)))
 

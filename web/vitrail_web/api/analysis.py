@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from vitrail.explore.actions import explore
 from vitrail.explore.models import AnalysisAnswer, AnalysisRequest
-from vitrail.vision.recipe import Recipe
-from vitrail.vision.reports import REPORTS
+from vitrail.vision.analysis.recipe import Recipe
+from vitrail.vision.analysis.reports import REPORTS
 from vitrail_web.current import current_context
 from vitrail_web.plumbing import ApiBlueprint, Upload, download, image_body
 

@@ -45,7 +45,7 @@ def details(id: Id) -> ImageDetails:
 @blueprint.operation("GET", "/images/<int:id>/sources")
 def sources(id: Id, fields: Paging) -> SourcePage:
     """Every list row that holds an image, newest first."""
-    return images.sources(current_context(), SourcesRequest(id=id, **dict(fields)))
+    return images.list_sources(current_context(), SourcesRequest(id=id, **dict(fields)))
 
 
 @blueprint.operation("GET", "/images/<int:id>/thumbnail", produces=["image/jpeg"])

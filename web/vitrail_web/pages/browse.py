@@ -3,9 +3,9 @@
 from flask import Blueprint, render_template
 
 from vitrail.catalog import images
-from vitrail.catalog.filters import Filters
 from vitrail.catalog.models import BrowseRequest
 from vitrail.catalog.status import status
+from vitrail.filters import Filters
 from vitrail_web.current import current_context
 from vitrail_web.pages.addresses import read_address
 

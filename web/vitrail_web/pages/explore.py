@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from vitrail.explore.actions import explore
 from vitrail.explore.models import AnalysisRequest
-from vitrail.vision.characteristics import COLUMNS
+from vitrail.vision.analysis.characteristics import COLUMNS
+from vitrail.vision.analysis.draw import DRAWN_PIXELS, encode_png
+from vitrail.vision.analysis.parts import Parts
+from vitrail.vision.analysis.recipe import Recipe
+from vitrail.vision.analysis.reports import REPORTS, draw_parts, draw_skeleton
 from vitrail.vision.decode import resize
-from vitrail.vision.draw import DRAWN_PIXELS, encode_png
-from vitrail.vision.parts import Parts
-from vitrail.vision.recipe import Recipe
-from vitrail.vision.reports import REPORTS, draw_parts, draw_skeleton
 from vitrail_web.current import current_context
 from vitrail_web.pages.addresses import read_address
 

@@ -1,9 +1,9 @@
 """What the filter menu offers."""
 
 from vitrail.catalog.collections import list_collections
-from vitrail.catalog.filters import Filters
 from vitrail.classes.views import filter_names
 from vitrail.crawls.progress import CrawlsRequest, list_crawls
+from vitrail.filters import Filters
 from vitrail_web.current import current_context
 
 _FORMATS = ("jpeg", "png", "webp", "avif", "heic", "gif", "tiff", "bmp")

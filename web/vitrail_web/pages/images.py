@@ -25,7 +25,7 @@ def image(id: int) -> str:
     return render_template(
         "image.html",
         image=image,
-        sources=images.sources(context, asked),
+        sources=images.list_sources(context, asked),
         neighbors=search(context, alike).results,
     )
 

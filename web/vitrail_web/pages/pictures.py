@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from vitrail.fields import Name
 from vitrail.search.compare import subject_of
 from vitrail.search.models import Box
+from vitrail.vision.analysis.draw import Level, draw_level, encode_png, level_labels
 from vitrail.vision.decode import THUMBNAIL_PIXELS
-from vitrail.vision.draw import Level, draw_level, encode_png, level_labels
-from vitrail.vision.tree import Tree, decompose
+from vitrail.vision.tree.decomposition import Tree, decompose
 from vitrail_web.current import current_context
 from vitrail_web.pages.addresses import read_address
 

@@ -51,7 +51,7 @@ async function draw(address) {
   shown = address;
 }
 
-/** One request at a time, always for the newest wish, so answers cannot overtake each other. */
+/** One request at a time, always for the latest settings, so answers cannot overtake each other. */
 async function show(address) {
   wanted = address;
   if (drawing) return;

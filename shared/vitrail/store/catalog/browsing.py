@@ -1,0 +1,64 @@
+"""Walking the images that pass some filters, in order and by key."""
+
+from typing import NamedTuple
+
+from vitrail.store.catalog.selection import CLASS_MEMBERS, Selection
+from vitrail.store.db.database import Cursor, Place
+
+
+class Order(NamedTuple):
+    terms: tuple[str, ...]
+    """Numbers over `images i` that sort ahead of the id. An index on them and the id keeps paging quick."""
+    descending: bool
+
+
+_BLUR = ("blur(i.mc, i.cr, i.px)",)
+ORDERS = {
+    "newest": Order((), descending=True),
+    "oldest": Order((), descending=False),
+    "sharpest": Order(_BLUR, descending=False),
+    "blurriest": Order(_BLUR, descending=True),
+}
+
+_PEEK = 1_000
+
+
+def page(cursor: Cursor, selection: Selection, order: Order, after: Place | None, limit: int) -> list[Place]:
+    """The places of the next images. Each ends with the image's id."""
+    # A merge join reads both indexes from one end, however far in the passing images lie.
+    cursor.execute("SET LOCAL enable_mergejoin = off")
+    terms = [*order.terms, "i.id"]
+    key = ", ".join(terms)
+    beyond = f"{'<' if order.descending else '>'} %(after)s"
+    onward = f"({key}) {beyond}" if after else "true"
+    sort = ", ".join(f"{term} {'DESC' if order.descending else 'ASC'}" for term in terms)
+
+    def places(source: str, condition: str) -> list[Place]:
+        cursor.execute(
+            f"SELECT DISTINCT {key} FROM {source} WHERE {condition} ORDER BY {sort} LIMIT %(limit)s",
+            selection.values | {"after": after, "limit": limit},
+        )
+        return [tuple(row) for row in cursor]
+
+    if selection.values.get("in_class") and not (order.terms or selection.by_text):
+        return places(f"({CLASS_MEMBERS}) i", f"{onward} AND {selection.passes('i.id')}")
+
+    if not selection.on_rows:
+        return places("images i", f"{selection.image_condition} AND {onward}")
+
+    if selection.by_text:
+        # A common word is found soonest among the next few images, and any other through its index.
+        ahead = f"(SELECT * FROM images i WHERE {onward} ORDER BY {sort} LIMIT {max(_PEEK, 2 * limit)}) i"
+        if len(found := places(ahead, selection.passes("i.id"))) == limit:
+            return found
+        matches = f"({selection.members()} OFFSET 0) m"
+        if order.terms:
+            return places(f"{matches} JOIN images i ON i.id = m.image_id", onward)
+        return places(f"(SELECT image_id AS id FROM {matches}) i", onward)
+
+    if after and not order.terms:
+        onward += f" AND r.image_id {beyond}"  # The planner does not carry a bound across a join.
+    return places(
+        "list_rows r JOIN images i ON i.id = r.image_id",
+        f"{selection.row_condition} AND {selection.image_condition} AND {onward}",
+    )

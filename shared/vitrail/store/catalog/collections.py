@@ -1,0 +1,75 @@
+"""Collections."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+import psycopg2.errors
+
+from vitrail.errors import ConflictError, NotFoundError
+from vitrail.store.db.database import Cursor
+
+
+class CollectionRow(NamedTuple):
+    id: int
+    name: str
+    created_at: datetime
+    crawls: int
+
+
+def find(cursor: Cursor, name: str) -> int:
+    cursor.execute("SELECT id FROM collections WHERE name = %s", [name])
+    for (collection_id,) in cursor:
+        return int(collection_id)
+    raise _missing(name)
+
+
+def _missing(name: str) -> NotFoundError:
+    return NotFoundError("unknown_collection", f"There is no collection {name!r}.")
+
+
+def create(cursor: Cursor, name: str) -> None:
+    cursor.execute("INSERT INTO collections (name) VALUES (%s) ON CONFLICT DO NOTHING", [name])
+    if not cursor.rowcount:
+        raise _taken(name)
+
+
+def rename(cursor: Cursor, collection_id: int, name: str) -> None:
+    try:
+        cursor.execute("UPDATE collections SET name = %s WHERE id = %s", [name, collection_id])
+    except psycopg2.errors.UniqueViolation:
+        raise _taken(name) from None
+
+
+def _taken(name: str) -> ConflictError:
+    return ConflictError("collection_exists", f"There is already a collection {name!r}.")
+
+
+def delete(cursor: Cursor, collection_id: int) -> bool:
+    """Delete it unless it has a crawl, and say whether it is gone."""
+    cursor.execute("SELECT FROM collections WHERE id = %s FOR UPDATE", [collection_id])
+    if crawl_ids(cursor, collection_id):
+        return False
+    cursor.execute("DELETE FROM collections WHERE id = %s", [collection_id])
+    return True
+
+
+def ids(cursor: Cursor) -> list[int]:
+    cursor.execute("SELECT id FROM collections")
+    return [collection_id for (collection_id,) in cursor]
+
+
+def crawl_ids(cursor: Cursor, collection_id: int) -> list[int]:
+    cursor.execute("SELECT id FROM crawls WHERE collection_id = %s ORDER BY id", [collection_id])
+    return [crawl_id for (crawl_id,) in cursor]
+
+
+def listed(cursor: Cursor, name: str | None = None) -> list[CollectionRow]:
+    """All collections, or the one with this name."""
+    cursor.execute(
+        """SELECT id, name, created_at, (SELECT count(*) FROM crawls WHERE collection_id = c.id)
+           FROM collections c WHERE %(name)s IS NULL OR name = %(name)s ORDER BY lower(name), name""",
+        {"name": name},
+    )
+    if name and not cursor.rowcount:
+        raise _missing(name)
+    return [CollectionRow(*row) for row in cursor]

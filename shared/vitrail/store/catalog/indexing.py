@@ -1,0 +1,82 @@
+"""Writing new images with their thumbnails and keys."""
+
+import struct
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from psycopg2.extras import execute_values
+
+from vitrail.store.catalog import images
+from vitrail.store.db.bulk import copy_binary
+from vitrail.store.db.database import Cursor
+from vitrail.store.index import key_versions
+from vitrail.vision.describe import Description
+from vitrail.vision.key.coefficient_key import coefficient_key
+
+
+class DescribedFile(NamedTuple):
+    digest: bytes
+    size: int
+    description: Description
+    successor: Description | None = None
+    """Under the key version being built, during a rekey."""
+
+    @property
+    def versions(self) -> dict[int, Description]:
+        return {one.version: one for one in (self.description, self.successor) if one}
+
+
+def add_images(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, int]:
+    """Store the files that are new, and return the image id of every digest."""
+    # Sorted, or two workers with the same files could wait for each other.
+    distinct = dict(sorted({file.digest: file for file in files}.items()))
+    if not distinct:
+        return {}
+    inserted = execute_values(
+        cursor,
+        """INSERT INTO images (digest, bytes, width, height, format, mc, c, cr, ia, px, m, d) VALUES %s
+           ON CONFLICT (digest) DO NOTHING RETURNING digest, id""",
+        [_image_row(file) for file in distinct.values()],
+        page_size=len(distinct),
+        fetch=True,
+    )
+    ids = {bytes(digest): image_id for digest, image_id in inserted}
+    new = [(image_id, distinct[digest]) for digest, image_id in ids.items()]
+    copy_binary(
+        cursor, "thumbnails", [(struct.pack("!q", id_), file.description.thumbnail) for id_, file in new]
+    )
+    for version in key_versions.in_use(cursor):
+        _add_keys(cursor, {image_id: file.versions[version] for image_id, file in new})
+    known = distinct.keys() - ids.keys()
+    return ids | images.ids_of(cursor, known) if known else ids
+
+
+def add_missing_keys(cursor: Cursor, version: int, descriptions: Mapping[int, Description]) -> None:
+    lacking = key_versions.still_lacking(cursor, version, list(descriptions))
+    _add_keys(cursor, {image_id: descriptions[image_id] for image_id in lacking})
+
+
+def _image_row(file: DescribedFile) -> tuple[object, ...]:
+    image, counts = file.description, file.description.coefficients
+    return (
+        *(file.digest, file.size, image.width, image.height, image.format),
+        *(counts.MC, counts.C, counts.CR, counts.IA, counts.PX, counts.M, counts.D),
+    )
+
+
+def _add_keys(cursor: Cursor, descriptions: Mapping[int, Description]) -> None:
+    search, copy, coefficient = [], [], []
+    for image_id, image in descriptions.items():
+        primary_key = (struct.pack("!q", image_id), struct.pack("!h", image.version))
+        search.append((*primary_key, _halfvec(image.key)))
+        copy.append((*primary_key, _halfvec(image.copy_key), image.signature))
+        coefficient.append((*primary_key, _halfvec(coefficient_key(image.coefficients))))
+    copy_binary(cursor, "search_keys", search)
+    copy_binary(cursor, "copy_keys", copy)
+    copy_binary(cursor, "coefficient_keys", coefficient)
+
+
+def _halfvec(vector: NDArray[np.float32]) -> bytes:
+    return struct.pack("!hh", len(vector), 0) + vector.astype(">f2").tobytes()

@@ -1,0 +1,108 @@
+"""Filters as SQL, over `list_rows r` and `images i`."""
+
+import json
+import re
+from dataclasses import dataclass, field
+
+from vitrail.filters import Filters
+from vitrail.net.urls import parse_host_or_url
+from vitrail.store.catalog import collections
+from vitrail.store.classes import classes
+from vitrail.store.crawl import crawls
+from vitrail.store.db.database import Cursor
+
+# A filter's name and its condition, in which the filter's value goes by the same name.
+_ON_ROWS = {
+    "collection": "r.collection_id = %(collection)s",
+    "crawl": "r.crawl_id = %(crawl)s",
+    "host": "r.host = %(host)s",
+    "q": "row_words(r.url, r.item, r.metadata) @@ plainto_tsquery('simple', spaced_words(%(q)s))",
+}
+CLASS_MEMBERS = "SELECT image_id AS id FROM class_members WHERE class_id = %(in_class)s"
+_ON_IMAGES = {
+    "in_class": f"i.id IN ({CLASS_MEMBERS})",
+    "min_width": "i.width >= %(min_width)s",
+    "max_width": "i.width <= %(max_width)s",
+    "min_height": "i.height >= %(min_height)s",
+    "max_height": "i.height <= %(max_height)s",
+    "orientation": "orientation(i.width, i.height) = %(orientation)s",
+    "format": "i.format = %(format)s",
+}
+_FORMAT_SYNONYMS = {"jpg": "jpeg", "tif": "tiff", "heif": "heic"}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The images that pass some filters. Its SQL takes `values` as named parameters."""
+
+    on_rows: list[str] = field(default_factory=list)
+    on_images: list[str] = field(default_factory=list)
+    values: dict[str, object] = field(default_factory=dict)
+    by_text: bool = False
+    """It filters by words or metadata, whose indexes give rows in no order."""
+
+    @property
+    def takes_all(self) -> bool:
+        return not (self.on_rows or self.on_images)
+
+    @property
+    def row_condition(self) -> str:
+        return " AND ".join(["r.image_id IS NOT NULL", *self.on_rows])
+
+    @property
+    def image_condition(self) -> str:
+        return " AND ".join(self.on_images) or "true"
+
+    def passes(self, image_id: str) -> str:
+        """A test of one image. OFFSET 0 is a fence that keeps the planner to looking that image up."""
+        tests = []
+        if self.on_images:
+            tests.append(f"images WHERE id = {image_id} OFFSET 0) i WHERE {self.image_condition}")
+        if self.on_rows:
+            tests.append(f"list_rows WHERE image_id = {image_id} OFFSET 0) r WHERE {self.row_condition}")
+        return " AND ".join(f"EXISTS (SELECT FROM (SELECT * FROM {test})" for test in tests) or "true"
+
+    def members(self) -> str:
+        """A query for the `image_id` of each passing image. An image may come more than once."""
+        if not self.on_rows:
+            return f"SELECT i.id AS image_id FROM images i WHERE {self.image_condition}"
+        join = "JOIN images i ON i.id = r.image_id" if self.on_images else ""
+        conditions = f"{self.row_condition} AND {self.image_condition}"
+        return f"SELECT r.image_id FROM list_rows r {join} WHERE {conditions}"
+
+
+def select(cursor: Cursor, filters: Filters) -> Selection:
+    """Raises `NotFoundError` for a collection or crawl that does not exist."""
+    values = {name: getattr(filters, name) for name in (*_ON_ROWS, *_ON_IMAGES)}
+    if filters.collection:
+        values["collection"] = collections.find(cursor, filters.collection)
+    if filters.in_class:
+        values["in_class"] = classes.find(cursor, filters.in_class, values["collection"])
+    if filters.crawl is not None:
+        crawls.get(cursor, filters.crawl)
+    if filters.host:
+        values["host"] = parse_host_or_url(filters.host).host
+    if filters.format:
+        values["format"] = _FORMAT_SYNONYMS.get(filters.format.lower(), filters.format.lower())
+    if not (filters.q or "").strip():
+        values["q"] = None
+
+    on_rows = [condition for name, condition in _ON_ROWS.items() if values[name] is not None]
+    on_images = [condition for name, condition in _ON_IMAGES.items() if values[name] is not None]
+    for number, pair in enumerate(filters.metadata):
+        values[f"metadata_{number}"] = _metadata_patterns(pair)
+        on_rows.append(f"r.metadata @> ANY (%(metadata_{number})s::jsonb[])")
+    return Selection(on_rows, on_images, values, by_text=bool(values["q"] or filters.metadata))
+
+
+def _metadata_patterns(pair: str) -> list[str]:
+    """`year=1900` finds the text "1900", the number 1900, and a list that holds either."""
+    name, _, text = pair.partition("=")
+    values = [json.dumps(text)]
+    if _is_number_or_boolean(text):
+        values.append(text)
+    return [f"{{{json.dumps(name)}: {form}}}" for value in values for form in (value, f"[{value}]")]
+
+
+def _is_number_or_boolean(text: str) -> bool:
+    return re.fullmatch(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", text) is not None

@@ -1,0 +1,1 @@
+"""Classes, their members, the sweeps that keep those current, and stored rankings."""

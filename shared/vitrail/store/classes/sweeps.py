@@ -1,0 +1,124 @@
+"""How far the classes of each collection have been applied to its images, and with what classifier."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from vitrail.store.catalog.collection_images import CRAWLS_STAMP
+from vitrail.store.db.database import Cursor
+from vitrail.store.index import key_versions
+
+# Of all crawls, because refreshing a URL changes its rows in every collection.
+_STAMP = f"({CRAWLS_STAMP})"
+
+# Examples also go when their images do, so a classifier is judged by how many there are now.
+_FITTED = """EXISTS (
+    SELECT FROM classifiers c WHERE c.collection_id = s.collection_id AND key_version = %(version)s
+        AND c.examples = (SELECT sum(examples) FROM classes WHERE collection_id = s.collection_id))"""
+
+
+class Sweep(NamedTuple):
+    """A walk over a collection's images, in order of id."""
+
+    position: int | None
+    """The last id passed, or None between sweeps."""
+    thorough: bool
+    """The classes have changed, so it judges every image anew and not just those it has never seen."""
+    fitted: bool
+    """The classifier matches the present examples and key version."""
+
+
+def due(cursor: Cursor, collection_id: int | None = None) -> list[int]:
+    """The collections that are in a sweep, or that may have changed since their last one began."""
+    cursor.execute(
+        f"""SELECT collection_id FROM class_sweeps s WHERE collection_id = coalesce(%(id)s, collection_id)
+                AND (position IS NOT NULL OR stamp IS DISTINCT FROM {_STAMP} OR NOT {_FITTED})""",
+        {"id": collection_id, "version": key_versions.in_use(cursor)[0]},
+    )
+    return [found for (found,) in cursor]
+
+
+def get(cursor: Cursor, collection_id: int) -> Sweep | None:
+    cursor.execute(
+        f"SELECT position, thorough, {_FITTED} FROM class_sweeps s WHERE collection_id = %(id)s",
+        {"id": collection_id, "version": key_versions.in_use(cursor)[0]},
+    )
+    return next(map(Sweep._make, cursor), None)
+
+
+def begin(cursor: Cursor, collection_id: int, *, thorough: bool) -> None:
+    """The stamp is from before the walk, so whatever commits behind it is cause for another."""
+    cursor.execute(
+        f"""INSERT INTO class_sweeps (collection_id, position, thorough, stamp) VALUES (%s, 0, %s, {_STAMP})
+            ON CONFLICT (collection_id) DO UPDATE
+            SET position = 0, thorough = excluded.thorough, stamp = excluded.stamp""",
+        [collection_id, thorough],
+    )
+
+
+def move(cursor: Cursor, collection_id: int, position: int | None) -> None:
+    cursor.execute(
+        """UPDATE class_sweeps SET position = %(position)s, thorough = thorough AND %(position)s IS NOT NULL
+           WHERE collection_id = %(id)s""",
+        {"id": collection_id, "position": position},
+    )
+
+
+def drop(cursor: Cursor, collection_id: int) -> None:
+    cursor.execute("DELETE FROM class_sweeps WHERE collection_id = %s", [collection_id])
+
+
+def crawls_are_running(cursor: Cursor) -> bool:
+    cursor.execute("SELECT FROM crawls WHERE state = 'running' LIMIT 1")
+    return bool(cursor.rowcount)
+
+
+def seen_after(cursor: Cursor, collection_id: int, after: int, limit: int) -> list[int]:
+    cursor.execute(
+        """SELECT image_id FROM classified_images
+           WHERE collection_id = %s AND image_id > %s ORDER BY 1 LIMIT %s""",
+        [collection_id, after, limit],
+    )
+    return [image_id for (image_id,) in cursor]
+
+
+def last_seen(cursor: Cursor, collection_id: int) -> int:
+    cursor.execute(
+        "SELECT coalesce(max(image_id), 0) FROM classified_images WHERE collection_id = %s", [collection_id]
+    )
+    return int(cursor.fetchall()[0][0])
+
+
+def mark_seen(cursor: Cursor, collection_id: int, ids: Collection[int]) -> None:
+    if ids:
+        cursor.execute(
+            "INSERT INTO classified_images SELECT %s, unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
+            [collection_id, list(ids)],
+        )
+
+
+def forget_seen(cursor: Cursor, collection_id: int, ids: Collection[int]) -> None:
+    if ids:
+        cursor.execute(
+            "DELETE FROM classified_images WHERE collection_id = %s AND image_id = ANY(%s::bigint[])",
+            [collection_id, list(ids)],
+        )
+
+
+def model(cursor: Cursor, collection_id: int) -> bytes | None:
+    cursor.execute(
+        "SELECT model FROM classifiers WHERE collection_id = %s AND model IS NOT NULL", [collection_id]
+    )
+    return next((bytes(content) for (content,) in cursor), None)
+
+
+def save_model(
+    cursor: Cursor, collection_id: int, key_version: int, examples: int, content: bytes | None
+) -> None:
+    discard_model(cursor, collection_id)
+    cursor.execute(
+        "INSERT INTO classifiers VALUES (%s, %s, %s, %s)", [collection_id, key_version, examples, content]
+    )
+
+
+def discard_model(cursor: Cursor, collection_id: int) -> None:
+    cursor.execute("DELETE FROM classifiers WHERE collection_id = %s", [collection_id])

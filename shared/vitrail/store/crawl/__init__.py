@@ -1,0 +1,5 @@
+"""Crawls and their queue.
+
+`loading` adds rows. Pending URLs wait in `queue`, grouped into `origin_queues`. Workers claim them in
+`sessions`, with `permits` for hosts, and `results` stores what came of them.
+"""

@@ -1,0 +1,94 @@
+"""What all workers know about the servers they fetch from."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from psycopg2.extras import execute_values
+
+from vitrail.net.urls import Url
+from vitrail.store.db.database import Cursor
+
+LOCAL = ""
+"""The origin, and the host, of local files."""
+
+ASKED_TO_WAIT = "asked_to_wait"
+
+
+class Origin(NamedTuple):
+    """A scheme and host. Times are seconds on the database's clock, the one clock that workers share."""
+
+    name: str
+    pace: float = 0
+    """Seconds that one URL has lately taken; 0 before the first."""
+    crawl_delay: float = 0
+    answered: bool = False
+    connections: int = 1
+    """Open requests allowed at `slowed_at`. The allowance grows back from there."""
+    slowed_at: float = 0
+    paused_until: float = 0
+    setbacks: int = 0
+    """Pauses in a row, with no good answer between them."""
+    failing_since: float = 0
+    stalls: int = 0
+    """Downloads in a row that timed out."""
+    dead_until: float = 0
+    """Until then its URLs fail without a request, with the cause and message below."""
+    cause: str | None = None
+    message: str | None = None
+
+
+_COLUMNS = ", ".join(Origin._fields)
+
+
+def origin_of(url: Url) -> str:
+    return LOCAL if url.host == LOCAL else f"{url.wire.partition(':')[0]}://{url.host}"
+
+
+def host_of(origin: str) -> str:
+    return origin.partition("://")[2]
+
+
+def load(cursor: Cursor, names: Collection[str]) -> dict[str, Origin]:
+    cursor.execute(f"SELECT {_COLUMNS} FROM origins WHERE name = ANY(%s)", [list(names)])
+    known = {row[0]: Origin(*row) for row in cursor}
+    return {name: known.get(name) or Origin(name) for name in names}
+
+
+def save(cursor: Cursor, origins: Iterable[Origin]) -> None:
+    excluded = ", ".join(f"excluded.{column}" for column in Origin._fields)
+    execute_values(
+        cursor,
+        f"""INSERT INTO origins ({_COLUMNS}) VALUES %s
+            ON CONFLICT (name) DO UPDATE SET ({_COLUMNS}, seen_at) = ({excluded}, now())""",
+        list(origins),
+        page_size=1000,
+    )
+
+
+def forgive(cursor: Cursor, names: Collection[str]) -> None:
+    """Give dead origins a fresh start, except those that told us themselves to stay away."""
+    cursor.execute(
+        "DELETE FROM origins WHERE name = ANY(%s) AND dead_until > 0 AND cause <> %s",
+        [list(names), ASKED_TO_WAIT],
+    )
+
+
+def recent_robots(cursor: Cursor, origin: str) -> str | None:
+    cursor.execute(
+        "SELECT body FROM robots WHERE origin = %s AND fetched_at > now() - interval '10 minutes'", [origin]
+    )
+    return next((body for (body,) in cursor), None)
+
+
+def save_robots(cursor: Cursor, origin: str, body: str) -> None:
+    cursor.execute("SET LOCAL synchronous_commit = off")
+    cursor.execute(
+        """INSERT INTO robots (origin, body) VALUES (%s, %s)
+           ON CONFLICT (origin) DO UPDATE SET body = excluded.body, fetched_at = now()""",
+        [origin, body],
+    )
+
+
+def forget_idle(cursor: Cursor) -> None:
+    cursor.execute("DELETE FROM robots WHERE fetched_at < now() - interval '1 hour'")
+    cursor.execute("DELETE FROM origins WHERE seen_at < now() - interval '2 days'")

@@ -1,0 +1,82 @@
+"""Reading what became of a crawl's rows, and putting failed ones back in line."""
+
+from typing import NamedTuple
+
+from vitrail.store.db.database import Cursor
+
+# A cancelled crawl leaves its pending rows as they are, so they are told apart here.
+_CANCELLED = "outcome = 'pending' AND state = 'cancelled'"
+OUTCOME = f"CASE WHEN {_CANCELLED} THEN 'skipped' ELSE outcome END"
+"""A row's outcome, in a query that joins its crawl."""
+
+
+class OutcomeRow(NamedTuple):
+    position: int
+    list: str | None
+    line: int | None
+    url: str
+    outcome: str
+    image_id: int | None
+    item: str | None
+    cause: str | None
+    message: str | None
+
+
+class ProblemRow(NamedTuple):
+    outcome: str
+    cause: str
+    host: str | None
+    count: int  # type: ignore[assignment]
+    message: str
+    example: str
+    lines: list[int | None]
+
+
+def page(cursor: Cursor, crawl_id: int, outcome: str | None, after: int, limit: int) -> list[OutcomeRow]:
+    cursor.execute(
+        f"""SELECT position, lists.name AS list, line, url, {OUTCOME} AS outcome, image_id, item,
+                CASE WHEN {_CANCELLED} THEN 'cancelled' ELSE cause END AS cause,
+                CASE WHEN {_CANCELLED} THEN 'The crawl was cancelled.' ELSE message END AS message
+            FROM list_rows JOIN crawls ON crawls.id = crawl_id LEFT JOIN lists ON lists.id = list_id
+            WHERE list_rows.crawl_id = %(crawl)s AND position > %(after)s
+                AND (%(outcome)s IS NULL OR {OUTCOME} = %(outcome)s)
+                AND (%(outcome)s IS NULL OR %(outcome)s = 'skipped' OR outcome = %(outcome)s)
+            ORDER BY position LIMIT %(limit)s""",
+        {"crawl": crawl_id, "outcome": outcome, "after": after, "limit": limit},
+    )
+    return cursor.rows(OutcomeRow)
+
+
+def problem_groups(cursor: Cursor, crawl_id: int, limit: int) -> list[ProblemRow]:
+    """The largest groups by cause and host. Rows without a URL are grouped by what is wrong with them."""
+    cursor.execute(
+        """SELECT outcome, cause, nullif(host, '') AS host, count, message, url AS example, lines
+           FROM (
+               SELECT min(position) AS position, count(*), (array_agg(line ORDER BY position))[:20] AS lines
+               FROM list_rows
+               WHERE crawl_id = %(crawl)s AND outcome IN ('failed', 'skipped', 'unusable') AND NOT repeat
+               GROUP BY outcome, cause, host, CASE WHEN outcome = 'unusable' THEN message END
+               ORDER BY count DESC, position LIMIT %(limit)s
+           ) groups JOIN list_rows USING (position)
+           WHERE crawl_id = %(crawl)s ORDER BY count DESC, position""",
+        {"crawl": crawl_id, "limit": limit},
+    )
+    return cursor.rows(ProblemRow)
+
+
+def requeue_failed(cursor: Cursor, crawl_id: int, cause: str | None, host: str | None) -> dict[str, int]:
+    """Count the URLs put back, by origin. Local files stay failed, as their bytes are gone."""
+    cursor.execute(
+        """WITH reopened AS (
+               UPDATE list_rows SET outcome = 'pending', cause = NULL, message = NULL
+               WHERE crawl_id = %(crawl)s AND outcome = 'failed' AND host <> ''
+                   AND (%(cause)s IS NULL OR cause = %(cause)s) AND (%(host)s IS NULL OR host = %(host)s)
+               RETURNING position, repeat, lower(split_part(url, ':', 1)) || '://' || host AS origin
+           ), queued AS (
+               INSERT INTO queue (crawl_id, position, origin)
+               SELECT %(crawl)s, position, origin FROM reopened WHERE NOT repeat RETURNING origin
+           )
+           SELECT origin, count(*) FROM queued GROUP BY origin""",
+        {"crawl": crawl_id, "cause": cause, "host": host},
+    )
+    return dict(cursor.fetchall())

@@ -1,0 +1,144 @@
+"""The queue of pending URLs: claiming them, putting them back, and taking them out."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from vitrail.store.crawl import origin_queues
+from vitrail.store.crawl.origin_queues import OriginQueue
+from vitrail.store.db import locks
+from vitrail.store.db.bulk import as_arrays
+from vitrail.store.db.database import Cursor
+
+
+class Entry(NamedTuple):
+    """A claimed URL."""
+
+    crawl_id: int
+    position: int
+    origin: str
+    location: str | None
+    hops: int
+    attempts: int
+    suspect: bool
+    url: str
+    url_digest: str
+    pages: bool
+    """If it is a web page, its images join the crawl."""
+    refresh: bool
+    rekey: bool
+    """It is fetched only to give its image keys of a new version."""
+    known: bool
+    """The URL already has an image."""
+    etag: str | None
+    last_modified: str | None
+
+    @property
+    def origin_queue(self) -> OriginQueue:
+        return OriginQueue(self.crawl_id, self.origin)
+
+
+class Postponed(NamedTuple):
+    """An entry that goes back to the queue, as changed. Without a delay it keeps its place in line."""
+
+    entry: Entry
+    delay: float = 0
+
+
+def claim(cursor: Cursor, session_id: int, wanted: Mapping[OriginQueue, int]) -> list[Entry]:
+    """Take up to the wanted number of due entries from each origin queue."""
+    if not wanted:
+        return []
+    cursor.execute(
+        """WITH claimed AS (
+               UPDATE queue SET session_id = %s WHERE ctid = ANY(ARRAY(
+                   SELECT entry.ctid
+                   FROM unnest(%s::int[], %s::text[], %s::int[]) q (crawl_id, origin, wanted), LATERAL (
+                       SELECT ctid FROM queue
+                       WHERE crawl_id = q.crawl_id AND origin = q.origin
+                           AND session_id IS NULL AND due_at <= statement_timestamp()
+                       ORDER BY due_at, position LIMIT q.wanted
+                   ) entry))
+               RETURNING *)
+           SELECT crawl_id, position, origin, location, hops, attempts, suspect, url, url_digest,
+               pages AND list_id IS NOT NULL AS pages, refresh, rekey, urls.digest IS NOT NULL AS known,
+               etag, last_modified
+           FROM claimed
+           JOIN crawls ON crawls.id = crawl_id
+           CROSS JOIN LATERAL (
+               SELECT url, url_digest, list_id FROM list_rows
+               WHERE crawl_id = claimed.crawl_id AND position = claimed.position LIMIT 1
+           ) listed
+           LEFT JOIN urls ON urls.digest = url_digest AND NOT rekey
+           ORDER BY position""",
+        [session_id, *as_arrays(wanted), list(wanted.values())],
+    )
+    return [Entry(*row) for row in cursor]
+
+
+def postpone(cursor: Cursor, session_id: int, postponed: Sequence[Postponed]) -> None:
+    if not postponed:
+        return
+    cursor.execute(
+        """UPDATE queue
+           SET session_id = NULL, origin = back.origin, location = back.location, hops = back.hops,
+               attempts = back.attempts,
+               due_at = CASE WHEN delay > 0 THEN now() + delay * interval '1 second' ELSE due_at END
+           FROM unnest(%s::int[], %s::bigint[], %s::text[], %s::text[], %s::int[], %s::int[], %s::float8[])
+               back (crawl_id, position, origin, location, hops, attempts, delay)
+           WHERE (queue.crawl_id, queue.position) = (back.crawl_id, back.position) AND session_id + 0 = %s
+           RETURNING queue.crawl_id, queue.origin""",
+        [*as_arrays((*entry[:6], delay) for entry, delay in postponed), session_id],
+    )
+    origin_queues.wake(cursor, cursor.fetchall())
+
+
+def release(cursor: Cursor, session_ids: Sequence[int], *, crashed: bool) -> None:
+    """Put back all that these sessions still hold."""
+    cursor.execute(
+        """UPDATE queue SET session_id = NULL, suspect = suspect OR %s WHERE session_id = ANY(%s)
+           RETURNING crawl_id, origin""",
+        [crashed, list(session_ids)],
+    )
+    origin_queues.wake(cursor, cursor.fetchall())
+
+
+def finish(cursor: Cursor, session_id: int, entries: Sequence[Entry]) -> set[tuple[int, int]]:
+    """Remove entries, and return the crawl and position of those that the session still held."""
+    cursor.execute(
+        """DELETE FROM queue USING unnest(%s::int[], %s::bigint[]) done (crawl_id, position)
+           WHERE (queue.crawl_id, queue.position) = (done.crawl_id, done.position) AND session_id + 0 = %s
+           RETURNING queue.crawl_id, queue.position""",
+        [[entry.crawl_id for entry in entries], [entry.position for entry in entries], session_id],
+    )
+    return {(crawl_id, position) for crawl_id, position in cursor}
+
+
+def drop(cursor: Cursor, keys: Sequence[tuple[int, int]]) -> None:
+    """Remove entries by crawl and position, claimed or not."""
+    if keys:
+        cursor.execute(
+            """DELETE FROM queue USING unnest(%s::int[], %s::bigint[]) gone (crawl, place)
+               WHERE (crawl_id, position) = (crawl, place)""",
+            as_arrays(keys),
+        )
+
+
+def move(cursor: Cursor, crawl_id: int, position: int, new_position: int) -> None:
+    """Hand an entry to another row with the same URL."""
+    cursor.execute(
+        """UPDATE queue SET position = %s, session_id = NULL WHERE crawl_id = %s AND position = %s
+           RETURNING crawl_id, origin""",
+        [new_position, crawl_id, position],
+    )
+    origin_queues.wake(cursor, cursor.fetchall())
+
+
+def withdraw(cursor: Cursor, crawl_id: int) -> None:
+    """Put a crawl's entries out of every worker's reach. This is quick, and `purge` may follow at leisure."""
+    locks.hold(cursor, locks.Lock.SCHEDULE)
+    cursor.execute("DELETE FROM origin_queues WHERE crawl_id = %s", [crawl_id])
+    cursor.execute("DELETE FROM queue WHERE crawl_id + 0 = %s AND session_id IS NOT NULL", [crawl_id])
+
+
+def purge(cursor: Cursor, crawl_id: int) -> None:
+    cursor.execute("DELETE FROM queue WHERE crawl_id = %s", [crawl_id])

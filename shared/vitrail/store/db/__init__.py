@@ -1,0 +1,1 @@
+"""PostgreSQL itself: connections, locks, bulk writes, planner settings, migrations and backups."""

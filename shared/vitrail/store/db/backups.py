@@ -1,0 +1,146 @@
+"""Backups: a zip file with a manifest and each table in PostgreSQL's binary COPY format.
+
+Unlike pg_dump's output, this needs no program beside Vitrail and loads into an older PostgreSQL too.
+"""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from graphlib import TopologicalSorter
+from typing import IO
+
+from psycopg2 import DataError, IntegrityError
+from psycopg2.errors import QueryCanceled
+from pydantic import BaseModel, ValidationError
+
+from vitrail.errors import ConflictError, InputError
+from vitrail.store.db import migrations
+from vitrail.store.db.database import Cursor, Database
+
+Progress = Callable[[int, int, str], None]
+"""Told the tables done, the tables in all, and the one in hand."""
+
+TRANSIENT = {
+    *("migrations", "workers", "fetch_rules"),  # These describe a deployment, not an index.
+    *("image_counts", "queries", "rankings", "ranking_arrays"),  # Caches.
+}
+"""The tables that a backup leaves out."""
+
+_MANIFEST = "manifest.json"
+_INCOMPRESSIBLE = {"thumbnails", "waiting_files"}
+_CHUNK_BYTES = 2**20
+
+
+class Manifest(BaseModel):
+    migrations: set[int]
+    rows: dict[str, int]
+    sequences: dict[str, int]
+
+
+def write_backup(database: Database, file: IO[bytes], progress: Progress) -> Manifest:
+    """Copy one moment of the database. Crawls and searches go on meanwhile."""
+    with database.transaction() as cursor, zipfile.ZipFile(file, "w", compresslevel=1) as archive:
+        cursor.execute(
+            """SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+               SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0"""
+        )
+        if not (steps := migrations.applied(cursor)):
+            raise InputError("no_index", "This database holds no Vitrail index.")
+        # Where no table is marked as ours, too many is safer than too few. A restore loads only ours.
+        tables = _in_load_order(cursor, migrations.tables(cursor) or migrations.all_tables(cursor))
+        rows = {}
+        for done, table in enumerate(tables):
+            progress(done, len(tables), table)
+            archive.compression = zipfile.ZIP_STORED if table in _INCOMPRESSIBLE else zipfile.ZIP_DEFLATED
+            with archive.open(table, "w", force_zip64=True) as member:
+                cursor.copy_expert(f"COPY {table} TO STDOUT (FORMAT binary)", member)
+            rows[table] = cursor.rowcount
+        manifest = Manifest(migrations=steps, rows=rows, sequences=_sequences(cursor, tables))
+        archive.writestr(_MANIFEST, manifest.model_dump_json())
+    return manifest
+
+
+def restore_backup(database: Database, file: IO[bytes], progress: Progress) -> Manifest:
+    """Load a backup into a database that holds no index and bring it up to date, all or nothing."""
+    try:
+        with zipfile.ZipFile(file) as archive, database.transaction() as cursor:
+            cursor.execute("SET LOCAL statement_timeout = 0")
+            manifest = Manifest.model_validate_json(archive.read(_MANIFEST))
+            tables = _make_room(cursor, manifest)
+            with _without_triggers(cursor, tables):
+                for table in reversed(tables):
+                    cursor.execute(f"DELETE FROM {table}")
+                for done, table in enumerate(tables):
+                    progress(done, len(tables), table)
+                    _load(cursor, table, archive)
+            for sequence in _sequences(cursor, tables):
+                cursor.execute("SELECT setval(%s, %s)", [sequence, manifest.sequences[sequence]])
+            migrations.apply(cursor)
+            cursor.execute(f"ANALYZE {', '.join(migrations.tables(cursor))}")
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValidationError, DataError, IntegrityError):
+        raise _damaged() from None
+    return manifest
+
+
+def _make_room(cursor: Cursor, manifest: Manifest) -> list[str]:
+    """Give the database the backup's schema, and return its tables. It must hold no index."""
+    migrations.apply(cursor, manifest.migrations)
+    tables = _in_load_order(cursor, migrations.tables(cursor))
+    cursor.execute("LOCK collections IN EXCLUSIVE MODE; SELECT FROM collections LIMIT 1")
+    if cursor.rowcount:
+        raise ConflictError(
+            "not_empty", "This database already holds an index. Restore into a new database or data folder."
+        )
+    if not tables or migrations.applied(cursor) != manifest.migrations:
+        raise ConflictError(
+            "already_migrated",
+            "The backup is of an earlier release. Restore it into a database without tables.",
+        )
+    cursor.execute(f"LOCK {', '.join(tables)} IN EXCLUSIVE MODE")
+    return tables
+
+
+@contextmanager
+def _without_triggers(cursor: Cursor, tables: list[str]) -> Iterator[None]:
+    """What a trigger would write is in the backup already. Foreign keys are still checked."""
+    for table in tables:
+        cursor.execute(f"ALTER TABLE {table} DISABLE TRIGGER USER")
+    yield
+    for table in tables:
+        cursor.execute(f"ALTER TABLE {table} ENABLE TRIGGER USER")
+
+
+def _load(cursor: Cursor, table: str, archive: zipfile.ZipFile) -> None:
+    with archive.open(table) as member:
+        try:
+            cursor.copy_expert(f"COPY {table} FROM STDIN (FORMAT binary)", member, size=_CHUNK_BYTES)
+        except QueryCanceled:  # How psycopg2 reports that reading failed, here on a wrong checksum.
+            raise _damaged() from None
+
+
+def _in_load_order(cursor: Cursor, tables: list[str]) -> list[str]:
+    """Those that a backup holds, each after the ones that it refers to."""
+    cursor.execute(
+        """SELECT name, ARRAY(
+               SELECT confrelid::regclass::text FROM pg_constraint
+               WHERE conrelid = name::regclass AND contype = 'f' AND confrelid <> conrelid)
+           FROM unnest(%s::text[]) name""",
+        [[table for table in tables if table not in TRANSIENT]],
+    )
+    return list(TopologicalSorter(dict(cursor.fetchall())).static_order())
+
+
+def _sequences(cursor: Cursor, tables: list[str]) -> dict[str, int]:
+    """Ids go on from where they were, so that a deleted image's id never names another."""
+    cursor.execute(
+        """SELECT objid::regclass::text, coalesce(pg_sequence_last_value(objid), 1)
+           FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+           WHERE classid = 'pg_class'::regclass AND refobjid = ANY(%s::regclass[])""",
+        [tables],
+    )
+    return dict(cursor.fetchall())
+
+
+def _damaged() -> InputError:
+    return InputError("bad_backup", "This file is damaged, or is not a Vitrail backup. Nothing was restored.")

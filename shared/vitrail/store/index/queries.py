@@ -1,0 +1,56 @@
+"""Images that people searched with, kept for a while so that a search has an address."""
+
+import secrets
+from datetime import datetime, timedelta
+
+from vitrail.errors import NotFoundError
+from vitrail.store.db.database import Cursor
+
+LIFETIME = timedelta(hours=24)
+TOTAL_BYTES = 2**30
+
+_ROW_BYTES = 4096  # Charged on top of the file, which bounds the number of rows too.
+
+
+def add(cursor: Cursor, content: bytes) -> tuple[str, datetime]:
+    """Keep the file, dropping the oldest to make room. Returns its token and when it expires."""
+    token = f"q{secrets.token_hex(16)}"  # The letter tells it from an image's id.
+    size = len(content) + _ROW_BYTES
+    cursor.execute(
+        """INSERT INTO queries (token, running_bytes, expires_at, content)
+           SELECT %s, coalesce(max(running_bytes), 0) + %s, now() + %s, %s FROM queries
+           RETURNING running_bytes, expires_at""",
+        [token, size, LIFETIME, content],
+    )
+    ((running_bytes, expires_at),) = cursor.fetchall()
+    _drop(cursor, "running_bytes <= %s", running_bytes - TOTAL_BYTES)
+    return token, expires_at
+
+
+def content(cursor: Cursor, token: str) -> bytes:
+    cursor.execute("SELECT content FROM queries WHERE token = %s AND expires_at > now()", [token])
+    for (kept,) in cursor:
+        return bytes(kept)
+    raise _gone()
+
+
+def check_kept(cursor: Cursor, token: str) -> None:
+    cursor.execute("SELECT 1 FROM queries WHERE token = %s AND expires_at > now()", [token])
+    if not cursor.rowcount:
+        raise _gone()
+
+
+def expire(cursor: Cursor) -> None:
+    _drop(cursor, "expires_at <= now()")
+
+
+def _gone() -> NotFoundError:
+    return NotFoundError("unknown_query", "This image is not kept any more. Upload it again.")
+
+
+def _drop(cursor: Cursor, condition: str, *values: object) -> None:
+    cursor.execute(
+        f"""DELETE FROM queries
+            WHERE token = ANY(ARRAY(SELECT token FROM queries WHERE {condition} FOR UPDATE SKIP LOCKED))""",
+        values,
+    )

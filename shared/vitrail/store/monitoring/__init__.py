@@ -1,0 +1,1 @@
+"""The workers that are alive, and figures on what they do."""

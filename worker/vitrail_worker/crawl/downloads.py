@@ -1,0 +1,61 @@
+"""Bodies on their way from the network to the describer, under one cap for the session."""
+
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+
+from vitrail.net.urls import Url
+from vitrail.store.crawl.queue import Entry
+
+_ALWAYS_IN_MEMORY = 256 * 1024
+_SPOOL_ABOVE = 16 * 2**20
+_START_NONE_ABOVE = 128 * 2**20
+_CUT_OFF_ABOVE = 2**30
+_NEVER_CUT_OFF_BELOW = 4 * 2**20
+
+
+class CrowdedError(Exception):
+    """Too many large downloads are under way at once. This one must start again later."""
+
+
+@dataclass
+class Budget:
+    held: int = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.held > _START_NONE_ABOVE
+
+
+class Download:
+    """Once the session holds much, large bodies wait on disk, so that many need no more memory than one."""
+
+    def __init__(self, entry: Entry, budget: Budget, url: Url | None = None) -> None:
+        self.entry = entry
+        self.url = url
+        self.etag: str | None = None
+        self.last_modified: str | None = None
+        self.charset: str | None = None
+        self._budget = budget
+        self.size = 0
+        self._file = tempfile.SpooledTemporaryFile()  # noqa: SIM115 - it outlives this call
+
+    def write(self, chunk: bytes) -> None:
+        if self.size > _NEVER_CUT_OFF_BELOW and self._budget.held - self.size > _CUT_OFF_ABOVE:
+            raise CrowdedError
+        self.size += len(chunk)
+        self._budget.held += len(chunk)
+        if self.size > _ALWAYS_IN_MEMORY and self._budget.held > _SPOOL_ABOVE:
+            self._file.rollover()
+        self._file.write(chunk)
+        self._file.flush()  # A full disk must show now, while the URL can still be put back.
+
+    def read(self) -> bytes:
+        self._file.seek(0)
+        return self._file.read()
+
+    def close(self) -> None:
+        self._budget.held -= self.size
+        self.size = 0
+        with suppress(OSError):
+            self._file.close()

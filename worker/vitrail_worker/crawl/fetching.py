@@ -1,0 +1,143 @@
+"""One visit to one URL, within its site's rules."""
+
+from vitrail.context import Context
+from vitrail.net.client import (
+    MAX_REDIRECTS,
+    Client,
+    Response,
+    read_body,
+    redirect_target,
+    require_success,
+    too_many_redirects,
+)
+from vitrail.net.failures import Blame, FetchError
+from vitrail.net.urls import Url, parse_url
+from vitrail.store.crawl import files, origins
+from vitrail.store.crawl.origins import LOCAL, Origin, origin_of
+from vitrail.store.crawl.queue import Entry, Postponed
+from vitrail.store.crawl.results import Result
+from vitrail_worker.crawl import politeness, retries, robots
+from vitrail_worker.crawl.downloads import Budget, CrowdedError, Download
+from vitrail_worker.crawl.politeness import OriginReport
+from vitrail_worker.crawl.transactions import transact
+
+_MOST_RULES_KEPT = 2000
+
+
+class Fetcher:
+    def __init__(self, context: Context, client: Client, budget: Budget) -> None:
+        self._context = context
+        self._settings = context.settings
+        self._client = client
+        self._budget = budget
+        self._agent = robots.product_token(context.settings.user_agent)
+        self._rules: dict[str, robots.Rules] = {}
+        self._doubted: set[str] = set()
+
+    async def visit(
+        self, entry: Entry, origin: Origin, report: OriginReport
+    ) -> Download | Result | Postponed:
+        """Make at most one request for the entry, and note in `report` what it showed of the origin."""
+        if entry.origin == LOCAL:
+            return await self._read_local(entry)
+        if entry.known and not entry.refresh:
+            return Result(entry, "indexed")
+        url = parse_url(entry.location or entry.url)
+        own = self._settings.own_hosts.get(url.host)
+        obeying = own is None or own.robots
+        try:
+            rules = await self._rules_of(origin, report) if obeying else robots.Rules(None, self._agent)
+        except FetchError as error:
+            report.trouble = error
+            return Postponed(entry)
+        delay = rules.crawl_delay
+        if delay > politeness.LONGEST_WAIT:
+            report.crawl_delay = 0
+            message = f"robots.txt asks for {delay:,.0f} seconds between requests, which is too long to wait."
+            return Result(entry, "skipped", "robots_txt", message)
+        report.crawl_delay = delay
+        if not rules.allow(url):
+            return Result(entry, "skipped", "robots_txt", "The site's robots.txt does not allow this URL.")
+        if delay and (report.requested or delay != origin.crawl_delay):
+            return Postponed(entry)
+        report.requested = True
+        try:
+            visited = await self._request(entry, url, obeying)
+        except CrowdedError:
+            return Postponed(entry, self._settings.retry_seconds)
+        except FetchError as error:
+            self._note_failure(error, origin, report)
+            return retries.after_failure(entry, error, self._settings)
+        report.answered = True
+        return visited
+
+    def _note_failure(self, error: FetchError, origin: Origin, report: OriginReport) -> None:
+        if error.blame not in (Blame.URL, Blame.CHANCE):
+            report.trouble = error
+        elif error.code in ("timeout", "disconnected"):
+            # Fetching robots.txt again tells a bad URL from a dead host.
+            self._doubted.add(origin.name)
+            report.stalls += error.code == "timeout"
+        else:
+            report.answered = True
+
+    async def _rules_of(self, origin: Origin, report: OriginReport) -> robots.Rules:
+        name = origin.name
+        doubted = name in self._doubted
+        if name in self._rules and not doubted:
+            return self._rules[name]
+        body = None if doubted else await transact(self._context, origins.recent_robots, name)
+        if body is None:
+            report.requested = True
+            body = await robots.fetch_robots(self._client, name)
+            report.answered |= not origin.answered
+            self._doubted.discard(name)
+            await transact(self._context, origins.save_robots, name, body)
+        if len(self._rules) >= _MOST_RULES_KEPT:
+            self._rules.clear()
+        self._rules[name] = robots.Rules.parse(body, self._agent)
+        return self._rules[name]
+
+    async def _request(self, entry: Entry, url: Url, obeying: bool) -> Download | Result | Postponed:
+        conditions = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
+        headers = {name: value for name, value in conditions.items() if value}
+        async with self._client.get(url, headers) as response:
+            if target := redirect_target(url, response):
+                if entry.hops >= MAX_REDIRECTS:
+                    raise too_many_redirects()
+                # Through the queue, so that the target's own limits and robots.txt apply.
+                return Postponed(
+                    entry._replace(origin=origin_of(target), location=target.wire, hops=entry.hops + 1)
+                )
+            if response.status == 304 and headers:
+                return Result(entry, "indexed")
+            require_success(response)
+            if obeying and (tag := robots.opt_out(response.headers.getall("X-Robots-Tag", ()), self._agent)):
+                return Result(entry, "skipped", "opted_out", f"The site opts out with X-Robots-Tag: {tag}.")
+            return await self._download(entry, url, response)
+
+    async def _download(self, entry: Entry, url: Url, response: Response) -> Download:
+        download = Download(entry, self._budget, url)
+        download.etag = _validator(response, "ETag")
+        download.last_modified = _validator(response, "Last-Modified")
+        download.charset = response.charset if entry.pages else None
+        try:
+            await read_body(response, self._settings.max_image_bytes, download.write)
+        except BaseException:
+            download.close()
+            raise
+        return download
+
+    async def _read_local(self, entry: Entry) -> Download | Result:
+        file = await transact(self._context, files.read, entry.crawl_id, entry.url_digest)
+        if not file:
+            return Result(entry, "failed", "file_gone", "The file is no longer on the server. Add it again.")
+        download = Download(entry, self._budget)
+        download.etag = file.fingerprint
+        download.write(file.content)
+        return download
+
+
+def _validator(response: Response, name: str) -> str | None:
+    value = response.headers.get(name, "")
+    return value if 0 < len(value) <= 500 and value.isascii() and value.isprintable() else None
