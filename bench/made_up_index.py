@@ -103,7 +103,9 @@ class MadeUpIndex:
             )
             for name, count in zip(*np.unique(collections, return_counts=True), strict=True):
                 cursor.execute(
-                    "UPDATE crawls SET total = total + %(n)s, indexed = indexed + %(n)s WHERE id = %(id)s",
+                    """UPDATE collections SET revision = revision + 1;
+                       UPDATE crawls SET total = total + %(n)s, indexed = indexed + %(n)s
+                       WHERE id = %(id)s""",
                     {"n": int(count), "id": self._crawls[name][0]},
                 )
         self.ids += ids

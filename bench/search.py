@@ -26,7 +26,7 @@ from PIL import Image
 from tests.support.stack import Stack, wait_for
 
 from vitrail.context import Context
-from vitrail.search.index_builder import is_up_to_date, maintain
+from vitrail.search.index_builder import build_next, is_up_to_date
 from vitrail.search.scores import weighted
 from vitrail.settings import Settings
 from vitrail.store.index import keys, segments
@@ -65,7 +65,7 @@ def build_indexes(context):
     with context.database.autocommit() as session:
         session.execute("VACUUM ANALYZE")  # As autovacuum would, within minutes.
     while not is_up_to_date(context):
-        maintain(context)
+        build_next(context)
         time.sleep(1)
     print(f"The indexes were built after {time.monotonic() - started:.0f} s.", flush=True)
 

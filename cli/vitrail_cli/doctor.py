@@ -26,6 +26,8 @@ OLDEST = {**requirements.OLDEST, "Redis": "6.2"}
 SHORTEST_TOKEN = 16
 LOW_DISK_BYTES = 2**30
 
+_PING_SECONDS = 10
+
 
 class Finding(NamedTuple):
     subject: str
@@ -127,9 +129,23 @@ def _workers(context: Context) -> Iterator[Finding]:
     if fleet.workers:
         processes = sum(worker.processes for worker in fleet.workers)
         yield Finding("Workers", True, f"{len(fleet.workers)} alive. Processes: {processes}")
+        yield _tasks(context, fleet)
     elif not fleet.pending:
         yield Finding("Workers", False, status.NO_WORKER)
     yield from (Finding("Workers", False, problem) for problem in fleet.problems)
+
+
+def _tasks(context: Context, fleet: status.Fleet) -> Finding:
+    if broker.ping(context, _PING_SECONDS):
+        return Finding("Tasks", True, "A worker ran a test task")
+    if any(worker.busy for worker in fleet.workers) or any(job.workers for job in fleet.jobs):
+        return Finding("Tasks", True, "The workers are running tasks, and are too busy for a test task")
+    return Finding(
+        "Tasks",
+        False,
+        f"No worker ran a test task within {_PING_SECONDS} seconds. "
+        "Check that they use this VITRAIL_BROKER_URL, and read their logs.",
+    )
 
 
 def _version(program: str, version: str) -> Finding:

@@ -25,6 +25,7 @@ COMMANDS: dict[str, str] = {
     "doctor": "monitoring:doctor",
     "duplicates": "duplicates:duplicates",
     "export": "catalog:export",
+    "jobs": "monitoring:jobs",
     "migrate": "serve:migrate",
     "rekey": "rekey:rekey",
     "restore": "backup:restore",

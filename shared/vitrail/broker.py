@@ -1,6 +1,7 @@
 """Redis only wakes workers. The work is in PostgreSQL, so a lost or doubled message does no harm."""
 
 import functools
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -11,12 +12,13 @@ from redis.exceptions import RedisError
 
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
-from vitrail.store.crawl import sessions
+from vitrail.store.crawl import origin_queues, sessions
+from vitrail.store.jobs import jobs
 from vitrail.store.monitoring import workers
 
 CRAWL_TASK = "vitrail.crawl"
-REKEY_TASK = "vitrail.rekey"
-DUPLICATES_TASK = "vitrail.duplicates"
+JOBS_TASK = "vitrail.jobs"
+PING_TASK = "vitrail.ping"
 
 
 @functools.cache
@@ -40,14 +42,6 @@ def celery_app(broker_url: str) -> Celery:
     return app
 
 
-def fill_queue(context: Context, task: str, wanted: int) -> None:
-    """Publish until `wanted` messages wait in the task's queue, which has the task's name."""
-    app = celery_app(context.broker_url)
-    with _connected(context) as connection:
-        for _ in range(wanted - connection.default_channel.client.llen(task)):
-            app.send_task(task, queue=task, connection=connection)
-
-
 def require_answer(context: Context) -> None:
     with _connected(context) as connection:
         connection.default_channel.client.ping()
@@ -59,17 +53,45 @@ def facts(context: Context) -> dict[str, Any]:
         return dict(connection.default_channel.client.info())
 
 
-def call_idle_processes(context: Context) -> None:
+def ping(context: Context, seconds: int) -> bool:
+    """Send a task round, and say whether a worker process ran it in time."""
+    app, reply_to = celery_app(context.broker_url), f"{PING_TASK}.{secrets.token_hex(8)}"
+    with _connected(context) as connection:
+        app.send_task(PING_TASK, [reply_to], queue=PING_TASK, connection=connection)
+        # A longer wait would run into the socket's timeout.
+        return any(connection.default_channel.client.blpop([reply_to], 1) for _ in range(seconds))
+
+
+def answer_ping(context: Context, reply_to: str) -> None:
+    with _connected(context) as connection:
+        connection.default_channel.client.pipeline().rpush(reply_to, "").expire(reply_to, 60).execute()
+
+
+def dispatch(context: Context) -> None:
+    """Send a task for each process that could crawl or run a job now."""
     with context.database.transaction() as cursor:
-        idle = workers.live_processes(cursor) - sessions.count(cursor)
-    if idle > 0:
-        fill_queue(context, CRAWL_TASK, idle)
+        processes = workers.live_processes(cursor)
+        wanted = {
+            JOBS_TASK: jobs.processes_wanted(cursor, processes),
+            CRAWL_TASK: processes - sessions.count(cursor) if origin_queues.any_due(cursor) else 0,
+        }
+    for task, count in wanted.items():
+        if count > 0:
+            _fill_queue(context, task, count)
 
 
 def wake_workers(context: Context) -> None:
-    """Call this after the commit that made work. If it fails, the workers' upkeep finds the work later."""
+    """Call this after the commit that made work. If it fails, the workers' periodic dispatch finds it."""
     with suppress(UnavailableError):
-        call_idle_processes(context)
+        dispatch(context)
+
+
+def _fill_queue(context: Context, task: str, wanted: int) -> None:
+    """Publish until `wanted` messages wait in the task's queue, which has the task's name."""
+    app = celery_app(context.broker_url)
+    with _connected(context) as connection:
+        for _ in range(wanted - connection.default_channel.client.llen(task)):
+            app.send_task(task, queue=task, connection=connection)
 
 
 @contextmanager

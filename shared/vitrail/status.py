@@ -7,7 +7,9 @@ from pydantic import BaseModel, Field
 from vitrail import __version__, broker, disk, fetch_rules
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
+from vitrail.jobs.models import BackgroundJob, present
 from vitrail.store.crawl import crawls
+from vitrail.store.jobs import jobs
 from vitrail.store.monitoring import workers
 from vitrail.wording import counted
 
@@ -28,6 +30,7 @@ class Worker(BaseModel):
 
 class Fleet(BaseModel):
     workers: list[Worker]
+    jobs: list[BackgroundJob] = Field(description="Unfinished background work other than crawls.")
     pending: int = Field(description="URLs that running crawls have yet to finish.")
     allow_private: list[str] = Field(description="The non-public networks that workers are told to allow.")
     problems: list[str] = Field(description="What is wrong, and how to mend it.")
@@ -36,6 +39,7 @@ class Fleet(BaseModel):
 def fleet(context: Context) -> Fleet:
     with context.database.transaction() as cursor:
         published = workers.published_rules(cursor)
+        unfinished = [present(row) for row in jobs.listed(cursor)]
         pending = crawls.pending_urls(cursor)
         alive = [
             Worker(**row._asdict(), differs_in=fetch_rules.differences(row.rules, published))
@@ -48,6 +52,7 @@ def fleet(context: Context) -> Fleet:
         problems.append(error.message)
     if pending and not alive:
         problems.append(f"{counted(pending, 'URL is', 'URLs are')} waiting. {NO_WORKER}")
+    problems += [f"Job {job.id} ({job.title}) has failed: {job.error}" for job in unfinished if job.error]
     if differing := fetch_rules.differences(fetch_rules.rules_of(context.settings), published):
         problems.append(
             f"The web server that started last, which workers follow, has another {_listed(differing)}. "
@@ -56,6 +61,7 @@ def fleet(context: Context) -> Fleet:
     problems += [problem for worker in alive for problem in _departures(worker)]
     return Fleet(
         workers=alive,
+        jobs=unfinished,
         pending=pending,
         allow_private=published.get("allow_private", []),
         problems=list(dict.fromkeys(problems)),

@@ -15,7 +15,7 @@ from psycopg2.extras import Json, execute_values
 
 from vitrail.context import Context
 from vitrail.settings import Settings
-from vitrail.store.catalog import indexing
+from vitrail.store.catalog import collections, indexing
 from vitrail.vision.describe import describe
 from vitrail.vision.key import DEFAULT_COLOR, KEY_DIMENSIONS, STRUCTURE_DIMENSIONS
 from vitrail_web.app import create_app
@@ -92,6 +92,7 @@ class Shelf:
                 "UPDATE crawls SET total = total + %(n)s, indexed = indexed + %(n)s WHERE id = %(id)s",
                 {"n": len(rows), "id": crawl},
             )
+            collections.mark_changed(cursor, [collection_id])
 
     def crawl(self, collection):
         """The ids of a collection's crawl and of the collection."""
@@ -107,6 +108,7 @@ class Shelf:
 
     def remove(self, ids):
         self.sql("DELETE FROM list_rows WHERE image_id = ANY(%s)", ids)
+        self.sql("UPDATE collections SET revision = revision + 1")
         self.sql("DELETE FROM images WHERE id = ANY(%s)", ids)
 
     def sql(self, statement, *values):

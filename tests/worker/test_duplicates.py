@@ -11,7 +11,7 @@ def test_a_job_survives_a_killed_worker_and_a_wiped_redis(start_stack, host):
     }
     stack.crawl(serve(host, **contents))
     job = stack.api.post("/duplicates", {})
-    claimed = "SELECT 1 FROM duplicate_members WHERE step = 'matching' AND claimed_until > now()"
+    claimed = "SELECT 1 FROM jobs JOIN job_leases ON jobs.id = job_id WHERE stage = 'matching' AND has_batch"
     wait_for(lambda: stack.sql(claimed))
     with stack.hold_down("worker"):
         assert stack.api.get(f"/duplicates/{job['id']}")["state"] == "running"

@@ -1,6 +1,7 @@
 """A stack that is upgraded to a release with a second key version."""
 
 import json
+import re
 import signal
 
 from tests.support.hosts import jpeg, status
@@ -13,8 +14,10 @@ import sys
 if {"web", "worker", "vitrail_worker.crawl.isolation"} & set(sys.orig_argv):
     from dataclasses import replace
 
+    from vitrail.search import index_builder
     from vitrail.vision.versions import KEY_VERSIONS
 
+    index_builder.QUIET = index_builder.Pace(tail=30, parts=2, ratio=4)
     newest = max(KEY_VERSIONS)
     first = KEY_VERSIONS[newest]
     for step in range(1, %d + 1):
@@ -38,6 +41,12 @@ def key_counts(stack):
     return {tuple(stack.sql(f"SELECT version, count(*) FROM {table} GROUP BY version")) for table in tables}
 
 
+def indexed_versions(stack):
+    """The key version of each index segment."""
+    names = stack.sql("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '%USING hnsw%'")
+    return [int(re.search(r"_v(\d+)_", name)[1]) for (name,) in names]
+
+
 def test_an_index_moves_to_each_new_version_while_it_answers(start_stack, start_host, tmp_path):
     host = start_host()
     release = tmp_path / "sitecustomize.py"
@@ -48,6 +57,7 @@ def test_an_index_moves_to_each_new_version_while_it_answers(start_stack, start_
     stack.crawl(host.urls(range(40)))
     coefficients = stack.sql("SELECT id, ia, d FROM images ORDER BY id")
     old = stack.api.get("/rekey")["version"]
+    wait_for(lambda: indexed_versions(stack) == [old] * 3)
 
     # By fetching again: one URL is gone and one has changed, so those two are left to their thumbnails.
     host.routes, host.delay = {"/1.jpg": status(404), "/2.jpg": jpeg(99)}, 1
@@ -59,8 +69,10 @@ def test_an_index_moves_to_each_new_version_while_it_answers(start_stack, start_
     host.delay = 0
     stack.crawl(host.urls([40]))
     assert json.loads(stack.cli("rekey", "--wait", "--json").stdout)["version"] == old + 1
+    assert indexed_versions(stack).count(old + 1) == 3
     assert set(host.paths) == {f"/{seed}.jpg" for seed in range(41)}
     wait_for(lambda: key_counts(stack) == {((old + 1, 41),)} and len(stack.sql("TABLE key_versions")) == 1)
+    assert indexed_versions(stack) == [old + 1] * 3
     assert [one["name"] for one in stack.api.get("/collections")["collections"]] == ["default"]
 
     # From thumbnails, after a worker took images on and died with them.
@@ -70,7 +82,7 @@ def test_an_index_moves_to_each_new_version_while_it_answers(start_stack, start_
     host.asked.clear()
     with stack.hold_down("worker"):
         stack.api.post("/rekey")
-        stack.sql("UPDATE key_versions SET reached = 20 WHERE state = 'building'")
+        stack.sql("UPDATE jobs SET stage = 'describing', parallel = true, position = 20")
     assert f"key version {old + 2}, the newest" in stack.cli("rekey", "--wait").stdout
     wait_for(lambda: key_counts(stack) == {((old + 2, 41),)})
     assert host.asked == []

@@ -30,6 +30,42 @@ def workers(client: Client, as_json: bool) -> None:
         note(problem)
 
 
+@click.group()
+def jobs() -> None:
+    """List, pause and resume background jobs, such as finding duplicates or applying classes."""
+
+
+@jobs.command("list")
+@json_option
+@pass_client
+def list_jobs(client: Client, as_json: bool) -> None:
+    """List the background jobs that have not finished."""
+    unfinished = client.get("/workers")["jobs"]
+    if as_json:
+        print_json(unfinished)
+    elif unfinished:
+        columns = ["id", "title", "collection", "state", "stage", "done", "total", "error"]
+        print_table(columns, [[job[name] or "" for name in columns] for job in unfinished])
+    else:
+        note("There is no unfinished background job.")
+
+
+@jobs.command()
+@click.argument("job_id", metavar="ID", type=click.IntRange(1))
+@pass_client
+def pause(client: Client, job_id: int) -> None:
+    """Pause a background job."""
+    say(f"Job {job_id} is {client.post(f'/jobs/{job_id}/pause')['state']}.")
+
+
+@jobs.command()
+@click.argument("job_id", metavar="ID", type=click.IntRange(1))
+@pass_client
+def resume(client: Client, job_id: int) -> None:
+    """Resume a background job that is paused or has failed."""
+    say(f"Job {job_id} is {client.post(f'/jobs/{job_id}/resume')['state']}.")
+
+
 @click.command()
 @data_option
 @json_option

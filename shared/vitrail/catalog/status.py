@@ -1,11 +1,25 @@
-"""The index at a glance."""
+"""The index at a glance, and the cached counts behind it."""
 
 from vitrail.catalog.models import Status
 from vitrail.context import Context
 from vitrail.store.catalog import image_counts
+from vitrail.store.db import planner
 from vitrail.store.monitoring import activity
+
+_MAX_AGE_SECONDS = 10
 
 
 def status(context: Context) -> Status:
     with context.database.transaction() as cursor:
         return Status(images=image_counts.get(cursor, image_counts.WHOLE_INDEX), **activity.read(cursor))
+
+
+def refresh_counts(context: Context) -> None:
+    """Count large collections again, so that no request has to."""
+    with context.database.transaction() as cursor:
+        large = image_counts.large(cursor)
+        images = image_counts.get(cursor, image_counts.WHOLE_INDEX, max_age=_MAX_AGE_SECONDS)
+        planner.refresh_statistics(cursor, images)
+    for collection_id in large:
+        with context.database.transaction() as cursor:
+            image_counts.get(cursor, collection_id, max_age=_MAX_AGE_SECONDS)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from pydantic import TypeAdapter, ValidationError
 
+from vitrail import broker
 from vitrail.classes import rankings, sweep, views
 from vitrail.classes.models import (
     MAX_CLASSES,
@@ -24,6 +25,7 @@ from vitrail.store.classes import classes, sweeps
 from vitrail.store.classes import members as class_members
 from vitrail.store.classes.members import Member
 from vitrail.store.db.database import Cursor
+from vitrail.store.jobs import jobs
 
 _WRITTEN_AT_ONCE = 10_000
 _NAMES = TypeAdapter(list[Name])
@@ -128,8 +130,12 @@ def _editing(context: Context, collection: str) -> Iterator[tuple[Cursor, int]]:
         if not count:
             sweeps.drop(cursor, collection_id)
         small = not collection_images.exceeds(cursor, collection_id, rankings.SMALL)
+        # For a small collection the job only stands by, in case this process dies.
+        jobs.restart(cursor, sweep.job(collection_id, context.settings.lease_seconds if small else 0))
     if small:
         sweep.finish_change(context, collection_id)
+    else:
+        broker.wake_workers(context)
 
 
 def _class(context: Context, class_id: int) -> Class:

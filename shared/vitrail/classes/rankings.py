@@ -1,6 +1,6 @@
 """The integral classification of a collection, made once and then read a page at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -11,10 +11,11 @@ from vitrail.classes.integral import COUNTS, STANDING, Integral, classify_counts
 from vitrail.classes.models import Cut, RankClass, Sort
 from vitrail.context import Context
 from vitrail.errors import NotFoundError
-from vitrail.store.catalog import collection_images
+from vitrail.store.catalog import collection_images, collections
 from vitrail.store.classes import rankings
-from vitrail.store.db import locks
 from vitrail.store.db.database import Cursor
+from vitrail.store.jobs import leases
+from vitrail.store.jobs.leases import Lease
 
 SMALL = 5_000
 """A request does the work for a collection of up to this many images. Workers do it for larger ones."""
@@ -80,34 +81,38 @@ class Ranking:
 
 def obtain(cursor: Cursor, collection_id: int, cut: Cut) -> Ranking | None:
     """The newest ranking. If it is out of date, make another, or have a worker make it."""
-    stamp = collection_images.stamp(cursor, collection_id)
+    revision = collections.revision(cursor, collection_id)
     row = rankings.latest(cursor, collection_id, _fields(cut))
-    if not (row and row.stamp == stamp):
+    if not (row and row.revision == revision):
         if collection_images.exceeds(cursor, collection_id, SMALL):
             rankings.want(cursor, collection_id, _fields(cut))
         else:
             row = _make(cursor, collection_id, cut)
-    return Ranking(row, row.stamp == stamp) if row else None
+    return Ranking(row, row.revision == revision) if row else None
 
 
 def stored(cursor: Cursor, collection_id: int, ranking_id: int) -> Ranking:
     row = rankings.get(cursor, collection_id, ranking_id)
-    return Ranking(row, row.stamp == collection_images.stamp(cursor, collection_id))
+    return Ranking(row, row.revision == collections.revision(cursor, collection_id))
 
 
-def rank_wanted(context: Context) -> None:
-    """Make one ranking that was asked for, unless another worker is at it."""
+def step(context: Context, lease: Lease, _time_is_up: Callable[[], bool]) -> float:
+    """Make one ranking that was asked for."""
     with context.database.transaction() as cursor:
-        if locks.take(cursor, locks.Lock.RANKING) and (request := rankings.wanted(cursor)):
-            _make(cursor, request.collection_id, Cut(**request.cut))
+        if (cut := rankings.wanted(cursor, lease.subject)) is not None:
+            _make(cursor, lease.subject, Cut(**cut))
+        leases.hold(cursor, lease)  # Before the last look, so that no request slips in after it.
+        if rankings.wanted(cursor, lease.subject) is None:
+            leases.finish(cursor, lease)
+    return 0
 
 
 def _make(cursor: Cursor, collection_id: int, cut: Cut) -> rankings.RankingRow | None:
-    stamp = collection_images.stamp(cursor, collection_id)
+    revision = collections.revision(cursor, collection_id)
     ids, counts = _read_counts(cursor, collection_id)
     table = classify_counts(counts, cut)
     classes = [each.model_dump() for each in table.classes]
-    return rankings.save(cursor, collection_id, _fields(cut), stamp, classes, _arrays(ids, table))
+    return rankings.save(cursor, collection_id, _fields(cut), revision, classes, _arrays(ids, table))
 
 
 def _read_counts(cursor: Cursor, collection_id: int) -> tuple[NDArray[np.int64], NDArray[np.void]]:

@@ -1,87 +1,97 @@
-"""Keeping every class up to date with its collection. Any worker may do it, and may be killed doing it.
+"""The job that keeps a collection's classes up to date.
 
 Indexing knows nothing of classes. Instead, a sweep compares the images that a collection holds with those
 it has seen, a batch at a time, and another follows for as long as anything has changed meanwhile. So an
 image is found whatever its id and however late it commits. A look at the highest ids finds most much sooner.
 """
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from vitrail.classes.classifier import Classifier, quota
 from vitrail.classes.rules import meets
 from vitrail.classes.views import as_class, coefficients_of
 from vitrail.context import Context
-from vitrail.errors import NotFoundError
-from vitrail.store.catalog import collection_images, images
+from vitrail.store.catalog import collection_images, image_counts, images
 from vitrail.store.classes import classes, sweeps
 from vitrail.store.classes import members as class_members
 from vitrail.store.classes.members import CERTAIN, Member
-from vitrail.store.db import locks
 from vitrail.store.db.database import Cursor
 from vitrail.store.index import keys
+from vitrail.store.jobs import jobs, leases
+from vitrail.store.jobs.jobs import Kind, NewJob
+from vitrail.store.jobs.leases import Lease
 
 BATCH = 2_000
 
-_TURN_SECONDS = 2
 # Workers commit a little out of order, so the look at the highest ids starts this far back.
 _OVERLAP = BATCH // 2
+# Crawls come first, so while one runs, a sweep that finds nothing to do waits this long between batches.
+_SECONDS_DURING_CRAWLS = 3
 
 
-def classify_images(context: Context) -> None:
-    """Give each collection a turn. Without classes, or without news, this is one query."""
+def job(collection_id: int, delay: float = 0) -> NewJob:
+    return NewJob(Kind.CLASSES, collection_id, "starting", collection_id, urgent=True, delay=delay)
+
+
+def schedule_sweeps(context: Context) -> None:
+    """Start a job for each collection that has classes and has changed."""
     with context.database.transaction() as cursor:
-        due = sweeps.due(cursor)
-        # While images pour in, the processor is theirs, and a sweep that finds nothing takes its time.
-        patient = bool(due) and sweeps.crawls_are_running(cursor)
-    for collection_id in due:
-        end = time.monotonic() + _TURN_SECONDS
-        while time.monotonic() < end and _take_turn(context, collection_id, patient):
-            pass
+        for collection_id in sweeps.due(cursor):
+            jobs.ensure(cursor, job(collection_id, _delay(cursor)))
 
 
 def finish_change(context: Context, collection_id: int) -> None:
-    """Apply changed classes to the whole collection now."""
-    while True:
-        with context.database.transaction() as cursor:
-            classes.hold(cursor, collection_id)
-            sweep = sweeps.get(cursor, collection_id)
-            if not sweep or (sweep.fitted and not sweep.thorough):
-                return
-            _step(cursor, collection_id, sweep)
-
-
-def _take_turn(context: Context, collection_id: int, patient: bool) -> bool:
-    """Take a step unless someone else is at it, and say whether another should follow at once."""
+    """Apply changed classes to a small collection now, in place of its job."""
     with context.database.transaction() as cursor:
-        if not locks.take(cursor, locks.Lock.CLASSES, collection_id):
-            return False
-        try:
-            classes.hold(cursor, collection_id)
-        except NotFoundError:
-            return False
-        sweep = sweeps.get(cursor, collection_id)
-        if not (sweep and sweeps.due(cursor, collection_id)):
-            return False
-        return _step(cursor, collection_id, sweep) or not patient
+        classes.hold(cursor, collection_id)
+        if sweep := sweeps.get(cursor, collection_id):
+            _begin(cursor, collection_id, sweep)
+            position: int | None = 0
+            while position is not None:
+                position, _ = _reconcile(cursor, collection_id, position, anew=True)
+            sweeps.end(cursor, collection_id)
+        jobs.delete(cursor, Kind.CLASSES, collection_id)
 
 
-def _step(cursor: Cursor, collection_id: int, sweep: sweeps.Sweep) -> bool:
-    """Do one bounded piece of work, and say whether images are known to be waiting."""
+def step(context: Context, lease: Lease, _time_is_up: Callable[[], bool]) -> float:
+    """Fit the classifier if need be, or classify one batch."""
+    collection_id = lease.subject
+    with context.database.transaction() as cursor:
+        classes.hold(cursor, collection_id)
+        if not (sweep := sweeps.get(cursor, collection_id)):
+            leases.finish(cursor, lease)
+            return 0
+        if lease.stage == "starting" or not sweep.fitted:
+            _begin(cursor, collection_id, sweep)
+            leases.begin_stage(cursor, lease, "classifying", image_counts.get(cursor, collection_id))
+            return 0
+        images.block_deletes(cursor)
+        position, changed = _reconcile(cursor, collection_id, lease.position, anew=sweep.thorough)
+        if position is None:
+            sweeps.end(cursor, collection_id)
+            leases.finish(cursor, lease)
+            return 0
+        more_waiting = sweep.thorough or _classify_newest(cursor, collection_id, position) or changed
+        leases.advance(cursor, lease, BATCH, position)
+        return 0 if more_waiting else _delay(cursor)
+
+
+def _delay(cursor: Cursor) -> float:
+    return _SECONDS_DURING_CRAWLS if sweeps.crawls_are_running(cursor) else 0
+
+
+def _begin(cursor: Cursor, collection_id: int, sweep: sweeps.Sweep) -> None:
     if not sweep.fitted:
         _fit(cursor, collection_id)
-        sweeps.begin(cursor, collection_id, thorough=True)
-        return True
     images.block_deletes(cursor)
-    if sweep.position is None:
-        sweeps.begin(cursor, collection_id, thorough=False)
-    position, changed = _reconcile(cursor, collection_id, sweep.position or 0, anew=sweep.thorough)
-    sweeps.move(cursor, collection_id, position)
-    if sweep.thorough or position is None:
-        return sweep.thorough
+    sweeps.begin(cursor, collection_id, thorough=sweep.thorough or not sweep.fitted)
+
+
+def _classify_newest(cursor: Cursor, collection_id: int, position: int) -> bool:
+    """Take a batch at the highest ids, where most new images are, and say whether more are waiting there."""
     recent = max(sweeps.last_seen(cursor, collection_id) - _OVERLAP, position)
     beyond, arrived = _reconcile(cursor, collection_id, recent, anew=False)
-    return changed or (arrived and beyond is not None)
+    return arrived and beyond is not None
 
 
 def _fit(cursor: Cursor, collection_id: int) -> None:

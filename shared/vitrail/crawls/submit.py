@@ -59,7 +59,8 @@ def read_remote(context: Context, url: str, options: ListOptions) -> Iterator[Li
 
 def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
     with context.database.transaction() as cursor:
-        crawl = crawls.NewCrawl(name=_label(options.name or name), **options.model_dump(exclude={"name"}))
+        fields = options.model_dump(include=CrawlOptions.model_fields.keys() - {"name"})
+        crawl = crawls.NewCrawl(name=_label(options.name or name), **fields)
         return crawls.create(cursor, crawl, SECONDS_BETWEEN_LISTS)
 
 

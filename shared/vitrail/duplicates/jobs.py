@@ -1,16 +1,15 @@
 """Starting, following and stopping duplicates jobs."""
 
-from contextlib import suppress
-
 from vitrail import broker
 from vitrail.catalog.models import Paging
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
 from vitrail.duplicates.models import Job, JobRequest, Jobs
-from vitrail.errors import InputError, UnavailableError
+from vitrail.errors import InputError
 from vitrail.store.catalog import collections
 from vitrail.store.duplicates import jobs as duplicate_jobs
-from vitrail.store.monitoring import workers
+from vitrail.store.jobs import jobs
+from vitrail.store.jobs.jobs import Kind
 
 
 def start(context: Context, request: JobRequest) -> Job:
@@ -22,8 +21,7 @@ def start(context: Context, request: JobRequest) -> Job:
         against_id = collections.find(cursor, request.against) if request.against else None
         job_id = duplicate_jobs.start(cursor, collection_id, against_id, request.level)
     job = get(context, job_id)
-    with suppress(UnavailableError):  # The workers' upkeep finds the job later.
-        call_workers(context)
+    broker.wake_workers(context)
     return job
 
 
@@ -43,7 +41,8 @@ def list_jobs(context: Context, request: Paging) -> Jobs:
 
 def pause(context: Context, job_id: int) -> Job:
     with context.database.transaction() as cursor:
-        duplicate_jobs.halt(cursor, job_id)
+        if running := jobs.find(cursor, Kind.DUPLICATES, job_id):
+            jobs.pause(cursor, running.id)
     return get(context, job_id)
 
 
@@ -51,10 +50,3 @@ def forget(context: Context, job_id: int) -> None:
     """Delete the job and its findings. No image goes."""
     with context.database.transaction() as cursor:
         duplicate_jobs.delete(cursor, duplicate_jobs.get(cursor, job_id).id)
-
-
-def call_workers(context: Context) -> None:
-    with context.database.transaction() as cursor:
-        wanted = workers.live_processes(cursor) if duplicate_jobs.running(cursor) else 0
-    if wanted:
-        broker.fill_queue(context, broker.DUPLICATES_TASK, wanted)

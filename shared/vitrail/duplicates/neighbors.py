@@ -29,7 +29,7 @@ _RECENT = 2_000
 _PROBES_AT_ONCE = 32
 
 # The keys of one step of one job, kept from slice to slice.
-_held: dict[tuple[int, int, int], NDArray[np.void]] = {}
+_held: dict[tuple[object, ...], NDArray[np.void]] = {}
 
 
 Side = Literal["own", "other"]
@@ -56,7 +56,7 @@ def nearest(
     """For each query, the nearest members that it admits. One stands for all its twins."""
     if job.images <= MOST_IN_MEMORY:
         with context.database.transaction() as cursor:
-            cache_key = job.id, job.epoch, keys.active(cursor).copy.version
+            cache_key = job.id, job.stage_began_at, keys.active(cursor).copy.version
             if cache_key not in _held:
                 release()
                 _held[cache_key] = duplicate_batches.latest_keys(

@@ -4,10 +4,13 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from vitrail import broker
 from vitrail.context import Context
 from vitrail.errors import ConflictError
 from vitrail.store.crawl import crawls
 from vitrail.store.index import key_versions
+from vitrail.store.jobs import jobs
+from vitrail.store.jobs.jobs import Kind, NewJob
 from vitrail.vision.versions import KEY_VERSIONS
 
 SECONDS_TO_LIST = 365 * 86_400  # Workers load this crawl, and may be away for long.
@@ -33,10 +36,9 @@ def get_rekey(context: Context) -> Rekey:
             crawl = crawls.get(cursor, building.crawl_id)
             status.stage, status.crawl = "fetching", crawl.id
             status.progress = 1 - crawl.pending / crawl.total if crawl.total else 0
-        elif building and building.reached < building.last_image:
-            status.stage, status.progress = "describing", building.reached / building.last_image
-        elif building:
-            status.stage = "indexing"
+        elif building and (job := jobs.find(cursor, Kind.REKEY, building.version)):
+            status.stage = "indexing" if job.stage == "indexing" else "describing"
+            status.progress = min(job.done / job.total, 1) if job.total else 0
     return status
 
 
@@ -54,4 +56,6 @@ def start_rekey(context: Context, request: RekeyRequest) -> Rekey:
                 crawl = crawls.NewCrawl(name, name, refresh=True, rekey=True)
                 crawl_id = crawls.create(cursor, crawl, SECONDS_TO_LIST)
             key_versions.begin(cursor, newest, crawl_id)
+            jobs.restart(cursor, NewJob(Kind.REKEY, newest, "fetching"))
+    broker.wake_workers(context)
     return get_rekey(context)

@@ -1,9 +1,8 @@
-"""The steps that workers take to carry a rekey through."""
+"""The background job that carries a rekey through. Its subject is the new version."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from vitrail import broker
 from vitrail.catalog.removal import remove_crawl
 from vitrail.context import Context
 from vitrail.crawls import submit
@@ -12,41 +11,68 @@ from vitrail.rekey.actions import SECONDS_TO_LIST
 from vitrail.search.index_builder import is_up_to_date
 from vitrail.store.catalog import collections, images, indexing
 from vitrail.store.crawl import crawls, loading, origin_queues
-from vitrail.store.db import locks
-from vitrail.store.duplicates import jobs as duplicate_jobs
 from vitrail.store.index import key_versions, keys, segments
-from vitrail.store.monitoring import workers
+from vitrail.store.jobs import jobs, leases
+from vitrail.store.jobs.jobs import Kind
+from vitrail.store.jobs.leases import Lease
 from vitrail.vision.decode import decode
 from vitrail.vision.tree.coefficients import Coefficients
 from vitrail.vision.versions import key_version
 
 _THUMBNAILS_AT_ONCE = 200
 _ROWS_AT_ONCE = 10_000
+_POLL_SECONDS = 1
+_SECONDS_FOR_OLD_SEARCHES = 3
 
 
-def advance_rekey(context: Context) -> None:
-    """Take the next step. Any worker may call this at any time, and may be killed during it."""
+def step(context: Context, lease: Lease, _time_is_up: Callable[[], bool]) -> float:
+    stages = {"fetching": _fetch, "describing": _describe, "indexing": _switch, "cleaning": _delete_old_keys}
+    return stages[lease.stage](context, lease)
+
+
+def _fetch(context: Context, lease: Lease) -> float:
+    """Fill the crawl that fetches the images again, if there is one, and wait for its end."""
     with context.database.transaction() as cursor:
-        if not (key_versions.in_state(cursor, "building") or key_versions.in_state(cursor, "retired")):
-            return
-    with context.database.autocommit() as session:
-        if not locks.try_for_session(session, locks.Lock.REKEY):
-            return
-        if retired := key_versions.in_state(session, "retired"):
-            if retired.rested:  # Searches that began before the switch have ended.
-                _clear_away(context, retired)
-        elif building := key_versions.in_state(session, "building"):
-            (_follow_crawl if building.crawl_id else _follow_sweep)(context, building)
+        building = key_versions.in_state(cursor, "building")
+        if not (building and building.crawl_id):
+            leases.begin_stage(cursor, lease, "describing", images.rough_count(cursor), parallel=True)
+            return 0
+        crawl = crawls.get(cursor, building.crawl_id)
+    if crawl.loading:
+        _list_urls(context, lease, crawl.id)
+    elif crawl.state in ("done", "cancelled"):
+        remove_crawl(context, crawl.id)
+        with context.database.transaction() as cursor:
+            collections.delete(cursor, crawl.collection_id)
+    else:
+        return _POLL_SECONDS
+    return 0
 
 
-def describe_thumbnails(context: Context) -> bool:
-    """Give the next few images their new keys, and say whether there may be more."""
+def _list_urls(context: Context, lease: Lease, crawl_id: int) -> None:
+    with submit.growing(context, crawl_id, SECONDS_TO_LIST) as (cursor, crawl):
+        if found := key_versions.next_urls(cursor, lease.position, _ROWS_AT_ONCE):
+            leases.advance(cursor, lease, len(found), found[-1].image_id)
+            rows = list(rows_from_urls(row.url for row in found))
+            origin_queues.activate(cursor, crawl_id, loading.add_rows(cursor, crawl, None, rows))
+        else:
+            crawls.stop_loading(cursor, crawl_id)
+
+
+def _describe(context: Context, lease: Lease) -> float:
+    """Give a batch of images their new keys, from their thumbnails."""
+    version = lease.subject
     with context.database.transaction() as cursor:
-        if not (claim := key_versions.claim_images(cursor, _THUMBNAILS_AT_ONCE)):
-            return False
-    version, image_ids = claim
+        ids = leases.take_batch(
+            cursor, lease, lambda after: key_versions.lacking(cursor, version, after, _THUMBNAILS_AT_ONCE)
+        )
+        if ids is None:
+            return _POLL_SECONDS
+        if not ids:
+            leases.begin_stage(cursor, lease, "indexing")
+            return 0
     with context.database.transaction() as cursor:
-        thumbnails, stored = images.thumbnails(cursor, image_ids), images.by_id(cursor, image_ids)
+        thumbnails, stored = images.thumbnails(cursor, ids), images.by_id(cursor, ids)
     describe = key_version(version).describe
     # The stored coefficients came from the original, which a thumbnail cannot match.
     described = {
@@ -55,56 +81,41 @@ def describe_thumbnails(context: Context) -> bool:
     }
     with context.database.transaction() as cursor:
         indexing.add_missing_keys(cursor, version, described)
-    return True
+        leases.advance(cursor, lease, len(ids))
+    return 0
 
 
-def _follow_crawl(context: Context, building: Any) -> None:
+def _switch(context: Context, lease: Lease) -> float:
+    """Move searches to the new version once its index is built."""
+    if not is_up_to_date(context):
+        return _POLL_SECONDS
     with context.database.transaction() as cursor:
-        crawl = crawls.get(cursor, building.crawl_id)
-    if crawl.loading:
-        _list_urls(context, building)
-    elif crawl.state in ("done", "cancelled"):
-        remove_crawl(context, crawl.id)
-        with context.database.transaction() as cursor:
-            collections.delete(cursor, crawl.collection_id)
+        if jobs.any_running(cursor, Kind.DUPLICATES):  # It holds keys of the old version in memory.
+            return _POLL_SECONDS
+        key_versions.switch(cursor)
+        leases.begin_stage(cursor, lease, "cleaning", segments.newest_id(cursor))
+    return _SECONDS_FOR_OLD_SEARCHES
 
 
-def _list_urls(context: Context, building: Any) -> None:
-    after = building.reached
-    while True:
-        with submit.growing(context, building.crawl_id, SECONDS_TO_LIST) as (cursor, crawl):
-            if not (found := key_versions.next_urls(cursor, building.version, after, _ROWS_AT_ONCE)):
-                crawls.stop_loading(cursor, crawl.id)
-                return
-            rows = list(rows_from_urls(row.url for row in found))
-            origin_queues.activate(cursor, crawl.id, loading.add_rows(cursor, crawl, None, rows))
-        after = found[-1].image_id
-
-
-def _follow_sweep(context: Context, building: Any) -> None:
+def _delete_old_keys(context: Context, lease: Lease) -> float:
     with context.database.transaction() as cursor:
-        processes = workers.live_processes(cursor)
-    if building.reached < building.last_image:
-        broker.fill_queue(context, broker.REKEY_TASK, processes)
-        return
-    with context.database.transaction() as cursor:
-        if lacking := key_versions.first_lacking(cursor, building.version):
-            if building.rested:
-                key_versions.move_on(cursor, building.version, lacking - 1)
-            return
-    if is_up_to_date(context):
-        with context.database.transaction() as cursor:
-            if not duplicate_jobs.running(cursor):  # A job holds keys in memory.
-                key_versions.switch(cursor)
-
-
-def _clear_away(context: Context, retired: Any) -> None:
-    for space in keys.spaces(retired.version):
+        retired, newest = key_versions.in_state(cursor, "retired"), segments.newest_id(cursor)
+    assert retired
+    spaces = keys.spaces(retired.version)
+    if not lease.position:
         with context.database.autocommit() as session:
-            layout = segments.layout(session, space)
-            for segment in (*layout.segments, *layout.leftovers):
-                segments.drop(session, space, segment)
-            for after in range(0, retired.last_image, _ROWS_AT_ONCE):
-                key_versions.delete_keys(session, space.table, space.version, after, after + _ROWS_AT_ONCE)
+            for space in spaces:
+                layout = segments.layout(session, space)
+                for segment in (*layout.segments, *layout.leftovers):
+                    segments.drop(session, space, segment)
+    last = lease.position + _ROWS_AT_ONCE
     with context.database.transaction() as cursor:
-        key_versions.forget(cursor, retired.version)
+        images.block_deletes(cursor)
+        for space in spaces:
+            key_versions.delete_keys(cursor, space.table, space.version, lease.position, last)
+        if last < newest:
+            leases.advance(cursor, lease, _ROWS_AT_ONCE, last)
+        else:
+            key_versions.forget(cursor, retired.version)
+            leases.finish(cursor, lease)
+    return 0

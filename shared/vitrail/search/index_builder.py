@@ -1,14 +1,12 @@
-"""Work that keeps searching quick. Any worker may call it at any time, and may be killed during it."""
+"""Building and merging index segments. Any worker may do it at any time, and may be killed doing it."""
 
 import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from vitrail.context import Context
-from vitrail.store.catalog import image_counts
-from vitrail.store.db import planner
 from vitrail.store.db.database import Cursor
-from vitrail.store.index import key_versions, queries, segments
+from vitrail.store.index import key_versions, segments
 from vitrail.store.index.keys import Space, spaces
 from vitrail.store.index.segments import Segment
 
@@ -28,21 +26,9 @@ QUIET = Pace(tail=10_000, parts=2, ratio=4)
 # While images pour in, the processor is theirs, and searches put up with a longer scan.
 BUSY = Pace(tail=100_000, parts=8, ratio=1)
 
-_COUNT_SECONDS = 10
 
-
-def maintain(context: Context) -> None:
-    """Expire kept queries, refresh counts, and take one step on each index. A step can take minutes."""
-    with context.database.transaction() as cursor:
-        queries.expire(cursor)
-        counted = image_counts.large(cursor)
-    with context.database.transaction() as cursor:
-        images = image_counts.get(cursor, image_counts.WHOLE_INDEX, patience=_COUNT_SECONDS)
-        planner.refresh_statistics(cursor, images)
-    for collection_id in counted:
-        with context.database.transaction() as cursor:
-            image_counts.get(cursor, collection_id, patience=_COUNT_SECONDS)
-
+def build_next(context: Context) -> None:
+    """Take one step on each index. A step can take minutes."""
     if is_up_to_date(context):
         return
     with context.database.autocommit() as session:

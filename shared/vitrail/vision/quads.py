@@ -2,6 +2,9 @@
 
 A quad exists only inside a kernel. It takes `+`, `-` and `*` lane by lane, and `quad[n]` reads one lane. LLVM
 turns each operation into the instructions of whatever processor it runs on.
+
+The same kernels on plain tuples give the same keys, and take 0.87 ms to describe an image where these take
+0.71. That is over 5% of a crawl's CPU.
 """
 
 import operator

@@ -4,7 +4,7 @@ import pytest
 from tests.support.shelf import collage, random_keys, saved
 
 from vitrail.catalog import collections
-from vitrail.catalog.images import browse, details, sources
+from vitrail.catalog.images import browse, details, list_sources
 from vitrail.catalog.items import item
 from vitrail.catalog.models import (
     BrowseRequest,
@@ -109,8 +109,8 @@ def test_an_image_with_very_many_sources_lists_them_by_page(index, shelf):
     for number in range(1, 120):
         shelf.hold([image_id], f"http://a.example/{number}")
     assert details(index, ImageRequest(id=image_id)).more_sources
-    first = sources(index, SourcesRequest(id=image_id, limit=70))
-    second = sources(index, SourcesRequest(id=image_id, limit=70, cursor=first.next))
+    first = list_sources(index, SourcesRequest(id=image_id, limit=70))
+    second = list_sources(index, SourcesRequest(id=image_id, limit=70, cursor=first.next))
     assert [int(one.url[17:]) for one in first.sources + second.sources] == list(range(120))[::-1]
     assert second.next is None
 

@@ -1,8 +1,6 @@
 import pytest
 from tests.support.classes import add_with_areas
-
-from vitrail.classes.rankings import rank_wanted
-from vitrail.classes.sweep import classify_images
+from tests.support.jobs import finish_jobs
 
 AREAS = [n * 7 % 30 + 1 for n in range(30)]
 
@@ -52,7 +50,7 @@ def test_a_cursor_keeps_to_its_ranking_while_the_collection_changes(api, shelf, 
 def test_a_worker_ranks_and_samples_a_large_collection(api, index, by_areas, large):
     assert api("GET", "/classes/table")["ranking"] is None
     assert not api("POST", "/classes/scatter")["ready"]
-    rank_wanted(index)
+    finish_jobs(index)
     assert len(all_rows(api)) == 30
     plot = api("POST", "/classes/scatter", ranges={"IA": {"min": 16}})
     assert (plot["sampled"], len(plot["points"]), plot["inside"], plot["images"]) == (True, 5, 18, 30)
@@ -75,7 +73,7 @@ def test_a_rule_holds_what_the_plot_counted_and_follows_changes(api, index, shel
 
     api("POST", "/classes/rules", name="middling", ranges={"IA": {"min": 30}})
     inside, _ = add_with_areas(shelf, [31, 29])
-    classify_images(index)
+    finish_jobs(index)
     assert members("middling") == [by_areas[30], inside]
 
 

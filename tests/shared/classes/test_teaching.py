@@ -1,9 +1,10 @@
 import pytest
 from tests.support.classes import keys_of
+from tests.support.jobs import finish_jobs, skip_delays, take_steps
 
 from vitrail.classes import sweep
-from vitrail.classes.sweep import classify_images
-from vitrail.store.classes import classes, sweeps
+from vitrail.store.classes import sweeps
+from vitrail.store.jobs import jobs
 from vitrail.vision.key import KEY_VERSION
 
 
@@ -27,7 +28,7 @@ def counts(listed):
 
 def is_due(index):
     with index.database.transaction() as cursor:
-        return bool(sweeps.due(cursor, KEY_VERSION))
+        return bool(sweeps.due(cursor) or jobs.listed(cursor))
 
 
 def test_examples_classify_the_rest_with_a_confidence(api, members, pets, teach):
@@ -64,7 +65,9 @@ def test_a_column_names_the_examples(api, shelf, pets):
     )
 
 
-def test_workers_go_on_where_a_killed_one_stopped(api, index, members, pets, large, teach, monkeypatch):
+def test_workers_go_on_where_a_killed_one_stopped(
+    api, index, shelf, members, pets, large, teach, monkeypatch
+):
     assert teach()["updating"]
     reconcile, starts = sweep._reconcile, []
 
@@ -77,8 +80,11 @@ def test_workers_go_on_where_a_killed_one_stopped(api, index, members, pets, lar
 
     monkeypatch.setattr(sweep, "_reconcile", dies_once)
     with pytest.raises(KeyboardInterrupt):
-        classify_images(index)
-    classify_images(index)
+        finish_jobs(index)
+    finish_jobs(index)
+    assert len(starts) == 3
+    shelf.sql("UPDATE job_leases SET expires_at = now()")
+    finish_jobs(index)
     assert starts[3] == starts[2] > 0
     assert [members("cats"), members("dogs")] == pets
     assert not is_due(index)
@@ -88,35 +94,28 @@ def test_an_image_that_arrives_behind_the_sweep_is_not_missed(api, index, shelf,
     (late,) = shelf.add_keys(keys_of(0, 5, 1), collection="other")
     cats, dogs = (shelf.add_keys(keys_of(kind, 0, 15), metadata={"kind": kind}) for kind in (0, 1))
     api("POST", "/classes/examples/from-column", column="kind")
-    for _ in range(3):
-        sweep._take_turn(index, shelf.crawl("default")[1], patient=False)
+    take_steps(index, 3)
     shelf.hold([late])
     new = shelf.add_keys(keys_of(1, 6, 20))
-    classify_images(index)
+    finish_jobs(index)
     assert [members("0"), members("1")] == [[late, *cats], dogs + new]
 
 
 def test_new_images_do_not_wait_for_the_sweep_during_a_crawl(index, shelf, members, pets, large, teach):
     teach()
-    classify_images(index)
+    finish_jobs(index)
     shelf.sql("UPDATE crawls SET state = 'running'")
     new = shelf.add_keys(keys_of(1, 6, 14))
-    classify_images(index)
+    finish_jobs(index)
+    skip_delays(index)
+    finish_jobs(index)
     assert members("dogs") == pets[1] + new
-
-
-def test_one_worker_at_a_time_has_a_collection(index, shelf, pets, large, teach):
-    teach()
-    with index.database.transaction() as cursor:
-        classes.hold(cursor, shelf.crawl("default")[1])
-        classify_images(index)
-    assert shelf.sql("SELECT 1 FROM classifiers") == []
 
 
 def test_a_classifier_of_another_key_version_is_fitted_again(index, shelf, teach):
     teach()
     shelf.sql("UPDATE classifiers SET key_version = key_version - 1, model = 'of no use'")
-    classify_images(index)
+    finish_jobs(index)
     assert shelf.sql("SELECT key_version FROM classifiers") == [(KEY_VERSION,)]
 
 
@@ -128,8 +127,8 @@ def test_images_that_leave_take_their_examples_with_them(api, index, shelf, memb
     shelf.sql(
         "DELETE FROM list_rows WHERE image_id = ANY(%s) AND crawl_id = %s", pets[0], shelf.crawl("default")[0]
     )
-    shelf.sql("UPDATE crawls SET total = total")
-    classify_images(index)
+    shelf.sql("UPDATE collections SET revision = revision + 1")
+    finish_jobs(index)
     assert counts(api("GET", "/classes")) == {"cats": (0, 0), "dogs": (2, 2)}
 
 

@@ -1,12 +1,16 @@
 import pytest
 from tests.support.duplicates import mirrored, original, smaller, table
+from tests.support.jobs import finish_jobs, take_steps
 from tests.support.shelf import collage, saved
 
 from vitrail.catalog.removal import RemovalRequest, remove
-from vitrail.duplicates import groups, jobs, judge, neighbors, rows, work
+from vitrail.duplicates import groups, jobs, judge, neighbors, rows
 from vitrail.duplicates.models import CopiesRequest, GroupsRequest, JobRequest
 from vitrail.errors import ConflictError, InputError, NotFoundError
+from vitrail.search import index_builder
+from vitrail.search.index_builder import Pace, build_next
 from vitrail.store.duplicates import members as duplicate_members
+from vitrail.store.index import keys, segments
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +23,7 @@ def forget_keys():
 def either_lookup(request, monkeypatch):
     if request.param == "through the index":
         monkeypatch.setattr(neighbors, "MOST_IN_MEMORY", 0)
+        monkeypatch.setattr(index_builder, "QUIET", Pace(tail=3, parts=2, ratio=4))
 
 
 @pytest.fixture
@@ -33,8 +38,11 @@ def comparisons(monkeypatch):
 
 def run(index, **fields):
     job = jobs.start(index, JobRequest(**fields))
-    while work.work_a_slice(index, lambda: False):
-        pass
+    if not neighbors.MOST_IN_MEMORY:
+        build_next(index)
+        with index.database.transaction() as cursor:
+            assert segments.layout(cursor, keys.active(cursor).copy).segments
+    finish_jobs(index)
     job = jobs.get(index, job.id)
     assert job.state == "done", job
     return job
@@ -174,9 +182,7 @@ def test_placeholders_cost_one_comparison_each(index, shelf, comparisons, either
 def test_a_job_gets_there_in_the_shortest_of_slices(index, shelf):
     ids = [shelf.add(content) for content in (original(1), mirrored(1), smaller(1), smaller(1, 240))]
     job = jobs.start(index, JobRequest())
-    for _ in range(30):
-        answers = iter([False])
-        work.work_a_slice(index, lambda answers=answers: next(answers, True))
+    take_steps(index, 30)
     assert jobs.get(index, job.id).state == "done"
     assert found(index, job) == [ids]
 
@@ -184,7 +190,8 @@ def test_a_job_gets_there_in_the_shortest_of_slices(index, shelf):
 def test_a_paused_job_waits_and_gives_no_file(index, shelf):
     shelf.add(original(1))
     job = jobs.pause(index, jobs.start(index, JobRequest()).id)
-    assert not work.work_a_slice(index, lambda: False)
+    finish_jobs(index)
+    assert jobs.get(index, job.id).state == "paused"
     with pytest.raises(ConflictError):
         rows.rows_csv(index, job.id)
     assert run(index).id == job.id

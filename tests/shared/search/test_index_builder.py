@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from tests.support.shelf import random_keys
 from tests.support.stack import wait_for
 
+from vitrail.catalog.status import refresh_counts
 from vitrail.errors import UnavailableError
 from vitrail.filters import Filters
 from vitrail.search import index_builder
-from vitrail.search.index_builder import Pace, choose_merge, is_up_to_date, maintain
+from vitrail.search.index_builder import Pace, build_next, choose_merge, is_up_to_date
 from vitrail.store.catalog.selection import select
 from vitrail.store.index import nearest, segments
 from vitrail.store.index.keys import as_stored, spaces
@@ -31,7 +32,7 @@ def small_sizes(monkeypatch):
 
 def build_all(index):
     while not is_up_to_date(index):
-        maintain(index)
+        build_next(index)
     return layout(index).segments
 
 
@@ -86,6 +87,33 @@ def test_segments_are_built_merged_and_used(index, shelf):
     add(shelf, random_keys(5, 300))
     assert build_all(index) == [Segment(0, 2110, 2110)]
     assert layout(index).leftovers == []
+
+
+@pytest.mark.parametrize("name", ["search", "coefficient", "copy"])
+def test_each_key_space_is_indexed_and_answers_as_a_scan_would(index, shelf, monkeypatch, name):
+    space = getattr(spaces(1), name)
+    monkeypatch.setattr(index_builder, "_spaces", lambda _: [space])
+    ids = shelf.add_keys(random_keys(0, 600))
+    vectors = as_stored(np.random.default_rng(0).normal(size=(600, space.dimensions)))
+    shelf.sql(
+        f"""UPDATE {space.table} SET key = vector::halfvec
+            FROM unnest(%s::bigint[], %s::text[]) given (id, vector) WHERE image_id = id""",
+        ids,
+        [str(vector) for vector in vectors.tolist()],
+    )
+    build_next(index)
+
+    shares = []
+    with index.database.transaction() as cursor:
+        for query in vectors[:10]:
+            hits = nearest.KeyIndex(cursor, space, select(cursor, Filters())).nearest(query, 20)
+            distances = np.linalg.norm(vectors - query, axis=1) if name == "coefficient" else -vectors @ query
+            shares.append(
+                np.isin([hit.image_id for hit in hits], np.take(ids, distances.argsort()[:20])).mean()
+            )
+        cursor.execute("SELECT pg_stat_get_xact_numscans(%s::regclass)", [f"{space.table}_v1_0_600_600"])
+        assert cursor.fetchone()[0] >= 10
+    assert np.mean(shares) >= 0.95
 
 
 def test_any_filter_gives_a_full_page_in_order(index, shelf):
@@ -147,9 +175,9 @@ def test_a_build_blocks_nobody_and_survives_being_killed(index, shelf):
                   WHERE datname = current_database() AND lockers_total > 0"""
     with ThreadPoolExecutor() as threads, index.database.transaction() as writer:
         writer.execute("DELETE FROM search_keys WHERE false")  # The build waits for this transaction.
-        build = threads.submit(maintain, index)
+        build = threads.submit(build_next, index)
         ((pid,),) = wait_for(lambda: shelf.sql(building))
-        maintain(index)  # A second worker steps aside.
+        build_next(index)  # A second worker steps aside.
         stored |= add(shelf, random_keys(1, 5))
         assert recall(index, stored, random_keys(2, 2)) == 1
         shelf.sql("SELECT pg_terminate_backend(%s, 5000)", pid)
@@ -178,7 +206,7 @@ def test_the_planner_learns_that_a_pending_list_has_been_indexed(index, shelf):
     )
     without_image = "SELECT null_frac FROM pg_stats WHERE (tablename, attname) = ('list_rows', 'image_id')"
     assert shelf.sql(without_image) == [(1,)]
-    maintain(index)
+    refresh_counts(index)
     assert shelf.sql(without_image) == [(0,)]
 
 

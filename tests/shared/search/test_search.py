@@ -7,7 +7,6 @@ from vitrail.errors import InputError, NotFoundError, TooLargeError
 from vitrail.search import queries
 from vitrail.search.actions import neighbors, search
 from vitrail.search.compare import compare
-from vitrail.search.index_builder import maintain
 from vitrail.search.models import CompareRequest, NeighborsRequest, NewQuery, SearchRequest
 from vitrail.store.index import queries as kept
 from vitrail.vision.key import steer
@@ -177,7 +176,8 @@ def test_kept_queries_expire_and_never_enter_the_index(index, shelf, find):
     shelf.sql("UPDATE queries SET expires_at = now()")
     with pytest.raises(NotFoundError):
         find(query=token)
-    maintain(index)
+    with index.database.transaction() as cursor:
+        kept.expire(cursor)
     assert shelf.sql("SELECT token FROM queries") == []
 
 

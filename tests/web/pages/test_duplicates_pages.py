@@ -67,7 +67,8 @@ def test_checking_one_collection_against_another(page, stocked):
 
 def test_resuming_and_paging(page, stocked):
     job = finished(stocked, stocked.api.post("/duplicates", {"collection": "shop"}))
-    stocked.sql("UPDATE duplicate_jobs SET state = 'paused', step = 'listing'")
+    stocked.sql("""INSERT INTO jobs (kind, subject, state, stage)
+           SELECT 'duplicates', id, 'paused', 'listing' FROM duplicate_jobs""")
     page.goto(f"/duplicates/{job['id']}?limit=1")
     page.get_by_role("button", name="Resume").click()
     expect(page.get_by_text("Groups found")).to_be_visible(timeout=SLOW)

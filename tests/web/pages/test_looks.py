@@ -24,6 +24,7 @@ def test_every_page_is_accessible_and_fits_the_window(open_page, system, shop, s
     found = faults("/")
     shop.index(system, id_column="sku")
     failing = system.crawl([shop.url("missing"), shop.url("mirror")])
+    system.sql("INSERT INTO jobs (kind, subject, stage, state, total) VALUES ('rekey', 9, 'x', 'paused', 9)")
     dots, mirror = shop.ids["dots-0"], shop.ids["mirror"]
     for path in [
         "/?collection=shop",

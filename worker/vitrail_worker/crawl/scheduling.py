@@ -54,6 +54,8 @@ class Assignments(NamedTuple):
     """URLs of dead origins, which need no request."""
     halted: set[OriginQueue]
     """Queues whose batches must stop, as their crawl or their origin is paused."""
+    must_yield: bool
+    """The session should end soon, so that its process can run an urgent job."""
 
 
 def check_in(
@@ -93,7 +95,7 @@ def check_in(
         or now < max(known[origin_queue.origin].paused_until, known[origin_queue.origin].dead_until)
     }
     if not queues:
-        return Assignments([], [], halted)
+        return Assignments([], [], halted, renewal.must_yield)
     dead = [origin_queue for origin_queue in queues if now < known[origin_queue.origin].dead_until]
     living = [origin_queue for origin_queue in queues if now >= known[origin_queue.origin].dead_until]
     taken = permits.taken(cursor, {host_of(origin_queue.origin) for origin_queue in living})
@@ -116,7 +118,8 @@ def check_in(
         for origin_queue in dead
         for entry in claimed.pop(origin_queue, ())
     ]
-    return Assignments(_form_batches(cursor, session_id, claimed, granted, known), failures, halted)
+    batches = _form_batches(cursor, session_id, claimed, granted, known)
+    return Assignments(batches, failures, halted, renewal.must_yield)
 
 
 def _form_batches(

@@ -32,6 +32,7 @@ from vitrail_worker.crawl.scheduling import FetchBatch, SessionReport
 from vitrail_worker.crawl.transactions import transact
 
 _USUAL_SECONDS = 20
+_SHORTEST_SECONDS = 2
 _IDLE_SECONDS = 1
 _GRACE_SECONDS = 3
 _SHORTEST_TICK, _LONGEST_TICK = 0.02, 0.2
@@ -69,6 +70,7 @@ class _Session:
         self._batches: dict[int, tuple[OriginQueue, asyncio.Task[None]]] = {}
         self._slow_after: dict[int, float] = {}
         self._halted: set[OriginQueue] = set()
+        self._must_yield = False
         self._report = SessionReport()
         self._results: list[Result] = []
         self._urgent = asyncio.Event()
@@ -106,7 +108,7 @@ class _Session:
         slow = any(now > slow_after for slow_after in self._slow_after.values())
         return (
             now - self._busy_at > _IDLE_SECONDS
-            or (age > _USUAL_SECONDS and not slow)
+            or (age > (_SHORTEST_SECONDS if self._must_yield else _USUAL_SECONDS) and not slow)
             or age > longest_seconds(self._context)
         )
 
@@ -124,6 +126,7 @@ class _Session:
         assignments = await transact(
             self._context, scheduling.check_in, self._id, session_report, held, settings, claiming=claiming
         )
+        self._must_yield = assignments.must_yield
         troubled = {name for name, report in self._report.origins.items() if report.trouble}
         queues = [*held, *(batch.origin_queue for batch in assignments.batches)]
         self._halted = assignments.halted | {queue for queue in queues if queue.origin in troubled}

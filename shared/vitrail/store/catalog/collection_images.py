@@ -9,20 +9,6 @@ _NEXT = """SELECT DISTINCT image_id FROM list_rows
            WHERE collection_id = %(collection)s AND image_id > %(after)s ORDER BY 1 LIMIT %(limit)s"""
 
 
-CRAWLS_STAMP = "SELECT concat_ws(' ', count(*), sum(xmin::text::bigint), max(id)) FROM crawls"
-"""Whatever changes the image of a list row also changes a row of `crawls`, and so that row's xmin."""
-
-
-def stamp(cursor: Cursor, collection_id: int) -> str:
-    """Changes when the collection's images do. A refresh from elsewhere shows in its newest image."""
-    cursor.execute(
-        f"""SELECT concat_ws(' ', ({CRAWLS_STAMP} WHERE collection_id = %(id)s),
-                (SELECT max(image_id) FROM list_rows WHERE collection_id = %(id)s))""",
-        {"id": collection_id},
-    )
-    return str(cursor.fetchall()[0][0])
-
-
 def ids_after(cursor: Cursor, collection_id: int, after: int, limit: int) -> list[int]:
     return [image_id for (image_id,) in _read_on(cursor, _NEXT, collection_id, after, limit)]
 

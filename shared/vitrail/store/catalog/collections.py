@@ -1,11 +1,13 @@
 """Collections."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
 import psycopg2.errors
 
 from vitrail.errors import ConflictError, NotFoundError
+from vitrail.store.catalog import image_counts
 from vitrail.store.db.database import Cursor
 
 
@@ -50,7 +52,20 @@ def delete(cursor: Cursor, collection_id: int) -> bool:
     if crawl_ids(cursor, collection_id):
         return False
     cursor.execute("DELETE FROM collections WHERE id = %s", [collection_id])
+    image_counts.forget(cursor, collection_id)
     return True
+
+
+def revision(cursor: Cursor, collection_id: int) -> int:
+    """It rises whenever the collection gains or loses an image."""
+    cursor.execute("SELECT revision FROM collections WHERE id = %s", [collection_id])
+    return next((revision for (revision,) in cursor), 0)
+
+
+def mark_changed(cursor: Cursor, collection_ids: Iterable[int]) -> None:
+    """Raise the revisions. To avoid deadlocks, do it before changing a crawl's counts or an origin queue."""
+    for collection_id in sorted(set(collection_ids)):
+        cursor.execute("UPDATE collections SET revision = revision + 1 WHERE id = %s", [collection_id])
 
 
 def ids(cursor: Cursor) -> list[int]:

@@ -9,28 +9,26 @@ _WORTH_KEEPING = 200  # Fewer images are counted anew for each request.
 _MAY_LAG = 5_000  # Fewer images are counted anew after each change.
 
 
-def get(cursor: Cursor, collection_id: int, *, patience: float = 60) -> int:
+def get(cursor: Cursor, collection_id: int, *, max_age: float = 60) -> int:
     """Count distinct images, or reuse the count while nothing has changed.
 
-    While a crawl runs, the count changes all the time, so a large one may be `patience` seconds old.
+    While a crawl runs, the count changes all the time, so a large one may be `max_age` seconds old.
     """
     whole = collection_id == WHOLE_INDEX
     scope = "true" if whole else "collection_id = %(id)s"
-    values = {"id": collection_id, "patience": patience}
-    # Whatever adds or removes images also changes a row of `crawls`, and so that row's xmin.
+    values = {"id": collection_id, "max_age": max_age}
     cursor.execute(
         f"""WITH seen AS (
-                SELECT concat_ws(' ', count(*), sum(xmin::text::bigint), sum(indexed),
-                           (SELECT max(image_id) FROM list_rows WHERE {scope})) AS stamp,
-                       bool_or(state = 'running') AS busy
-                FROM crawls WHERE {scope})
-            SELECT seen.stamp, kept.images FROM seen LEFT JOIN image_counts kept
-            ON kept.collection_id = %(id)s AND (kept.stamp = seen.stamp
+                SELECT coalesce(sum(revision), 0)::bigint AS revision,
+                    EXISTS (SELECT FROM crawls WHERE state = 'running' AND {scope}) AS busy
+                FROM collections WHERE %(id)s IN (id, {WHOLE_INDEX}))
+            SELECT seen.revision, kept.images FROM seen LEFT JOIN image_counts kept
+            ON kept.collection_id = %(id)s AND (kept.revision = seen.revision
                 OR busy AND images >= {_MAY_LAG}
-                    AND counted_at > now() - make_interval(secs => %(patience)s))""",
+                    AND counted_at > now() - make_interval(secs => %(max_age)s))""",
         values,
     )
-    ((stamp, kept),) = cursor.fetchall()
+    ((revision, kept),) = cursor.fetchall()
     if kept is not None:
         return int(kept)
 
@@ -41,12 +39,17 @@ def get(cursor: Cursor, collection_id: int, *, patience: float = 60) -> int:
         cursor.execute("DELETE FROM image_counts WHERE collection_id = %s", [collection_id])
     else:
         cursor.execute(
-            """INSERT INTO image_counts (collection_id, images, stamp) VALUES (%s, %s, %s)
+            """INSERT INTO image_counts (collection_id, images, revision) VALUES (%s, %s, %s)
                ON CONFLICT (collection_id) DO UPDATE
-               SET images = excluded.images, stamp = excluded.stamp, counted_at = now()""",
-            [collection_id, images, stamp],
+               SET images = excluded.images, revision = excluded.revision, counted_at = now()""",
+            [collection_id, images, revision],
         )
     return int(images)
+
+
+def forget(cursor: Cursor, collection_id: int) -> None:
+    """Drop a deleted collection's count, and that of the whole index, whose revision is the sum of all."""
+    cursor.execute("DELETE FROM image_counts WHERE collection_id IN (%s, %s)", [collection_id, WHOLE_INDEX])
 
 
 def large(cursor: Cursor) -> list[int]:

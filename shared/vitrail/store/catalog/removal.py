@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vitrail.store.catalog import images
+from vitrail.store.catalog import collections, images
 from vitrail.store.crawl import crawls, files, queue
 from vitrail.store.crawl.outcomes import OUTCOME
 from vitrail.store.db import locks
@@ -53,6 +53,7 @@ class Reach(NamedTuple):
 class _DeletedRow(NamedTuple):
     crawl_id: int
     position: int
+    collection_id: int
     url_digest: str
     image_id: int | None
     repeat: bool
@@ -96,7 +97,8 @@ def delete_rows(cursor: Cursor, keys: Sequence[RowKey]) -> None:
         f"""WITH deleted AS (
                 DELETE FROM list_rows USING unnest(%s::int[], %s::bigint[]) chosen (crawl, place)
                 WHERE (crawl_id, position) = (crawl, place) RETURNING list_rows.*)
-            SELECT crawl_id, position, url_digest, image_id, repeat, {OUTCOME} AS outcome
+            SELECT crawl_id, position, deleted.collection_id, url_digest, image_id, repeat,
+                {OUTCOME} AS outcome
             FROM deleted JOIN crawls ON id = crawl_id""",
         as_arrays(keys),
     )
@@ -108,6 +110,7 @@ def delete_rows(cursor: Cursor, keys: Sequence[RowKey]) -> None:
         [[row.url_digest for row in deleted if row.image_id]],
     )
     images.drop_unheld(cursor, {row.image_id for row in deleted if row.image_id})
+    collections.mark_changed(cursor, (row.collection_id for row in deleted if row.image_id))
     _uncount(cursor, [row for row in deleted if not row.repeat])
 
 

@@ -10,6 +10,8 @@ from psycopg2.extras import Json
 from vitrail.errors import NotFoundError
 from vitrail.store.db.bulk import copy_binary
 from vitrail.store.db.database import Cursor
+from vitrail.store.jobs import jobs
+from vitrail.store.jobs.jobs import Kind, NewJob
 
 _KEPT = 8
 """Rankings of one collection. Older ones serve those who are still paging through them."""
@@ -17,14 +19,9 @@ _KEPT = 8
 
 class RankingRow(NamedTuple):
     id: int
-    stamp: str
+    revision: int
     ranked_at: datetime
     classes: list[dict[str, Any]]
-
-
-class Request(NamedTuple):
-    collection_id: int
-    cut: dict[str, Any]
 
 
 def get(cursor: Cursor, collection_id: int, ranking_id: int) -> RankingRow:
@@ -47,7 +44,7 @@ def latest(cursor: Cursor, collection_id: int, cut: object) -> RankingRow | None
 
 
 def want(cursor: Cursor, collection_id: int, cut: object) -> None:
-    """Ask for a ranking. Looking first avoids a wait for the worker that may be making it."""
+    """Ask the workers for a ranking. Looking first avoids a wait for the worker that may be making it."""
     cursor.execute(
         """INSERT INTO rankings (collection_id, cut) SELECT id, %(cut)s FROM collections
            WHERE id = %(id)s AND NOT EXISTS (
@@ -55,27 +52,32 @@ def want(cursor: Cursor, collection_id: int, cut: object) -> None:
            FOR KEY SHARE ON CONFLICT DO NOTHING""",
         {"id": collection_id, "cut": Json(cut)},
     )
+    if cursor.rowcount:
+        jobs.ensure(cursor, NewJob(Kind.RANKING, collection_id, "ranking", collection_id, urgent=True))
 
 
-def wanted(cursor: Cursor) -> Request | None:
-    """The request that has waited longest."""
-    cursor.execute("SELECT * FROM rankings WHERE ranked_at IS NULL ORDER BY id LIMIT 1")
-    return cursor.row(Request)
+def wanted(cursor: Cursor, collection_id: int) -> dict[str, Any] | None:
+    """The cut that has waited longest."""
+    cursor.execute(
+        "SELECT cut FROM rankings WHERE collection_id = %s AND ranked_at IS NULL ORDER BY id LIMIT 1",
+        [collection_id],
+    )
+    return next((cut for (cut,) in cursor), None)
 
 
 def save(
     cursor: Cursor,
     collection_id: int,
     cut: object,
-    stamp: str,
+    revision: int,
     classes: object,
     arrays: Iterable[tuple[str, bytes]],
 ) -> RankingRow | None:
     """Store a ranking, which meets the request for it. Nothing is stored for a collection that is gone."""
-    values = {"id": collection_id, "cut": Json(cut), "stamp": stamp, "classes": Json(classes)}
+    values = {"id": collection_id, "cut": Json(cut), "revision": revision, "classes": Json(classes)}
     cursor.execute(
-        """INSERT INTO rankings (collection_id, cut, stamp, ranked_at, classes)
-           SELECT id, %(cut)s, %(stamp)s, now(), %(classes)s FROM collections WHERE id = %(id)s
+        """INSERT INTO rankings (collection_id, cut, revision, ranked_at, classes)
+           SELECT id, %(cut)s, %(revision)s, now(), %(classes)s FROM collections WHERE id = %(id)s
            FOR KEY SHARE RETURNING *""",
         values,
     )

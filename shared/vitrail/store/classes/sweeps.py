@@ -3,12 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from vitrail.store.catalog.collection_images import CRAWLS_STAMP
 from vitrail.store.db.database import Cursor
 from vitrail.store.index import key_versions
-
-# Of all crawls, because refreshing a URL changes its rows in every collection.
-_STAMP = f"({CRAWLS_STAMP})"
+from vitrail.store.jobs.jobs import Kind
 
 # Examples also go when their images do, so a classifier is judged by how many there are now.
 _FITTED = """EXISTS (
@@ -17,50 +14,47 @@ _FITTED = """EXISTS (
 
 
 class Sweep(NamedTuple):
-    """A walk over a collection's images, in order of id."""
+    """A walk over a collection's images, in order of id. Its position is that of its job."""
 
-    position: int | None
-    """The last id passed, or None between sweeps."""
     thorough: bool
     """The classes have changed, so it judges every image anew and not just those it has never seen."""
     fitted: bool
     """The classifier matches the present examples and key version."""
 
 
-def due(cursor: Cursor, collection_id: int | None = None) -> list[int]:
-    """The collections that are in a sweep, or that may have changed since their last one began."""
+def due(cursor: Cursor) -> list[int]:
+    """The collections that have no job, and have changed since their last sweep began."""
     cursor.execute(
-        f"""SELECT collection_id FROM class_sweeps s WHERE collection_id = coalesce(%(id)s, collection_id)
-                AND (position IS NOT NULL OR stamp IS DISTINCT FROM {_STAMP} OR NOT {_FITTED})""",
-        {"id": collection_id, "version": key_versions.in_use(cursor)[0]},
+        f"""SELECT collection_id FROM class_sweeps s JOIN collections ON id = collection_id
+            WHERE (thorough OR s.revision IS DISTINCT FROM collections.revision OR NOT {_FITTED})
+                AND NOT EXISTS (SELECT FROM jobs WHERE kind = %(kind)s AND subject = s.collection_id)
+            ORDER BY 1 FOR KEY SHARE OF collections SKIP LOCKED""",
+        {"kind": Kind.CLASSES, "version": key_versions.in_use(cursor)[0]},
     )
     return [found for (found,) in cursor]
 
 
 def get(cursor: Cursor, collection_id: int) -> Sweep | None:
     cursor.execute(
-        f"SELECT position, thorough, {_FITTED} FROM class_sweeps s WHERE collection_id = %(id)s",
+        f"SELECT thorough, {_FITTED} FROM class_sweeps s WHERE collection_id = %(id)s",
         {"id": collection_id, "version": key_versions.in_use(cursor)[0]},
     )
     return next(map(Sweep._make, cursor), None)
 
 
 def begin(cursor: Cursor, collection_id: int, *, thorough: bool) -> None:
-    """The stamp is from before the walk, so whatever commits behind it is cause for another."""
+    """The revision is from before the walk, so whatever commits behind it is cause for another."""
     cursor.execute(
-        f"""INSERT INTO class_sweeps (collection_id, position, thorough, stamp) VALUES (%s, 0, %s, {_STAMP})
-            ON CONFLICT (collection_id) DO UPDATE
-            SET position = 0, thorough = excluded.thorough, stamp = excluded.stamp""",
-        [collection_id, thorough],
+        """INSERT INTO class_sweeps (collection_id, thorough, revision)
+           SELECT id, %s, revision FROM collections WHERE id = %s
+           ON CONFLICT (collection_id) DO UPDATE
+           SET thorough = excluded.thorough, revision = excluded.revision""",
+        [thorough, collection_id],
     )
 
 
-def move(cursor: Cursor, collection_id: int, position: int | None) -> None:
-    cursor.execute(
-        """UPDATE class_sweeps SET position = %(position)s, thorough = thorough AND %(position)s IS NOT NULL
-           WHERE collection_id = %(id)s""",
-        {"id": collection_id, "position": position},
-    )
+def end(cursor: Cursor, collection_id: int) -> None:
+    cursor.execute("UPDATE class_sweeps SET thorough = false WHERE collection_id = %s", [collection_id])
 
 
 def drop(cursor: Cursor, collection_id: int) -> None:

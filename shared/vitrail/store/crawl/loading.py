@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from vitrail.lists import Row
 from vitrail.net.urls import Url, redact
+from vitrail.store.catalog import collections
 from vitrail.store.crawl import crawls
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.crawl.origins import LOCAL, origin_of
@@ -74,6 +75,8 @@ def add_rows(
         stored.append((*given, given_metadata, digest, url.host, repeat, *listed[digest]))
     copy_csv(cursor, _ROWS, stored, never_null="url, host")
     copy_csv(cursor, "queue (crawl_id, position, origin)", queued, never_null="origin")
+    if any(standing.image_id for standing in listed.values()):
+        collections.mark_changed(cursor, [collection_id])
     crawls.recount(cursor, crawl_id, counts, new_rows=len(rows))
     return {origin for _, _, origin in queued}
 

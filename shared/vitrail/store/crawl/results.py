@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vitrail.errors import ConflictError
 from vitrail.lists import Row
 from vitrail.net.urls import parse_url, redact
-from vitrail.store.catalog import images, indexing
+from vitrail.store.catalog import collections, images, indexing
 from vitrail.store.crawl import crawls, files, loading, origin_queues, queue
 from vitrail.store.crawl.origins import LOCAL
 from vitrail.store.db import locks
@@ -49,9 +49,11 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
         return
     if listed := [result for result in results if not result.entry.rekey]:
         maybe_unheld = _store_files(cursor, listed, replacing)
-        _record_outcomes(cursor, listed)
+        changed = _repoint_rows(cursor, listed) if replacing else set()
+        changed |= _record_outcomes(cursor, listed)
         if maybe_unheld:
             images.drop_unheld(cursor, maybe_unheld)
+        collections.mark_changed(cursor, changed)
     if refetched := [result for result in results if result.entry.rekey]:
         _store_new_keys(cursor, refetched, max(needed))
     files.discard(cursor, [(e.crawl_id, e.url_digest) for e, *_ in results if e.origin == LOCAL])
@@ -98,14 +100,18 @@ def _store_files(cursor: Cursor, results: Sequence[Result], replacing: bool) -> 
         as_arrays((digest, *url) for digest, url in sorted(urls.items())),
     )
     unused = set(ids.values()) - {image_id for (image_id,) in cursor}
-    if replacing:
-        cursor.execute(
-            """UPDATE list_rows SET image_id = urls.image_id FROM urls
-               WHERE digest = ANY(%s::uuid[]) AND url_digest = digest
-                   AND list_rows.image_id <> urls.image_id""",
-            [list(urls)],
-        )
     return former | unused
+
+
+def _repoint_rows(cursor: Cursor, results: Sequence[Result]) -> set[int]:
+    """Give a URL's rows in every crawl its new image, and return their collections."""
+    cursor.execute(
+        """UPDATE list_rows SET image_id = urls.image_id FROM urls
+           WHERE digest = ANY(%s::uuid[]) AND url_digest = digest AND list_rows.image_id <> urls.image_id
+           RETURNING collection_id""",
+        [[result.entry.url_digest for result in results if result.file]],
+    )
+    return {collection_id for (collection_id,) in cursor}
 
 
 def _store_new_keys(cursor: Cursor, results: Sequence[Result], version: int) -> None:
@@ -119,18 +125,21 @@ def _store_new_keys(cursor: Cursor, results: Sequence[Result], version: int) -> 
     )
 
 
-def _record_outcomes(cursor: Cursor, results: Sequence[Result]) -> None:
+def _record_outcomes(cursor: Cursor, results: Sequence[Result]) -> set[int]:
+    """Returns the collections of the rows."""
     cursor.execute(
         """UPDATE list_rows
            SET outcome = result.outcome, cause = result.cause, message = result.message,
                image_id = (SELECT image_id FROM urls WHERE digest = result.url_digest)
            FROM unnest(%s::int[], %s::uuid[], %s::outcome[], %s::text[], %s::text[])
                result (crawl_id, url_digest, outcome, cause, message)
-           WHERE list_rows.url_digest = result.url_digest AND list_rows.crawl_id + 0 = result.crawl_id""",
+           WHERE list_rows.url_digest = result.url_digest AND list_rows.crawl_id + 0 = result.crawl_id
+           RETURNING collection_id""",
         as_arrays(
             (r.entry.crawl_id, r.entry.url_digest, r.outcome, r.cause, _storable(r.message)) for r in results
         ),
     )
+    return {collection_id for (collection_id,) in cursor}
 
 
 def _storable(message: str | None) -> str | None:

@@ -5,12 +5,15 @@ from typing import NamedTuple
 from vitrail.store.crawl import queue
 from vitrail.store.db import locks
 from vitrail.store.db.database import LEASE, Cursor
+from vitrail.store.jobs.jobs import URGENT_JOB_WAITS
 
 
 class Renewal(NamedTuple):
     now: float
     sessions: int
     running_crawls: list[int]
+    must_yield: bool
+    """An urgent job finds no free process, and this is the oldest session."""
 
 
 def count(cursor: Cursor) -> int:
@@ -34,7 +37,8 @@ def renew(cursor: Cursor, session_id: int, lease_seconds: float) -> Renewal | No
         f"""UPDATE crawl_sessions SET expires_at = {LEASE} WHERE id = %s
             RETURNING extract(epoch FROM statement_timestamp())::float8 AS now,
                 (SELECT count(*) FROM crawl_sessions) AS sessions,
-                ARRAY(SELECT id FROM crawls WHERE state = 'running') AS running_crawls""",
+                ARRAY(SELECT id FROM crawls WHERE state = 'running') AS running_crawls,
+                {URGENT_JOB_WAITS} AND id = (SELECT min(id) FROM crawl_sessions) AS must_yield""",
         [lease_seconds, session_id],
     )
     return next((Renewal(*row) for row in cursor), None)

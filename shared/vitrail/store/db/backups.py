@@ -22,7 +22,7 @@ Progress = Callable[[int, int, str], None]
 """Told the tables done, the tables in all, and the one in hand."""
 
 TRANSIENT = {
-    *("migrations", "workers", "fetch_rules"),  # These describe a deployment, not an index.
+    *("migrations", "workers", "fetch_rules", "job_leases"),  # These describe a deployment, not an index.
     *("image_counts", "queries", "rankings", "ranking_arrays"),  # Caches.
 }
 """The tables that a backup leaves out."""

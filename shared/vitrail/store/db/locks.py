@@ -10,8 +10,6 @@ class Lock(IntEnum):
     MIGRATION = 1
     # One per collection. Held to change its classes or their members.
     CLASSES = 20
-    # Picks the one worker that ranks large collections.
-    RANKING = 21
     # Shared to tie a row to an image, exclusive to drop images that no row holds.
     CATALOG = 2
     # One per crawl. Shared to store its results, exclusive to add rows or to change many at once.
@@ -22,8 +20,6 @@ class Lock(IntEnum):
     INDEX_BUILD = 10
     # Picks the one worker that completes syncs.
     SYNC = 5
-    # Picks the one worker that steers a rekey.
-    REKEY = 15
 
 
 def hold(cursor: Cursor, lock: Lock, subject: int = 0, *, shared: bool = False) -> None:
@@ -35,12 +31,6 @@ def hold(cursor: Cursor, lock: Lock, subject: int = 0, *, shared: bool = False) 
 def hold_crawls(cursor: Cursor, crawl_ids: Iterable[int], *, shared: bool = False) -> None:
     for crawl_id in sorted(set(crawl_ids)):
         hold(cursor, Lock.CRAWL, crawl_id, shared=shared)
-
-
-def take(cursor: Cursor, lock: Lock, subject: int = 0) -> bool:
-    """Take the lock if it is free, and keep it until the transaction ends."""
-    cursor.execute("SELECT WHERE pg_try_advisory_xact_lock(%s, %s)", [lock.value, subject % 2**31])
-    return bool(cursor.rowcount)
 
 
 def try_for_session(cursor: Cursor, lock: Lock, subject: int = 0) -> bool:

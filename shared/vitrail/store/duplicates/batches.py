@@ -34,45 +34,30 @@ class Outcome(NamedTuple):
     best_id: int | None = None
 
 
-def claim(cursor: Cursor, job: JobRow, limit: int, seconds: float) -> list[Member]:
-    """Take the next members that wait for the job's step. If nothing is heard of them, others may."""
+def waiting(cursor: Cursor, job: JobRow, after: int, limit: int) -> list[Member]:
+    """The next members that wait for the job's step, by turn."""
     force_index_scans(cursor)
-    cursor.execute("SET LOCAL synchronous_commit = off")
     cursor.execute(
-        f"""UPDATE duplicate_members SET claimed_until = now() + %(seconds)s * interval '1 second'
-            WHERE job_id + 0 = %(id)s AND image_id = ANY(ARRAY(
-                SELECT image_id FROM duplicate_members
-                WHERE job_id = %(id)s AND step = %(step)s AND claimed_until < now()
-                    AND EXISTS (SELECT FROM duplicate_jobs WHERE id = %(id)s AND epoch = %(epoch)s)
-                ORDER BY turn LIMIT %(limit)s FOR UPDATE SKIP LOCKED))
-            RETURNING {_MEMBER}""",
-        job._asdict() | {"limit": limit, "seconds": seconds},
+        f"""SELECT {_MEMBER} FROM duplicate_members
+            WHERE job_id = %s AND step = %s AND turn > %s ORDER BY turn LIMIT %s""",
+        [job.id, job.step, after, limit],
     )
-    return sorted(map(Member._make, cursor), key=lambda claimed: claimed.turn)
+    return cursor.rows(Member)
 
 
-def save_outcomes(
-    cursor: Cursor, job: JobRow, claimed: Sequence[int], outcomes: Mapping[int, Outcome]
-) -> int:
-    """Store outcomes, give back what has none, and count the claimed members that are through."""
+def save_outcomes(cursor: Cursor, job: JobRow, outcomes: Mapping[int, Outcome]) -> set[int]:
+    """Returns the members that have moved on."""
     cursor.execute(
         f"""UPDATE duplicate_members
             SET (step, twin_of, best_id, listed) = (
-                    SELECT (given ->> 0)::duplicate_step, coalesce((given ->> 1)::bigint, twin_of),
-                        coalesce((given ->> 2)::bigint, best_id),
-                        listed AND ((given ->> 2)::bigint = best_id) IS NOT FALSE
-                    FROM (SELECT {GIVEN} AS given) outcome),
-                claimed_until = '-infinity'
+                SELECT (given ->> 0)::duplicate_step, coalesce((given ->> 1)::bigint, twin_of),
+                    coalesce((given ->> 2)::bigint, best_id),
+                    listed AND ((given ->> 2)::bigint = best_id) IS NOT FALSE
+                FROM (SELECT {GIVEN} AS given) outcome)
             WHERE {IS_GIVEN} AND %(step)s IN (step::text, 'grouping') RETURNING image_id""",
         job._asdict() | by_image(outcomes),
     )
-    through = {image_id for (image_id,) in cursor}
-    cursor.execute(
-        """UPDATE duplicate_members SET claimed_until = '-infinity'
-           WHERE image_id = ANY(%s::bigint[]) AND job_id + 0 = %s""",
-        [list(set(claimed) - through), job.id],
-    )
-    return len(through.intersection(claimed))
+    return {image_id for (image_id,) in cursor}
 
 
 def members(cursor: Cursor, job: JobRow, ids: Sequence[int]) -> dict[int, Member]:

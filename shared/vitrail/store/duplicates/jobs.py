@@ -7,10 +7,16 @@ from vitrail.errors import NotFoundError
 from vitrail.store.db import locks
 from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
+from vitrail.store.jobs import jobs, leases
+from vitrail.store.jobs.jobs import Kind, NewJob
+from vitrail.store.jobs.leases import Lease
 
-_SELECT = """SELECT *, (SELECT name FROM collections WHERE id = collection_id) AS collection,
-                 (SELECT name FROM collections WHERE id = against_id) AS against
-             FROM duplicate_jobs"""
+# A duplicates job has finished when it has no background job.
+_SELECT = f"""SELECT d.*, (SELECT name FROM collections WHERE id = d.collection_id) AS collection,
+                  (SELECT name FROM collections WHERE id = against_id) AS against,
+                  coalesce(state::text, 'done') AS state, error, coalesce(stage, 'done') AS step,
+                  coalesce(done, 0) AS step_done, coalesce(total, 0) AS step_total, stage_began_at
+              FROM duplicate_jobs d LEFT JOIN jobs ON kind = '{Kind.DUPLICATES}' AND subject = d.id"""
 
 
 class JobRow(NamedTuple):
@@ -23,7 +29,7 @@ class JobRow(NamedTuple):
     state: str
     error: str | None
     step: str
-    epoch: int
+    stage_began_at: datetime | None
     step_done: int
     step_total: int
     images: int
@@ -40,24 +46,25 @@ def start(cursor: Cursor, collection_id: int, against_id: int | None, level: str
     # An insert that conflicts would use up an id.
     cursor.execute(
         """UPDATE duplicate_jobs
-           SET state = 'running', error = NULL, step = 'listing', epoch = epoch + 1, finished_at = NULL,
-               step_done = 0, step_total = 0,
-               started_at = CASE state WHEN 'done' THEN now() ELSE started_at END,
-               new = CASE state WHEN 'done' THEN 0 ELSE new END
+           SET finished_at = NULL, started_at = CASE WHEN finished_at IS NULL THEN started_at ELSE now() END,
+               new = CASE WHEN finished_at IS NULL THEN new ELSE 0 END
            WHERE (collection_id, against_id, level) IS NOT DISTINCT FROM (%s, %s, %s) RETURNING id""",
         values,
     )
     if not cursor.rowcount:
         cursor.execute(
             """INSERT INTO duplicate_jobs (collection_id, against_id, level) VALUES (%s, %s, %s)
-               ON CONFLICT (collection_id, against_id, level) DO UPDATE SET state = 'running' RETURNING id""",
+               ON CONFLICT (collection_id, against_id, level) DO UPDATE SET finished_at = NULL
+               RETURNING id""",
             values,
         )
-    return int(cursor.fetchone().id)
+    job_id = int(cursor.fetchone().id)
+    jobs.restart(cursor, NewJob(Kind.DUPLICATES, job_id, "listing", collection_id))
+    return job_id
 
 
 def get(cursor: Cursor, job_id: int) -> JobRow:
-    cursor.execute(f"{_SELECT} WHERE id = %s", [job_id])
+    cursor.execute(f"{_SELECT} WHERE d.id = %s", [job_id])
     if job := cursor.row(JobRow):
         return job
     raise NotFoundError("no_job", f"There is no duplicates job {job_id}.")
@@ -65,23 +72,10 @@ def get(cursor: Cursor, job_id: int) -> JobRow:
 
 def newest(cursor: Cursor, before: float | None, limit: int) -> list[JobRow]:
     cursor.execute(
-        f"{_SELECT} WHERE %(before)s IS NULL OR id < %(before)s ORDER BY id DESC LIMIT %(limit)s",
+        f"{_SELECT} WHERE %(before)s IS NULL OR d.id < %(before)s ORDER BY d.id DESC LIMIT %(limit)s",
         {"before": before, "limit": limit},
     )
     return cursor.rows(JobRow)
-
-
-def running(cursor: Cursor) -> list[JobRow]:
-    """The one that has waited longest comes first."""
-    cursor.execute(f"{_SELECT} WHERE state = 'running' ORDER BY worked_at")
-    return cursor.rows(JobRow)
-
-
-def halt(cursor: Cursor, job_id: int, error: str | None = None) -> None:
-    cursor.execute(
-        "UPDATE duplicate_jobs SET state = %s, error = %s WHERE id = %s AND state = 'running'",
-        ["failed" if error else "paused", error, job_id],
-    )
 
 
 def delete(cursor: Cursor, job_id: int) -> None:
@@ -89,16 +83,12 @@ def delete(cursor: Cursor, job_id: int) -> None:
     cursor.execute("DELETE FROM duplicate_jobs WHERE id = %s", [job_id])
 
 
-def lock(cursor: Cursor, job: JobRow, *, wait: bool) -> bool:
-    """Begin to write for a job, unless it has moved on since it was read. No image is deleted meanwhile."""
+def lock(cursor: Cursor, lease: Lease) -> None:
+    """Begin to write for a job. No image is deleted meanwhile. Raises `LeaseLostError`."""
     force_index_scans(cursor)
     locks.hold(cursor, locks.Lock.CATALOG, shared=True)
-    cursor.execute(
-        f"""SELECT FROM duplicate_jobs WHERE id = %s AND epoch = %s
-            FOR NO KEY UPDATE {"" if wait else "SKIP LOCKED"}""",
-        [job.id, job.epoch],
-    )
-    return bool(cursor.rowcount)
+    cursor.execute("SELECT FROM duplicate_jobs WHERE id = %s FOR NO KEY UPDATE", [lease.subject])
+    leases.hold(cursor, lease)
 
 
 def count_members(cursor: Cursor, job_id: int, new: int) -> None:
@@ -110,25 +100,8 @@ def count_members(cursor: Cursor, job_id: int, new: int) -> None:
     )
 
 
-def begin_step(cursor: Cursor, job_id: int, step: str, total: int) -> None:
-    cursor.execute(
-        """UPDATE duplicate_jobs SET step = %s, step_total = %s, step_done = 0, epoch = epoch + 1
-           WHERE id = %s""",
-        [step, total, job_id],
-    )
-
-
-def count_done(cursor: Cursor, job_id: int, done: int) -> None:
-    cursor.execute(
-        "UPDATE duplicate_jobs SET step_done = step_done + %s, worked_at = now() WHERE id = %s",
-        [done, job_id],
-    )
-
-
 def finish(cursor: Cursor, job_id: int, groups: int, copies: int) -> None:
-    begin_step(cursor, job_id, "done", 0)
     cursor.execute(
-        """UPDATE duplicate_jobs SET state = 'done', groups = %s, copies = %s, finished_at = clock_timestamp()
-           WHERE id = %s""",
+        "UPDATE duplicate_jobs SET groups = %s, copies = %s, finished_at = clock_timestamp() WHERE id = %s",
         [groups, copies, job_id],
     )

@@ -48,9 +48,7 @@ def enroll(cursor: Cursor, job: JobRow) -> int:
     cursor.execute(
         f"""DELETE FROM duplicate_members m WHERE job_id = %(id)s AND (own, other) <>
                 ({held("m.image_id", "%(collection_id)s")}, {held("m.image_id", "%(against_id)s")});
-            UPDATE duplicate_members
-            SET claimed_until = '-infinity', step = CASE step WHEN 'grouping' THEN 'linking' ELSE step END
-            WHERE job_id = %(id)s AND step <> 'done' AND (step = 'grouping' OR claimed_until > now())""",
+            UPDATE duplicate_members SET step = 'linking' WHERE job_id = %(id)s AND step = 'grouping'""",
         values,
     )
     # New images on the job's own side search the other side, which can therefore sit out a first run.

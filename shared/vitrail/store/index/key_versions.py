@@ -12,9 +12,7 @@ _LACKS_KEY = "NOT EXISTS (SELECT FROM search_keys WHERE image_id = images.id AND
 class VersionRow(NamedTuple):
     version: int
     crawl_id: int | None
-    reached: int
-    rested: bool
-    last_image: int
+    """The crawl that fetches the images again for this version, while it does."""
 
 
 class ImageUrl(NamedTuple):
@@ -29,12 +27,7 @@ def in_use(cursor: Cursor) -> list[int]:
 
 
 def in_state(cursor: Cursor, state: str) -> VersionRow | None:
-    cursor.execute(
-        """SELECT *, changed_at < now() - interval '3 seconds' AS rested,
-               (SELECT coalesce(max(id), 0) FROM images) AS last_image
-           FROM key_versions WHERE state = %s""",
-        [state],
-    )
+    cursor.execute("SELECT * FROM key_versions WHERE state = %s", [state])
     return cursor.row(VersionRow)
 
 
@@ -49,48 +42,23 @@ def begin(cursor: Cursor, version: int, crawl_id: int | None) -> None:
     )
 
 
-def next_urls(cursor: Cursor, version: int, after: int, limit: int) -> list[ImageUrl]:
+def next_urls(cursor: Cursor, after: int, limit: int) -> list[ImageUrl]:
     """One URL for each of the next images that have one."""
     cursor.execute(
         """SELECT DISTINCT ON (image_id) image_id, url FROM list_rows
            WHERE image_id > %s AND host <> '' ORDER BY image_id LIMIT %s""",
         [after, limit],
     )
-    rows = cursor.rows(ImageUrl)
-    move_on(cursor, version, rows[-1].image_id if rows else 0)
-    return rows
+    return cursor.rows(ImageUrl)
 
 
-def move_on(cursor: Cursor, version: int, reached: int) -> None:
+def lacking(cursor: Cursor, version: int, after: int, limit: int) -> list[int]:
+    """The next images that have no keys of this version."""
     cursor.execute(
-        "UPDATE key_versions SET reached = %s, changed_at = now() WHERE version = %s", [reached, version]
+        f"SELECT id FROM images WHERE id > %(after)s AND {_LACKS_KEY} ORDER BY id LIMIT %(limit)s",
+        {"version": version, "after": after, "limit": limit},
     )
-
-
-def claim_images(cursor: Cursor, limit: int) -> tuple[int, list[int]] | None:
-    """The version being built, and those of the next images that lack it. None at the end of a sweep.
-
-    There is no lease: what a killed worker leaves undone is found by the next sweep.
-    """
-    cursor.execute(
-        "SELECT version, reached FROM key_versions WHERE state = 'building' AND crawl_id IS NULL FOR UPDATE"
-    )
-    if not (building := cursor.fetchone()):
-        return None
-    cursor.execute(
-        f"SELECT id, {_LACKS_KEY} AS lacks FROM images WHERE id > %(reached)s ORDER BY id LIMIT %(limit)s",
-        {**building._asdict(), "limit": limit},
-    )
-    if not (images := cursor.fetchall()):
-        return None
-    move_on(cursor, building.version, images[-1].id)
-    return building.version, [image.id for image in images if image.lacks]
-
-
-def first_lacking(cursor: Cursor, version: int) -> int | None:
-    cursor.execute(f"SELECT min(id) AS id FROM images WHERE {_LACKS_KEY}", {"version": version})
-    first: int | None = cursor.fetchone().id
-    return first
+    return [image_id for (image_id,) in cursor]
 
 
 def still_lacking(cursor: Cursor, version: int, image_ids: Sequence[int]) -> list[int]:
@@ -107,8 +75,8 @@ def still_lacking(cursor: Cursor, version: int, image_ids: Sequence[int]) -> lis
 def switch(cursor: Cursor) -> None:
     lock(cursor)
     cursor.execute(
-        """UPDATE key_versions SET state = 'retired', reached = 0, changed_at = now() WHERE state = 'active';
-           UPDATE key_versions SET state = 'active', changed_at = now() WHERE state = 'building'"""
+        """UPDATE key_versions SET state = 'retired' WHERE state = 'active';
+           UPDATE key_versions SET state = 'active' WHERE state = 'building'"""
     )
 
 

@@ -57,7 +57,8 @@ def troubles(cursor: Cursor) -> list[str]:
 
 def alive(cursor: Cursor) -> list[WorkerRow]:
     cursor.execute(
-        f"""SELECT name, version, processes, started_at, rules, cardinality(own.ids) AS busy,
+        f"""SELECT name, version, processes, started_at, rules,
+                cardinality(own.ids) AS busy,
                 round(({rates.per_second("started_at")})::numeric, 1) AS rate,
                 ARRAY(SELECT DISTINCT crawl_id FROM queue WHERE session_id = ANY(own.ids)
                       ORDER BY 1) AS crawls,

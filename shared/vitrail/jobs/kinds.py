@@ -1,0 +1,23 @@
+"""The step of each kind of job."""
+
+from collections.abc import Callable
+
+from vitrail.classes import rankings, sweep
+from vitrail.context import Context
+from vitrail.duplicates import work
+from vitrail.rekey import backfill
+from vitrail.store.jobs.jobs import Kind
+from vitrail.store.jobs.leases import Lease
+
+Step = Callable[[Context, Lease, Callable[[], bool]], float]
+"""Does a short piece of work, and stops early when its third argument says that time is up.
+
+It returns the seconds to wait before the next step, and ends the job with `leases.finish`.
+"""
+
+STEPS: dict[Kind, Step] = {
+    Kind.DUPLICATES: work.step,
+    Kind.CLASSES: sweep.step,
+    Kind.RANKING: rankings.step,
+    Kind.REKEY: backfill.step,
+}
