@@ -1,21 +1,23 @@
 """Finding edited copies.
 
 `copy_key` finds candidates, `signature` and `placement` shortlist them, and `overlap` confirms a pair with
-`keypoints` and `agreement`. `query` takes one image through all three steps.
+`keypoints` and `agreement`. `query` takes one image through all three steps. `verdict` then says whether
+the two are duplicates or variants.
 """
 
+from vitrail.vision.copies.matchable import FileFacts, Matchable, Original
 from vitrail.vision.copies.query import (
     CANDIDATES_PER_PROBE,
     QUERY_PIXELS,
     SHORTLIST_LENGTH,
     Candidate,
     CopyQuery,
-    Matchable,
     find_overlap,
     near_identical,
     same_pixels,
     warm_up,
 )
+from vitrail.vision.copies.verdict import Relation, Verdict, judge
 
 __all__ = [
     "CANDIDATES_PER_PROBE",
@@ -23,8 +25,13 @@ __all__ = [
     "SHORTLIST_LENGTH",
     "Candidate",
     "CopyQuery",
+    "FileFacts",
     "Matchable",
+    "Original",
+    "Relation",
+    "Verdict",
     "find_overlap",
+    "judge",
     "near_identical",
     "same_pixels",
     "warm_up",

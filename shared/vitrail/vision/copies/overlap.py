@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
-from functools import cached_property
 from typing import Any
 
 import cv2
@@ -19,10 +18,11 @@ from vitrail.vision.copies.agreement import (
     refine,
     shared_polygon,
 )
-from vitrail.vision.copies.keypoints import Keypoints, Transform, find_keypoints, fit_transforms
+from vitrail.vision.copies.keypoints import Transform, fit_transforms
+from vitrail.vision.copies.matchable import Matchable
 from vitrail.vision.copies.placement import place
-from vitrail.vision.copies.signature import SIDE, cell_means, content_box, same_pixels, to_gray
-from vitrail.vision.decode import THUMBNAIL_PIXELS, Box, Pixels, decode_thumbnail, resize
+from vitrail.vision.copies.signature import SIDE, cell_means, same_pixels
+from vitrail.vision.decode import Box, Pixels
 
 _MIN_SHARED_OF_ONE = 0.35
 _MIN_SHARED_OF_BOTH = 0.04
@@ -55,37 +55,6 @@ class Overlap:
     """Degrees, above -180 and up to 180, that the query is turned clockwise, after any mirroring."""
     agreement: float
     """The share of detail in the overlap that matches, from 0 to 1."""
-
-
-class Matchable:
-    """An image made ready for matching. Keep it to match again: each part is computed once, when needed."""
-
-    def __init__(self, rgb: Pixels) -> None:
-        self.rgb = resize(rgb, THUMBNAIL_PIXELS) if rgb[..., 0].size > 1.05 * THUMBNAIL_PIXELS else rgb
-        self.gray = to_gray(self.rgb)
-
-    @classmethod
-    def from_thumbnail(cls, thumbnail: bytes) -> "Matchable":
-        return cls(decode_thumbnail(thumbnail))
-
-    @cached_property
-    def keypoints(self) -> Keypoints:
-        return find_keypoints(self.gray)
-
-    @cached_property
-    def mirrored_keypoints(self) -> Keypoints:
-        return find_keypoints(self.gray[:, ::-1].copy())
-
-    @cached_property
-    def content(self) -> tuple[int, int, int, int]:
-        return content_box(self.gray)
-
-    @cached_property
-    def content_cells(self) -> NDArray[np.float32]:
-        """The content at a signature's size, as a unit vector with no mean."""
-        cells = cell_means(self.gray, self.content, SIDE)
-        cells -= cells.mean()
-        return cells / np.float32(np.linalg.norm(cells) + 1e-3)
 
 
 def find_overlap(query: Matchable, stored: Matchable) -> Overlap | None:

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from vitrail.vision.copies.copy_key import COLOR, LAYOUT, TEXTURE, copy_key
-from vitrail.vision.copies.overlap import Matchable, Overlap, find_overlap
+from vitrail.vision.copies.matchable import Matchable
+from vitrail.vision.copies.overlap import Overlap, find_overlap
 from vitrail.vision.copies.placement import place
 from vitrail.vision.copies.signature import (
     content_box,
