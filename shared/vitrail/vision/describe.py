@@ -31,6 +31,7 @@ class Description:
     height: int
     format: str
     version: int = KEY_VERSION
+    frames: int = 1
 
 
 def describe(image: ImageSource | Picture) -> Description:
@@ -49,6 +50,7 @@ def describe(image: ImageSource | Picture) -> Description:
         width=picture.width,
         height=picture.height,
         format=picture.format,
+        frames=picture.frames,
     )
 
 

@@ -19,6 +19,7 @@ from vitrail.errors import InputError, TooLargeError
 from vitrail.vision.decode.color import DEEP_MODES, apply_profile, flatten, from_deep
 from vitrail.vision.decode.containers import MAX_PIXELS, open_image
 from vitrail.vision.decode.formats import explain_failure, is_bare_jpeg, recognize
+from vitrail.vision.decode.frames import count_frames
 
 ImageSource: TypeAlias = bytes | str | PathLike[str] | Image.Image
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -59,6 +60,8 @@ class Picture:
     width: int
     height: int
     format: str
+    frames: int = 1
+    """How many frames or pages the file has. The pixels are those of one."""
 
 
 def decode(image: ImageSource, *, pixels: int | None = THUMBNAIL_PIXELS, box: Box | None = None) -> Picture:
@@ -172,7 +175,7 @@ def _render(image: Image.Image, content: bytes, name: str, pixels: int | None, b
     if transposed:
         rgb, width, height = rgb.swapaxes(0, 1), height, width
     rgb = np.ascontiguousarray(rgb[:: -1 if flipped else 1, :: -1 if mirrored else 1])
-    return Picture(rgb, width, height, name)
+    return Picture(rgb, width, height, name, count_frames(image, name))
 
 
 def _suits_opencv(image: Image.Image, content: bytes, name: str) -> bool:

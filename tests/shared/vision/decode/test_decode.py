@@ -246,3 +246,10 @@ def test_a_thumbnail_keeps_the_picture_and_no_metadata():
     thumbnail = encode_thumbnail(rgb)
     assert b"private" not in thumbnail
     assert difference(decode_thumbnail(thumbnail), rgb) < 10
+
+
+@pytest.mark.parametrize("name", ["gif", "png", "webp", "avif", "tiff"])
+def test_frames_are_counted(name):
+    others = [ImageOps.invert(SMALL), ImageOps.mirror(SMALL)]
+    assert decode(encoded(SMALL, name, save_all=True, append_images=others)).frames == 3
+    assert decode(encoded(SMALL, name)).frames == 1
