@@ -1,6 +1,6 @@
 # docker compose up --detach --scale worker=4
 # docker compose exec web cat /secrets/token     prints the login token
-# Settings go in a file named .env beside this one. See docs/deploying.md.
+# Settings go in a file named .env beside this one. See docs/guide/deploying.md.
 name: vitrail
 
 x-confined: &confined

@@ -1,6 +1,7 @@
 """The short benchmarks, a few minutes in all: python -m bench DATA
 
-DATA holds the folders that docs/benchmarks.md names. The other modules of this folder run one by one.
+DATA holds the folders that docs/reference/benchmarks.md names.
+The other modules of this folder run one by one.
 """
 
 import sys

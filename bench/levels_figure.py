@@ -1,4 +1,4 @@
-"""Draw the figure of docs/method.md: python -m bench.levels_figure docs/levels.png"""
+"""Draw the figure of docs/internals/method.md: python -m bench.levels_figure docs/internals/levels.png"""
 
 import argparse
 

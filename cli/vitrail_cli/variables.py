@@ -1,4 +1,4 @@
-"""Every environment variable, read from the code. Run as a module, it prints docs/settings.md."""
+"""Every environment variable, read from the code. Run as a module, it prints docs/reference/settings.md."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,11 +12,11 @@ from vitrail_cli.secret_files import SECRETS
 _PAGE = """\
 # Settings
 
-Every setting is an environment variable, and an empty one counts as not set. A command's option goes before
+Every setting is an environment variable, and an empty one counts as not set. A command's option overrides
 its variable. `vitrail doctor` checks them.
 
-Workers take the settings marked † [from the web server](access.md#fetch-rules-reach-every-worker), unless
-they are given their own.
+Workers take the settings marked † [from the web server](../guide/access.md#fetch-rules-reach-every-worker),
+unless they are given their own.
 
 | variable | default | meaning |
 |---|---|---|
@@ -24,7 +24,7 @@ they are given their own.
 
 Vitrail also obeys `HTTP_PROXY`, `HTTPS_PROXY`, `NO_PROXY`, `SSL_CERT_FILE`, `SSL_CERT_DIR` and `TMPDIR`.
 
-This page is made by `python -m vitrail_cli.variables > docs/settings.md`.
+This page is made by `python -m vitrail_cli.variables > docs/reference/settings.md`.
 """
 
 

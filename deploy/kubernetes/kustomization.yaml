@@ -1,4 +1,4 @@
-# Needs a Secret named vitrail, and KEDA for scaling.yaml. See docs/deploying.md.
+# Needs a Secret named vitrail, and KEDA for scaling.yaml. See docs/guide/deploying.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: vitrail

@@ -28,7 +28,7 @@ OTHER_PAGES = ["duplicates", "explore", "classes", "classes/table", "classes/rul
 
 
 def documented_location(site):
-    block = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/access.md").read_text(), re.DOTALL)[1]
+    block = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/guide/access.md").read_text(), re.DOTALL)[1]
     return block.replace("http://127.0.0.1:8000", site.url)
 
 

@@ -21,8 +21,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_settings_page_is_current():
-    page = (ROOT / "docs/settings.md").read_text()
-    assert page == settings_page(), "run: python -m vitrail_cli.variables > docs/settings.md"
+    page = (ROOT / "docs/reference/settings.md").read_text()
+    assert page == settings_page(), "run: python -m vitrail_cli.variables > docs/reference/settings.md"
 
 
 def test_every_variable_that_the_code_quotes_is_listed():

@@ -16,13 +16,16 @@ from vitrail_cli.main import main
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in (ROOT / "docs").rglob("*.md"))]
-# The others start servers, or tell how something was measured.
-_RUNNABLE = {"README", "analysis", "api", "classes", "crawling", "duplicates", "images", "lists", "searching"}
-RUNNABLE = [page for page in PAGES if Path(page).stem in _RUNNABLE]
+# The examples of these pages start or change servers, so they are parsed but not run.
+_NOT_RUN = {f"docs/guide/{name}.md" for name in ("access", "backup", "deploying", "monitoring", "running")}
+_EXAMPLE = re.compile(r"^(```python|vitrail |curl )", re.MULTILINE)
 
 
 def text_of(page):
     return (ROOT / page).read_text(encoding="utf-8")
+
+
+RUNNABLE = [page for page in PAGES if page not in _NOT_RUN and _EXAMPLE.search(text_of(page))]
 
 
 def commands(code):
