@@ -1,19 +1,25 @@
 """Streaming writers for every table that Vitrail hands out."""
 
 import csv
+import io
 import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
-from itertools import chain
-from typing import Any
+from itertools import chain, islice
+from typing import Any, Literal
 
 from vitrail.errors import TooLargeError
 
 CHUNK_CHARACTERS = 64 * 1024
 MAX_NESTING = 64
+
+FileType = Literal["parquet", "csv", "jsonl"]
+MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv", "jsonl": "application/jsonl"}
+
+_ROW_GROUP = 10_000
 
 # Apostrophes that were already there get one more, so that `unguard` can tell ours from the user's.
 _FORMULA = re.compile(r"'*+(?:[\t\r\n]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20])")
@@ -22,27 +28,47 @@ _FORMULA = re.compile(r"'*+(?:[\t\r\n]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _CALL = r"""'*+[ "]*+(?:=|[+\-@][^;\t\r\n]*?(?:\w\(|\|))"""
 _CALL_INSIDE = re.compile(rf"([;\t\r\n])(?={_CALL})")
 _GUARD_INSIDE = re.compile(rf"([;\t\r\n])'(?={_CALL})")
+# Text that starts with a sign, but has no function call or link to a program in it: "-50% off", "@ann".
+_INERT = re.compile(r"\s*+[+\-@](?!.*(?:\w\(|\|))", re.DOTALL)
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def csv_chunks(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
+def csv_chunks(
+    columns: Sequence[str], rows: Iterable[Mapping[str, Any]], *, for_programs: bool = False
+) -> Iterator[bytes]:
     """Write `rows` as CSV under a header of `columns`. A missing value is an empty cell.
 
-    Text that a spreadsheet would run as a formula gets an apostrophe in front.
+    Text that a spreadsheet would run as a formula gets an apostrophe in front. A file `for_programs` has no
+    byte-order mark, and guards only text that starts with = or could call something.
     """
     writer = csv.writer(_Echo())
     records = chain([columns], ([row.get(column) for column in columns] for row in rows))
-    lines = (writer.writerow([_cell(value) for value in record]) for record in records)
+    lines = (writer.writerow([_cell(value, for_programs) for value in record]) for record in records)
     # Without the byte-order mark, Excel reads the file in the system's code page.
-    return _chunks(chain(["\ufeff"], lines))
+    return _chunks(lines if for_programs else chain(["\ufeff"], lines))
 
 
 def jsonl_chunks(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     """Write one JSON object a line."""
     return _chunks(_encode(json_value(row)) + "\n" for row in rows)
+
+
+def parquet_chunks(schema: Any, rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
+    """Write `rows` under a pyarrow schema, a row group at a time."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rest, sink = iter(rows), io.BytesIO()
+    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+        while group := list(islice(rest, _ROW_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+            yield sink.getvalue()
+            sink.seek(0)
+            sink.truncate()
+    yield sink.getvalue()
 
 
 def unguard(cell: str) -> str:
@@ -107,7 +133,7 @@ def _chunks(lines: Iterable[str]) -> Iterator[bytes]:
         yield "".join(waiting).encode()
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, for_programs: bool) -> str:
     value = json_value(value)
     if value is None:
         return ""
@@ -115,4 +141,4 @@ def _cell(value: object) -> str:
     if _NUMBER.fullmatch(text):
         return text
     text = _CALL_INSIDE.sub(r"\1'", text)
-    return "'" + text if _FORMULA.match(text) else text
+    return "'" + text if _FORMULA.match(text) and not (for_programs and _INERT.match(text)) else text

@@ -46,3 +46,14 @@ def test_an_export_is_a_list_again(text):
     assert unguard(written(["note"], rows)[1][0]) == text
     (row,) = read(b"".join(csv_chunks(["url", "note"], rows))).rows
     assert (row.text, row.metadata.get("note", "").strip()) == (f"{A}?a;=b", text.strip())
+
+
+def test_a_file_for_programs_guards_only_what_could_run():
+    harmless = ["-50% off", "@ann at the beach", "+1 555 0100", "- a list (short)"]
+    harmful = ["=1+1", "@SUM(1)", "-2+cmd|' /C calc'!A0", '+1+\nHYPERLINK("x")', "\t=1"]
+    rows = [{"caption": text} for text in harmless + harmful]
+    text = b"".join(csv_chunks(["caption"], rows, for_programs=True)).decode()
+    cells = [row["caption"] for row in csv.DictReader(io.StringIO(text, newline=""))]
+    assert cells[:4] == harmless
+    assert all(cell.startswith("'") for cell in cells[4:])
+    assert list(map(unguard, cells)) == harmless + harmful

@@ -11,9 +11,7 @@ import click
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.filters import cursor_option, filter_options
 from vitrail_cli.commands.search import image_cells
-from vitrail_cli.output import json_option, note, print_json, print_table, save, say
-
-_TYPE_BY_SUFFIX = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+from vitrail_cli.output import TYPE_BY_SUFFIX, json_option, note, print_json, print_table, save, say
 
 
 @click.command()
@@ -103,9 +101,9 @@ def export(client: Client, out: str, kind: str | None, **fields: Any) -> None:
       vitrail export --collection shop --no-keys --out shop.csv
       vitrail export | jq .url
     """
-    if (fields["format"] or "").lower() in _TYPE_BY_SUFFIX.values():
+    if (fields["format"] or "").lower() in TYPE_BY_SUFFIX.values():
         raise click.UsageError(f"--format filters images. For the file, give --type {fields['format']}.")
-    kind = kind or ("jsonl" if out == "-" else _TYPE_BY_SUFFIX.get(Path(out).suffix.lower()))
+    kind = kind or ("jsonl" if out == "-" else TYPE_BY_SUFFIX.get(Path(out).suffix.lower()))
     if not kind:
         raise click.UsageError("End --out in .parquet, .csv or .jsonl, or give --type.")
     save(client.download("/export", fields | {"type": kind}), out)

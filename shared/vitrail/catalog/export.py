@@ -1,10 +1,8 @@
 """The index as a file: a line for each source of each image."""
 
-import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from vitrail.catalog.images import MAX_SOURCES, as_source, source_content
@@ -14,10 +12,8 @@ from vitrail.store.catalog import browsing, images, sources
 from vitrail.store.catalog.selection import Selection, select
 from vitrail.store.catalog.sources import SourceRow
 from vitrail.store.index import keys
-from vitrail.tables import csv_chunks, jsonl_chunks
+from vitrail.tables import csv_chunks, jsonl_chunks, parquet_chunks
 from vitrail.vision.tree.coefficients import NAMES, RATIOS, Coefficients
-
-MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv", "jsonl": "application/jsonl"}
 
 # Each column with its type in Parquet.
 _COLUMNS = {
@@ -28,7 +24,6 @@ _COLUMNS = {
     **dict.fromkeys(("width", "height", "bytes"), "int64"),
     **{name: "double" if name in (*RATIOS, "M", "D") else "int64" for name in NAMES},
 }
-_ROW_GROUP = 10_000
 
 Line = dict[str, Any]
 
@@ -86,17 +81,9 @@ def _with_the_rest(context: Context, selection: Selection, rows: list[SourceRow]
 
 def _parquet_chunks(lines: Iterable[Line], with_keys: bool) -> Iterator[bytes]:
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     key_columns = {"key_version": pa.int16(), "key": pa.list_(pa.float32())} if with_keys else {}
     schema = pa.schema({name: pa.type_for_alias(kind) for name, kind in _COLUMNS.items()} | key_columns)
     # Lists differ in their columns, so metadata is JSON text.
     flat = (line | {"metadata": json.dumps(line["metadata"], ensure_ascii=False)} for line in lines)
-    sink = io.BytesIO()
-    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
-        while group := list(islice(flat, _ROW_GROUP)):
-            writer.write_table(pa.Table.from_pylist(group, schema))
-            yield sink.getvalue()
-            sink.seek(0)
-            sink.truncate()
-    yield sink.getvalue()
+    return parquet_chunks(schema, flat)

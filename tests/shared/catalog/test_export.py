@@ -31,7 +31,7 @@ def parsed(value):
 def small_pages(monkeypatch):
     monkeypatch.setattr(exporting, "MAX_PAGE", 4)
     monkeypatch.setattr(exporting, "MAX_SOURCES", 3)
-    monkeypatch.setattr(exporting, "_ROW_GROUP", 5)
+    monkeypatch.setattr("vitrail.tables._ROW_GROUP", 5)
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv", "jsonl"])

@@ -20,6 +20,7 @@ from vitrail.catalog.models import (
 )
 from vitrail.catalog.status import status as index_status
 from vitrail.fields import Id, Text
+from vitrail.tables import MEDIA_TYPES
 from vitrail_web.current import current_context
 from vitrail_web.plumbing import ApiBlueprint, download
 from vitrail_web.plumbing.caching import cacheable
@@ -61,12 +62,12 @@ def item(item: Text, fields: ItemScope) -> Item:
     return items.item(current_context(), ItemRequest(item=item, collection=fields.collection))
 
 
-@blueprint.operation("GET", "/export", produces=list(exporting.MEDIA_TYPES.values()))
+@blueprint.operation("GET", "/export", produces=list(MEDIA_TYPES.values()))
 def export(fields: ExportRequest) -> Response:
     """URLs, metadata, coefficients and keys as a file, with a line for each source of each image."""
     chunks = exporting.export(current_context(), fields)
     return download(
-        chunks, f"{fields.collection or 'vitrail'}-images.{fields.type}", exporting.MEDIA_TYPES[fields.type]
+        chunks, f"{fields.collection or 'vitrail'}-images.{fields.type}", MEDIA_TYPES[fields.type]
     )
 
 
