@@ -34,10 +34,16 @@ class Sources:
     local: list[Path] = field(default_factory=list)
     """Image files, and folders of them."""
     skipped: Counter[str] = field(default_factory=Counter)
+    skipped_images: dict[Path, str] | None = None
+    """Set it to collect the image files that are skipped, with the reasons. They are then sent as rows."""
 
     def image_files(self) -> Iterator[Path]:
         for path in self.local:
-            yield from folders.images_in(path, self.skipped) if path.is_dir() else [path]
+            yield from folders.images_in(path, self.skipped, self.note_skipped) if path.is_dir() else [path]
+
+    def note_skipped(self, path: Path, reason: str | None = None) -> None:
+        if self.skipped_images is not None and (reason := reason or folders.why_skipped(path)):
+            self.skipped_images[path] = reason
 
 
 @contextmanager

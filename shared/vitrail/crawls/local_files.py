@@ -33,6 +33,9 @@ def add_files(
         fingerprints = files.indexed_fingerprints(cursor, digests)
         rows, needed, changed = [], [], {}
         for place, file in enumerate(offered):
+            if file.problem:
+                rows.append(Row(0, file.url, None, file.problem, file.item, file.metadata))
+                continue
             if crawl.refresh or fingerprints[place] != file.fingerprint:
                 if place not in contents:
                     needed.append(place)

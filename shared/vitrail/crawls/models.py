@@ -41,6 +41,7 @@ class LocalFile(BaseModel):
     fingerprint: Name = Field(description="Any text that changes whenever the file does.")
     item: Name | None = None
     metadata: dict[Name, Text] = {}
+    problem: Text | None = Field(None, description="Why it will not be sent. It gets an unusable row.")
 
 
 class ListSummary(BaseModel):

@@ -45,7 +45,7 @@ def read_parquet(source: Source) -> Table:
         except _FAILURES as error:
             raise broken(f"the Parquet data cannot be read ({error})") from None
 
-    return Table("parquet", names, records)
+    return Table("parquet", names, records, file.schema_arrow.remove_metadata().serialize().to_pybytes())
 
 
 def _columns_to_read(file: Any) -> tuple[list[str], int]:

@@ -77,7 +77,7 @@ def _read_table(table: Table, maker: RowMaker, column: str | None, id_column: st
     taken = ",".join(survey.columns[path].name for path in paths)
     candidates = [survey.columns[path].name for path in survey.url_columns() if path not in paths]
     rows = maker.from_records(table.records(), paths, id_path, taken)
-    return ListReading(table.format, taken, survey.names, candidates, rows)
+    return ListReading(table.format, taken, survey.names, candidates, rows, table.arrow_schema)
 
 
 def _read_lines(

@@ -32,6 +32,8 @@ class ListReading:
     candidates: list[str]
     """The other columns that hold URLs."""
     rows: Iterator[Row]
+    arrow_schema: bytes | None = None
+    """The types of a Parquet file's columns, so that they can be written back."""
 
 
 class AmbiguousColumnError(InputError):

@@ -18,6 +18,7 @@ class Table(NamedTuple):
     """The names that are known before any record is read."""
     records: Callable[[], Iterator[Record]]
     """Starts over at each call: once to choose the URL column, once to read."""
+    arrow_schema: bytes | None = None
 
 
 class Unusable(str):

@@ -67,6 +67,7 @@ class ListRow(NamedTuple):
     id_column: str | None
     columns: list[str]
     candidates: list[str]
+    arrow_schema: bytes | None = None
 
 
 def create(cursor: Cursor, crawl: NewCrawl, loading_seconds: float) -> int:
@@ -109,9 +110,10 @@ def newest(cursor: Cursor, collection: str | None, before: int | None, limit: in
 
 def add_list(cursor: Cursor, crawl_id: int, summary: ListRow) -> int:
     cursor.execute(
-        """INSERT INTO lists (crawl_id, name, format, url_column, id_column, columns, candidates)
+        """INSERT INTO lists
+               (crawl_id, name, format, url_column, id_column, columns, candidates, arrow_schema)
            VALUES (%(crawl)s, %(name)s, %(format)s, %(url_column)s, %(id_column)s,
-               %(columns)s, %(candidates)s)
+               %(columns)s, %(candidates)s, %(arrow_schema)s)
            RETURNING id""",
         {**summary._asdict(), "crawl": crawl_id},
     )
