@@ -49,7 +49,7 @@ def claim_milliseconds(stack):
                 assignments = check_in(cursor, session_id, SessionReport(), [], Settings(), claiming=True)
                 times.append((time.perf_counter() - started) * 1000)
                 cursor.connection.rollback()
-    return statistics.median(times), sum(len(run.entries) for run in assignments.batches)
+    return statistics.median(times), sum(len(batch.entries) for batch in assignments.batches)
 
 
 def run(data, count, parquet):

@@ -65,7 +65,7 @@ def gradients(layers, vectors, labels, random):
 
 
 def train_correction(classes, photos, surfaces, whole, hidden, outputs):
-    """Layers that bring alike views together while photos stay near their first `outputs` inputs.
+    """Train layers that bring related views together, and keep a photo near its first `outputs` inputs.
 
     `photos` is photo × view × input, sorted by class, and its first `whole` views show the whole photo.
     `surfaces` is material × sample × input.

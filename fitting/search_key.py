@@ -33,7 +33,7 @@ SHAPES = {
     "color": (COLOR, KEY_DIMENSIONS - STRUCTURE_DIMENSIONS, 40, 256),
 }
 RIDGE = 0.2
-EMPHASIS = 0.25  # The power of its discriminating strength by which each direction is scaled.
+EMPHASIS = 0.25  # Each direction is scaled by its discriminating strength to this power.
 
 
 @dataclass
@@ -98,7 +98,7 @@ def fit_part(classes, photos, surfaces, dimensions, extra, hidden):
     between = 2 * scatter(class_means(overall, classes)) + 1.5 * scatter(overall)
     within = scatter(wholes - class_means(wholes, classes)) + 0.3 * scatter_within(photos[:, :WHOLE])
     within += scatter_within(photos[:, [0, *NEAR]]) + scatter_within(photos[:, [0, *FAR]])
-    # The first directions are the best linear key for photos. The rest serve the correction, on surfaces.
+    # The first directions are the best linear key for photos. The rest help the correction with materials.
     materials = surfaces.mean(axis=1)
     directions = (
         discriminants(between, within, dimensions),

@@ -70,7 +70,7 @@ class Client:
     def download(
         self, path: str, params: Fields | None = None, *, method: str = "GET", body: object = None
     ) -> Iterator[bytes]:
-        """Yield an answer piece by piece. One that breaks off raises an error."""
+        """Yield an answer piece by piece. Raises if the download is cut short."""
         with self._request(method, path, params, json=body) as response:
             yield from response.stream(CHUNK_BYTES)
 

@@ -47,7 +47,7 @@ def report(client: Client, crawl: Mapping[str, Any]) -> None:
 
 
 def require_success(crawl: Mapping[str, Any]) -> None:
-    """Some failures are a part of any crawl. These three mean that the job was not done."""
+    """Raise if the crawl as a whole failed. Some failed URLs are normal."""
     if crawl["list_error"]:
         raise VitrailError("list_broke_off", crawl["list_error"])
     if crawl["state"] == "cancelled":

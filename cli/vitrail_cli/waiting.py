@@ -1,4 +1,4 @@
-"""Asking the server again and again, until the workers are done."""
+"""Polling the server until the workers are done."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ _SECONDS_TO_COME_BACK = 120
 
 
 def follow(client: Client, path: str, work: Any, goes_on: Callable[[Any], bool]) -> Iterator[Any]:
-    """Yield the state of long work for as long as it goes on, sitting out a restart of the server."""
+    """Poll `path` and yield each state while the work goes on. A restart of the server is tolerated."""
     answered_at = time.monotonic()
     while goes_on(work):
         time.sleep(_POLL_SECONDS)

@@ -34,4 +34,4 @@ class BusyError(VitrailError):
 
 
 class UnavailableError(VitrailError):
-    """Something that Vitrail depends on is away."""
+    """Something that Vitrail depends on is down."""

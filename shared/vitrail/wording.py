@@ -11,6 +11,6 @@ def counted(count: int, singular: str, plural: str = "") -> str:
 
 
 def first_problem(error: "ValidationError") -> tuple[list[str], str]:
-    """The names that lead to the first field that is wrong, and a clause that says why."""
+    """The path of the first invalid field, and a clause that says what is wrong with it."""
     problem = error.errors(include_url=False, include_input=False)[0]
     return [str(part) for part in problem["loc"]], problem["msg"].removeprefix("Value error, ").rstrip(".")

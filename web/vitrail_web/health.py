@@ -14,7 +14,7 @@ blueprint = Blueprint("health", __name__)
 
 @blueprint.get("/livez")
 def livez() -> dict[str, str]:
-    """Asks no other server: without them, this one still serves searches or says what is away."""
+    """Checks no other server: while they are down, this one can still search or explain the outage."""
     return {"status": "alive"}
 
 
@@ -25,7 +25,7 @@ def healthz() -> dict[str, str]:
     except UnavailableError as error:
         if role():
             raise
-        # The cause names inner hosts and users.
+        # The message may name internal hosts and users.
         raise UnavailableError(error.code, "Vitrail cannot take work. Send a token to see why.") from None
     return {"status": "ready"}
 

@@ -59,7 +59,7 @@ def prepare() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """Or glibc hands each image's buffers back to the kernel, and faults them in again for the next."""
+    """Otherwise glibc hands each image's buffers back to the kernel, and faults them in for the next."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 16 * 2**20)

@@ -1,4 +1,4 @@
-"""Telling the log and the pages what keeps this worker from working."""
+"""Reporting a problem that stops this worker, in the log and on the pages."""
 
 import logging
 import time
@@ -20,7 +20,7 @@ def report(context: Context, worker: str, error: VitrailError) -> None:
     if now - _logged_at.get(error.code, -_REPEAT_SECONDS) >= _REPEAT_SECONDS:
         _logged_at[error.code] = now
         _log.warning("%s", error)
-    # If PostgreSQL takes the note, it is no longer away.
+    # A PostgreSQL outage is not stored: if the write worked, the outage would be over.
     if isinstance(error, UnavailableError) and error.code != "database_away":
         with suppress(UnavailableError), context.database.transaction() as cursor:
             workers.note_trouble(cursor, worker, error.message, context.settings.lease_seconds)

@@ -1,4 +1,4 @@
-"""A folder's integral table as one web page that holds its own thumbnails."""
+"""A folder's integral classification as one HTML file, with its thumbnails embedded."""
 
 import base64
 from collections.abc import Iterable, Sequence

@@ -128,7 +128,7 @@ def _classify_folder(
         raise click.exceptions.Exit(1)
 
 
-# Only a folder pays for loading the image code, so the flags are borrowed and not applied to `classify`.
+# Add only the flags of `pass_recipe`. As a decorator it would load the image code for collections too.
 classify.params += click.command()(_classify_folder).params
 
 

@@ -13,7 +13,7 @@ crawl_argument = click.argument("crawl_id", metavar="ID", type=click.IntRange(0)
 
 @click.group()
 def crawls() -> None:
-    """Follow and steer crawls.
+    """Follow, pause, cancel and retry crawls.
 
     \b
     Examples:
@@ -75,15 +75,15 @@ def sample(client: Client, as_json: bool) -> None:
     _print(client, wait_for_crawl(client, client.post("/crawls/sample")), as_json)
 
 
-def _steering(action: str, summary: str) -> click.Command:
+def _control_command(action: str, summary: str) -> click.Command:
     @crawls.command(action, help=summary)
     @crawl_argument
     @json_option
     @pass_client
-    def steer(client: Client, crawl_id: int, as_json: bool, **fields: Any) -> None:
+    def control(client: Client, crawl_id: int, as_json: bool, **fields: Any) -> None:
         _print(client, client.post(f"/crawls/{crawl_id}/{action}", fields), as_json)
 
-    return steer
+    return control
 
 
 def _print(client: Client, crawl: Any, as_json: bool) -> None:
@@ -93,10 +93,10 @@ def _print(client: Client, crawl: Any, as_json: bool) -> None:
         report(client, crawl)
 
 
-_steering("pause", "Pause a crawl.")
-_steering("resume", "Resume a paused crawl.")
-_steering("cancel", "Cancel a crawl. What is indexed stays.")
-_steering("retry", "Fetch a crawl's failed URLs again.").params += [
+_control_command("pause", "Pause a crawl.")
+_control_command("resume", "Resume a paused crawl.")
+_control_command("cancel", "Cancel a crawl. What is indexed stays.")
+_control_command("retry", "Fetch a crawl's failed URLs again.").params += [
     click.Option(["--cause"], metavar="CODE", help="Only the failures with this cause."),
     click.Option(["--host"], metavar="HOST", help="Only the failures on this host."),
 ]

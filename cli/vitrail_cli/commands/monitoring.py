@@ -70,7 +70,7 @@ def resume(client: Client, job_id: int) -> None:
 @data_option
 @json_option
 def doctor(data: Path | None, as_json: bool) -> None:
-    """Check the settings, the servers, the workers and the disk, and say how to mend what is wrong.
+    """Check the settings, the servers, the workers and the disk, and say how to fix what is wrong.
 
     Run it where `vitrail web` or `vitrail worker` runs, with the same variables. It changes nothing, and
     exits with 1 if it finds a problem.

@@ -70,7 +70,7 @@ def _change(text: str) -> tuple[str, Any]:
 
 
 def _value(text: str) -> object:
-    """A number, a list of numbers between commas, or a word. The recipe judges whether it fits."""
+    """A number, a list of numbers between commas, or a word. `Recipe` validates it."""
     if "," in text:
         return text.split(",")
     try:

@@ -131,7 +131,7 @@ def _overlap(overlap: Mapping[str, Any]) -> str:
 
 
 def _name_for_server(client: Client, image: str) -> str:
-    """A stored id as it is. A file or a URL becomes a kept query."""
+    """Name an image for the API: by its stored id, or by sending the file or URL as a kept query."""
     if "://" in image:
         return str(client.post("/queries", {"url": image})["query"])
     if image == "-" or Path(image).exists():

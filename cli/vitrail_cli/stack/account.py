@@ -9,7 +9,7 @@ SERVER_ID = 65_432
 
 
 def server_user(cluster: Path) -> int:
-    """Ourselves, unless we are root. Then a cluster that belongs to an ordinary user stays theirs."""
+    """The current user. Under root, it is the cluster's owner if that is an ordinary user."""
     return os.geteuid() or (cluster.stat().st_uid if cluster.exists() else 0) or SERVER_ID
 
 

@@ -1,4 +1,4 @@
-"""The embedded Redis. It only carries work, so it keeps nothing on disk."""
+"""The embedded Redis. It only wakes workers, so it keeps nothing on disk."""
 
 import socket
 from pathlib import Path

@@ -36,7 +36,8 @@ class Child:
         return self._process.pid if self._process and self._process.poll() is None else None
 
     def start(self) -> None:
-        # A session of its own keeps Ctrl-C from reaching it out of turn, and groups it with its forks.
+        # In its own session it does not get Ctrl-C, so we control the order of stopping. Its children share
+        # its process group.
         options = {"stdin": subprocess.DEVNULL, "start_new_session": True, **self._popen_options}
         if self.log is None:
             self._process = subprocess.Popen(self._command, **options)
@@ -101,7 +102,7 @@ def kill_group(group: int) -> None:
 
 
 def is_alive(process: psutil.Process) -> bool:
-    """Zombies count as dead: in a container, nobody may ever collect them."""
+    """Zombies count as dead: in a container, there may be no process that reaps them."""
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

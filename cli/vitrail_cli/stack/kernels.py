@@ -18,7 +18,8 @@ from vitrail_cli.stack.programs import cache_folder
 def compiling_kernels() -> Iterator[None]:
     """Compile while the block runs, and wait at its end.
 
-    Asking numba whether its cache is full takes over a second, so a stamp remembers it. A wrong stamp costs
+    Asking numba whether its cache is full takes over a second, so a stamp file records it. A wrong stamp
+    costs
     only time: the parts then compile what they miss.
     """
     package = Path(vitrail.__file__).parent

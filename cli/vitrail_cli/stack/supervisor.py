@@ -1,4 +1,4 @@
-"""Keeps the stack's processes running, and sees to it that none outlives the stack."""
+"""Keeps the stack's processes running, and makes sure that none outlives the stack."""
 
 import os
 import time
@@ -13,7 +13,7 @@ from vitrail_cli.output import note
 from vitrail_cli.stack.child import Child, group_members, kill_group, wait_for_exit, wait_until_ready
 from vitrail_cli.stack.data_folder import DataFolder, ProcessRecord
 
-# Marks the processes of one stack, so that the forks of a dead part can be told from strangers.
+# Marks the processes of one stack, so that a dead part's children can be told from unrelated processes.
 MARK = "STARTED_BY_VITRAIL"
 
 FIRST_DELAY = 0.25
@@ -123,7 +123,7 @@ class Supervisor:
             kill_group(part["pid"])
 
     def _belongs(self, process: psutil.Process, part: ProcessRecord) -> bool:
-        """Process numbers are reused, so the number alone proves nothing."""
+        """Whether the process is this stack's. Pids are reused, so the pid alone does not tell."""
         with suppress(psutil.Error):
             if process.pid == part["pid"] and abs(process.create_time() - part["started"]) < 3:
                 return True

@@ -1,4 +1,4 @@
-"""`vitrail up`, from nothing to a running stack and back."""
+"""`vitrail up`: starting and stopping the whole stack."""
 
 import json
 import os
@@ -68,7 +68,7 @@ def run_stack(host: str, port: int, folder: Path | None, workers: int, allow_pri
         with listen(host, port), compiling_kernels():
             supervisor.start(_embedded_servers(settings, data))
             migrate_database(load_settings())
-            publish_fetch_rules(load_settings())  # before a worker can follow those of the last run
+            publish_fetch_rules(load_settings())  # so that no worker uses the rules of the previous start
         parts: list[Child] = [_Web(host, port, needs_worker=workers > 0, token=settings.token)]
         if workers:
             parts.append(Child("The worker", [*_VITRAIL, "worker", f"--workers={workers}"]))

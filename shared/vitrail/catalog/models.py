@@ -1,4 +1,4 @@
-"""What people ask about the index, and what they are told."""
+"""Request and response models for the index."""
 
 from datetime import datetime
 from typing import Any, Literal

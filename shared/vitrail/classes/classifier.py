@@ -1,6 +1,6 @@
 """Learning classes from a few examples: kernel ridge regression on the search key.
 
-It has a closed form, and so has its cross-validation, which also sets the scale of the confidences.
+The fit and its cross-validation both have closed forms. The cross-validation also calibrates the confidences.
 """
 
 import io
@@ -15,16 +15,16 @@ from vitrail.classes.models import MAX_CLASSES
 from vitrail.errors import InputError, TooLargeError
 
 MAX_EXAMPLES = 1_000
-"""Memory grows with the square of this. Past it, the largest classes give up their last examples."""
+"""Memory grows with the square of this. Beyond it, the largest classes lose their last examples."""
 FOLDS = 5
 
-# Both were chosen on Caltech-101. Accuracy is level for a wide stretch around them.
+# Both were chosen on Caltech-101. Accuracy changes little over a wide range around them.
 _FALLOFF = 1.0
 _RIDGE = 0.3
 
 _SHARPNESSES = np.geomspace(1, 64, 25)
 _KEYS_AT_ONCE = 500
-_SUREST = 0.99  # Only an example is certain.
+_MAX_CONFIDENCE = 0.99  # Only an example is certain.
 
 Matrix = NDArray[np.floating]
 
@@ -47,8 +47,8 @@ class Classifier:
             raise InputError("too_few_classes", "Telling classes apart takes examples of at least two.")
         if len(names) > MAX_CLASSES:
             raise TooLargeError("too_many_classes", f"There can be at most {MAX_CLASSES} classes.")
-        turns = _turns(classes)
-        kept = turns < quota(sizes.tolist())
+        ranks = _rank_in_class(classes)
+        kept = ranks < quota(sizes.tolist())
         examples, classes = np.asarray(keys, np.float32)[kept], classes[kept]
         sizes = np.bincount(classes)
 
@@ -60,7 +60,7 @@ class Classifier:
 
         # A class's only example cannot be left out.
         testable = sizes[classes] > 1
-        folds = np.where(testable, (turns[kept] + classes) % FOLDS, -1)
+        folds = np.where(testable, (ranks[kept] + classes) % FOLDS, -1)
         scores, truth = _held_out_scores(inverse, weights, targets, folds)[testable], classes[testable]
         return cls(
             labels=names,
@@ -84,7 +84,7 @@ class Classifier:
                 for some in np.array_split(rows, len(rows) // _KEYS_AT_ONCE + 1)
             ]
         )
-        return self.labels[chances.argmax(axis=1)], chances.max(axis=1).clip(max=_SUREST)
+        return self.labels[chances.argmax(axis=1)], chances.max(axis=1).clip(max=_MAX_CONFIDENCE)
 
     def to_bytes(self) -> bytes:
         """Plain arrays in numpy's format. Reading them runs no code."""
@@ -99,7 +99,7 @@ class Classifier:
 
 
 def quota(sizes: Sequence[int]) -> int:
-    """The most examples that any one class may bring, for classes of these sizes to fit in together."""
+    """The most examples to take from one class, so that classes of these sizes total at most MAX_EXAMPLES."""
     room = MAX_EXAMPLES
     for done, size in enumerate(sorted(sizes)):
         if size > (share := room // (len(sizes) - done)):
@@ -108,12 +108,12 @@ def quota(sizes: Sequence[int]) -> int:
     return MAX_EXAMPLES
 
 
-def _turns(classes: NDArray[np.intp]) -> NDArray[np.intp]:
+def _rank_in_class(classes: NDArray[np.intp]) -> NDArray[np.intp]:
     """How many examples of the same class come before each."""
     order = np.argsort(classes, kind="stable")
-    turns = np.empty_like(order)
-    turns[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return turns
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return ranks
 
 
 def _kernel(some: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -121,7 +121,7 @@ def _kernel(some: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[n
 
 
 def _held_out_scores(inverse: Matrix, weights: Matrix, targets: Matrix, folds: NDArray[np.intp]) -> Matrix:
-    """What a fit without an example's fold scores it. Block inversion gives that without fitting again."""
+    """Each example's scores under a fit without its fold. Block inversion avoids fitting again."""
     scores = targets.copy()
     for fold in range(FOLDS):
         held = np.flatnonzero(folds == fold)
@@ -130,9 +130,9 @@ def _held_out_scores(inverse: Matrix, weights: Matrix, targets: Matrix, folds: N
 
 
 def _sharpness(scores: Matrix, truth: NDArray[np.intp]) -> float:
-    """The factor on scores that best explains the held-out examples.
+    """The factor on scores (an inverse temperature) that best fits the held-out examples.
 
-    As in Platt scaling, the truth is doubted by one example's worth, so that a few cannot give certainty.
+    As in Platt scaling, the labels are smoothed by one example's weight, so that a few cannot give certainty.
     """
     if not len(truth):
         return float(np.median(_SHARPNESSES))

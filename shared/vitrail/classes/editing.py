@@ -130,7 +130,7 @@ def _editing(context: Context, collection: str) -> Iterator[tuple[Cursor, int]]:
         if not count:
             sweeps.drop(cursor, collection_id)
         small = not collection_images.exceeds(cursor, collection_id, rankings.SMALL)
-        # For a small collection the job only stands by, in case this process dies.
+        # For a small collection the job is only a fallback, in case this process dies.
         jobs.restart(cursor, sweep.job(collection_id, context.settings.lease_seconds if small else 0))
     if small:
         sweep.finish_change(context, collection_id)

@@ -1,4 +1,4 @@
-"""What people ask about classes, and what they are told."""
+"""Request and response models for classes."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -64,7 +64,7 @@ class TableRequest(InCollection, Cut, Paging):
 
 
 class Standing(BaseModel):
-    """A row of the paper's table."""
+    """An image's places and class in the integral classification."""
 
     label: str = Field(description="Of its class.")
     places: Places

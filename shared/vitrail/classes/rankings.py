@@ -41,7 +41,7 @@ class Ranking:
         return sum(fields["images"] for fields in self.row.classes)
 
     def span(self, label: str | None) -> range:
-        """Where a class lies in the orders by class. None stands for all the images."""
+        """A class's range of positions when the images are sorted by class. None stands for all images."""
         start = 0
         for each in self.classes:
             if each.label == label:
@@ -101,7 +101,7 @@ def step(context: Context, lease: Lease, _time_is_up: Callable[[], bool]) -> flo
     with context.database.transaction() as cursor:
         if (cut := rankings.wanted(cursor, lease.subject)) is not None:
             _make(cursor, lease.subject, Cut(**cut))
-        leases.hold(cursor, lease)  # Before the last look, so that no request slips in after it.
+        leases.hold(cursor, lease)  # Lock before the last check, so that no request is missed.
         if rankings.wanted(cursor, lease.subject) is None:
             leases.finish(cursor, lease)
     return 0

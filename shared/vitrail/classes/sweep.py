@@ -2,7 +2,8 @@
 
 Indexing knows nothing of classes. Instead, a sweep compares the images that a collection holds with those
 it has seen, a batch at a time, and another follows for as long as anything has changed meanwhile. So an
-image is found whatever its id and however late it commits. A look at the highest ids finds most much sooner.
+image is found whatever its id and however late it commits. Each step also checks the highest ids, which finds
+most new images much sooner.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,7 +24,7 @@ from vitrail.store.jobs.leases import Lease
 
 BATCH = 2_000
 
-# Workers commit a little out of order, so the look at the highest ids starts this far back.
+# Workers commit a little out of order, so the check of the highest ids starts this far back.
 _OVERLAP = BATCH // 2
 # Crawls come first, so while one runs, a sweep that finds nothing to do waits this long between batches.
 _SECONDS_DURING_CRAWLS = 3

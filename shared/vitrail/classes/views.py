@@ -151,6 +151,6 @@ def labelled_images(context: Context, request: LabelsRequest) -> LabelledPage:
 
 
 def coefficients_of(cursor: Cursor, ids: list[int]) -> dict[int, Coefficients]:
-    """In the order given, less any image that was deleted meanwhile."""
+    """In the order given, without any image that was deleted meanwhile."""
     counts = collection_images.counts(cursor, ids)
     return {image_id: Coefficients(*counts[image_id]) for image_id in ids if image_id in counts}

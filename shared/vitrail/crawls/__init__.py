@@ -1,1 +1,1 @@
-"""Crawls: submit lists and files, follow them, steer them."""
+"""Crawls: submit lists and files, follow and control them."""

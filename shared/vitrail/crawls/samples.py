@@ -1,4 +1,4 @@
-"""The sample crawl. Its images go in as local files, so it needs no network and no hole in the guard."""
+"""The sample crawl. Its images go in as local files, so it needs no network or private address."""
 
 from vitrail.context import Context
 from vitrail.crawls import local_files, submit

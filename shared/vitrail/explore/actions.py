@@ -61,13 +61,13 @@ def explore(context: Context, request: AnalysisRequest, upload: bytes | None = N
 def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:
     with context.database.transaction() as cursor:
         original, thumbnail = images.get(cursor, image_id), images.thumbnail(cursor, image_id)
-    # A pixel size speaks of the original's pixels, not of the thumbnail's.
+    # Keep the size of the original, to whose pixels `pixel_size` refers.
     return replace(recipe.picture(thumbnail), width=original.width, height=original.height)
 
 
 @lru_cache(_DECODED_PICTURES)
 def _kept_picture(database: Database, token: str, framing: Recipe) -> Picture:
-    """A large upload takes longer to decode than a redraw may."""
+    """Cached, because decoding a large upload for every redraw would be too slow."""
     with database.transaction() as cursor:
         content = queries.content(cursor, token)
     return _decode(content, framing)

@@ -1,4 +1,4 @@
-"""What an analysis is asked with, and answers with."""
+"""Request and response models for analysis."""
 
 from typing import Annotated, Any
 

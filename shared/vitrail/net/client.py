@@ -1,4 +1,4 @@
-"""Guarded HTTP requests, one hop at a time. Callers follow redirects, so each meets its host's rules."""
+"""Guarded HTTP requests, one hop at a time. Callers follow redirects, to apply each host's rules."""
 
 import asyncio
 import socket

@@ -15,7 +15,7 @@ from vitrail.net.guard import RefusedAddressError
 class Blame(Enum):
     URL = auto()
     """Asking again would give the same answer."""
-    CHANCE = auto()
+    TEMPORARY = auto()
     """This request may work next time."""
     LOAD = auto()
     """The host wants fewer requests."""
@@ -36,8 +36,8 @@ def from_status(status: int, retry_after: str | None = None) -> FetchError:
     code, message = f"http_{status}", f"The host answered {status} {responses.get(status, '')}".strip() + "."
     if status in (429, 503):
         return FetchError(code, message, Blame.LOAD, _seconds_to_wait(retry_after))
-    passing = status in (408, 425) or (status >= 500 and status not in (501, 505))
-    return FetchError(code, message, Blame.CHANCE if passing else Blame.URL)
+    temporary = status in (408, 425) or (status >= 500 and status not in (501, 505))
+    return FetchError(code, message, Blame.TEMPORARY if temporary else Blame.URL)
 
 
 def from_exception(error: BaseException) -> FetchError:
@@ -64,15 +64,15 @@ def from_exception(error: BaseException) -> FetchError:
             reason = os.strerror(number).lower() if number else "none of its addresses answered"
             return FetchError("connection", f"Could not connect to the host: {reason}.", Blame.CONNECTION)
         case TimeoutError():
-            return FetchError("timeout", "The download timed out.", Blame.CHANCE)
+            return FetchError("timeout", "The download timed out.", Blame.TEMPORARY)
         case aiohttp.ClientPayloadError():
-            return FetchError("truncated_download", "The download broke off before its end.", Blame.CHANCE)
+            return FetchError("truncated_download", "The download broke off before its end.", Blame.TEMPORARY)
         case aiohttp.ClientConnectionError() | OSError():
-            return FetchError("disconnected", "The host closed the connection early.", Blame.CHANCE)
+            return FetchError("disconnected", "The host closed the connection early.", Blame.TEMPORARY)
         case ValueError():
             return FetchError("bad_url", "The URL's host or credentials cannot be used.", Blame.URL)
         case _:
-            return FetchError("bad_response", "The host's answer is not valid HTTP.", Blame.CHANCE)
+            return FetchError("bad_response", "The host's answer is not valid HTTP.", Blame.TEMPORARY)
 
 
 def too_large(limit: int) -> FetchError:

@@ -1,4 +1,4 @@
-"""Which addresses may be dialed: public ones, and the private ones that the operator names."""
+"""Which addresses may be connected to: public ones, and the private ones that the operator names."""
 
 import errno
 from collections.abc import Sequence

@@ -13,7 +13,7 @@ from vitrail.store.jobs import jobs
 from vitrail.store.jobs.jobs import Kind, NewJob
 from vitrail.vision.versions import KEY_VERSIONS
 
-SECONDS_TO_LIST = 365 * 86_400  # Workers load this crawl, and may be away for long.
+SECONDS_TO_LIST = 365 * 86_400  # Workers load this crawl, and may be stopped for a long time.
 
 
 class RekeyRequest(BaseModel):

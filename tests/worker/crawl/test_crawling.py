@@ -53,7 +53,7 @@ def test_a_bad_url_fails_alone_with_its_cause(system, start_host):
     assert [host.paths.count(path) for path in ("/http_404", "/http_500", "/truncated_image")] == [1, 4, 4]
 
 
-def test_passing_failures_are_retried(system, start_host):
+def test_temporary_failures_are_retried(system, start_host):
     host = start_host({"/1.jpg": in_turn(status(502), status(200, body=jpeg(1)[:900]), serve_seed)})
 
     assert counts(system.crawl(host.urls([1]))) == (1, 0, 1, 0, 0)

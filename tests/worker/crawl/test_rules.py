@@ -11,7 +11,7 @@ from vitrail.settings import Settings
 from vitrail.store.crawl.origin_queues import OriginQueue
 from vitrail.store.crawl.origins import Origin, host_of
 from vitrail_worker.crawl.fair_share import MAX_PERMITS, batch_size, share_permits
-from vitrail_worker.crawl.politeness import OriginReport, connections, learn
+from vitrail_worker.crawl.politeness import OriginReport, apply_report, connections
 from vitrail_worker.crawl.robots import opt_out
 
 SETTINGS = Settings()
@@ -48,19 +48,19 @@ def test_slow_hosts_leave_room_for_a_quick_one_and_for_a_new_crawl():
 
 
 def test_a_429_halves_the_connections_and_they_grow_back():
-    origin = learn(HEALTHY, OriginReport(trouble=from_status(429, "30")), NOW, SETTINGS)
+    origin = apply_report(HEALTHY, OriginReport(trouble=from_status(429, "30")), NOW, SETTINGS)
     assert [connections(origin, NOW + seconds, SETTINGS) for seconds in (29, 31)] == [0, 1]
 
-    origin = learn(origin, OriginReport(answered=True), NOW + 31, SETTINGS)
+    origin = apply_report(origin, OriginReport(answered=True), NOW + 31, SETTINGS)
     assert [connections(origin, NOW + seconds, SETTINGS) for seconds in (31, 39, 600)] == [4, 6, 8]
 
 
 @pytest.mark.parametrize(("answered", "seconds"), [(False, 14), (True, 120)])
-def test_a_host_that_once_answered_gets_more_patience(answered, seconds):
+def test_a_host_that_once_answered_is_given_up_later(answered, seconds):
     origin, now = HEALTHY._replace(answered=answered), NOW
     while not origin.dead_until:
         now = max(now, origin.paused_until)
-        origin = learn(
+        origin = apply_report(
             origin, OriginReport(trouble=FetchError("dns", "No name.", Blame.CONNECTION)), now, SETTINGS
         )
 
@@ -68,11 +68,11 @@ def test_a_host_that_once_answered_gets_more_patience(answered, seconds):
 
 
 def test_a_host_whose_every_download_hangs_is_given_up():
-    stalled = learn(HEALTHY, OriginReport(stalls=39), NOW, SETTINGS)
-    recovered = learn(stalled, OriginReport(answered=True), NOW, SETTINGS)
+    stalled = apply_report(HEALTHY, OriginReport(stalls=39), NOW, SETTINGS)
+    recovered = apply_report(stalled, OriginReport(answered=True), NOW, SETTINGS)
 
     assert [
-        learn(origin, OriginReport(stalls=1), NOW, SETTINGS).cause for origin in (stalled, recovered)
+        apply_report(origin, OriginReport(stalls=1), NOW, SETTINGS).cause for origin in (stalled, recovered)
     ] == [
         "timeout",
         None,
@@ -100,5 +100,5 @@ def test_batches_on_a_quick_origin_start_short_and_grow():
     origin, lengths = Origin("https://quick.example"), []
     for _ in range(7):
         lengths.append(batch_size(origin))
-        origin = learn(origin, OriginReport(answered=True, urls=1, seconds=0), NOW, SETTINGS)
+        origin = apply_report(origin, OriginReport(answered=True, urls=1, seconds=0), NOW, SETTINGS)
     assert lengths == [1, 4, 7, 15, 31, 63, 64]

@@ -10,13 +10,13 @@ from vitrail_web.plumbing.bodies import Model, from_form, validate
 
 
 def read_address(model: type[Model], **defaults: Any) -> Model:
-    """Unlike the API, a page passes over fields it does not know: shared links pick some up."""
+    """Unlike the API, a page ignores unknown fields, as shared links often gain some."""
     known = MultiDict(pair for pair in request.args.items(multi=True) if pair[0] in model.model_fields)
     return validate(model, defaults | from_form(model, known))
 
 
 def here(**changes: Any) -> str:
-    """This page from its start, with some fields changed. None takes a field away."""
+    """The address of this view's first page, with some fields changed. None takes a field away."""
     fields = request.args.to_dict(flat=False) | {"cursor": None} | changes
     pairs = {name: value for name, value in fields.items() if value is not None}
     return f"{request.script_root}{quote(request.path)}?{urlencode(pairs, doseq=True)}".rstrip("?")

@@ -23,7 +23,7 @@ def index() -> str:
 @blueprint.get("/duplicates/<int:id>")
 def job(id: int) -> str:
     context = current_context()
-    # In this order, a job that reads as done never comes with the groups of a moment before.
+    # Read the job before its groups, so that a finished job is never shown with outdated groups.
     job = jobs.get(context, id)
     page = groups.list_groups(context, id, read_address(GroupsRequest))
     return render_template("duplicates_job.html", job=job, page=page, workers=status(context).workers)

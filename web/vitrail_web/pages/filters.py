@@ -11,7 +11,10 @@ _SHAPES = ("landscape", "portrait", "square")
 
 
 def filter_choices(filters: Filters) -> dict[str, list[tuple[object, str]]]:
-    """Values and labels by filter. The value in force is always among them, or a change would lose it."""
+    """Values and labels by filter.
+
+    The current value is always included, or submitting the form would lose it.
+    """
     context = current_context()
     choices: dict[str, dict[object, str]] = {
         "collection": {each.name: each.name for each in list_collections(context).collections},

@@ -13,7 +13,7 @@ from vitrail.search.models import Overlap
 from vitrail.wording import counted
 
 _SHOWN_CHARACTERS = 300
-# An overlap is an estimate. Below these, in degrees and in fractions of a side, it tells of no edit.
+# An overlap is an estimate. Below these, in degrees and in fractions of a side, no edit is reported.
 _LEAST_TURN = 2
 _MARGIN = 0.03
 

@@ -70,13 +70,13 @@ def compare_picked() -> ResponseReturnValue:
 
 
 def leading_copies(asked: StoredSearch) -> Results:
-    """The copies shown above similar images. A crop scores low, so the lowest score does not apply."""
+    """The copies shown above similar images. A crop scores low, so `min_score` does not apply."""
     changes = {"mode": "copies", "limit": LEADING_COPIES, "min_score": None}
     return search(current_context(), asked.model_copy(update=changes))
 
 
 def _asked() -> StoredSearch:
-    # A stored image would be its own first result. An upload that is in the index is worth being told of.
+    # A stored image would be its own first result. An upload that is already indexed should show.
     return read_address(StoredSearch, limit=PAGE, exclude_self="query" not in request.args)
 
 

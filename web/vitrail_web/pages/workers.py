@@ -1,4 +1,4 @@
-"""Who is working, on what, and what holds them up."""
+"""The Workers page: workers, background jobs and problems."""
 
 from flask import Blueprint, render_template
 

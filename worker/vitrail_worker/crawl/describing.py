@@ -23,13 +23,13 @@ from vitrail_worker.crawl.isolation import Isolation, describe_or_die
 _BACKLOG, _BACKLOG_SECONDS = 48, 0.15
 _BURST_SECONDS = 0.05
 _SMALL_BYTES = 512 * 1024
-_REMEMBERED = 64
+_CACHED_DESCRIPTIONS = 64
 
 _log = logging.getLogger(__name__)
 
 
 class Describer:
-    """Describes one image at a time. Suspects of a crash go to a separate process, also one at a time."""
+    """Describes one image at a time. An image that may have caused a crash goes to a separate process."""
 
     def __init__(
         self, settings: Settings, versions: Sequence[int], deliver: Callable[[Result | Postponed], None]
@@ -49,7 +49,7 @@ class Describer:
         ]
         self._progress = asyncio.Event()
         self._seconds_each = _BACKLOG_SECONDS / 8
-        # Hosts answer many URLs with one placeholder.
+        # A cache by digest, because hosts answer many URLs with the same placeholder image.
         self._recent: dict[bytes, list[Description]] = {}
 
     @property
@@ -57,7 +57,7 @@ class Describer:
         return not self._backlog
 
     async def wait_for_room(self) -> None:
-        while self._has_enough() or (self.budget.is_spent and self._backlog):
+        while self._backlog_is_full() or (self.budget.is_spent and self._backlog):
             self._progress.clear()
             await self._progress.wait()
 
@@ -74,7 +74,7 @@ class Describer:
         for download in self._backlog:
             download.close()
 
-    def _has_enough(self) -> bool:
+    def _backlog_is_full(self) -> bool:
         waiting = self._ordinary.qsize()
         return waiting >= _BACKLOG or waiting * self._seconds_each > _BACKLOG_SECONDS
 
@@ -85,7 +85,7 @@ class Describer:
         while True:
             download = await waiting.get()
             if time.monotonic() > burst_ends:
-                await self._let_downloads_gather(waiting)
+                await self._wait_for_several(waiting)
                 burst_ends = time.monotonic() + _BURST_SECONDS
             try:
                 outcome = await describe(download)
@@ -99,7 +99,7 @@ class Describer:
             if waiting.empty():
                 burst_ends = 0
 
-    async def _let_downloads_gather(self, waiting: asyncio.Queue[Download]) -> None:
+    async def _wait_for_several(self, waiting: asyncio.Queue[Download]) -> None:
         """Wait for several downloads. Describing them in a row keeps the kernels in the CPU cache."""
         gathered = -1
         await asyncio.sleep(0)
@@ -108,7 +108,7 @@ class Describer:
             await asyncio.sleep(0.001)
 
     async def _describe_here(self, download: Download) -> Result | Postponed:
-        """A thread costs a small image too much, but keeps a large one from stalling downloads."""
+        """Only a large image is worth handing to a thread, where it does not stall the downloads."""
         started_at = time.monotonic()
         if download.size <= _SMALL_BYTES:
             outcome = self._describe(download)
@@ -127,7 +127,7 @@ class Describer:
         except InputError as error:
             return self._refused(download, content, error)
         self._recent[digest] = descriptions
-        if len(self._recent) > _REMEMBERED:
+        if len(self._recent) > _CACHED_DESCRIPTIONS:
             del self._recent[next(iter(self._recent))]
         return _indexed(download, DescribedFile(digest, len(content), *descriptions))
 
@@ -145,7 +145,7 @@ class Describer:
         entry = download.entry
         if error.code == "truncated_image":
             return retries.after_failure(
-                entry, FetchError(error.code, error.message, Blame.CHANCE), self._settings
+                entry, FetchError(error.code, error.message, Blame.TEMPORARY), self._settings
             )
         if error.code == "html_page" and download.url and entry.pages:
             found = page_images(content, download.url.wire, download.charset)

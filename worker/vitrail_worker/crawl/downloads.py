@@ -1,4 +1,4 @@
-"""Bodies on their way from the network to the describer, under one cap for the session."""
+"""Downloaded bodies that wait to be described, and the session's limit on their total size."""
 
 import tempfile
 from contextlib import suppress
@@ -14,7 +14,7 @@ _CUT_OFF_ABOVE = 2**30
 _NEVER_CUT_OFF_BELOW = 4 * 2**20
 
 
-class CrowdedError(Exception):
+class OverBudgetError(Exception):
     """Too many large downloads are under way at once. This one must start again later."""
 
 
@@ -28,7 +28,7 @@ class Budget:
 
 
 class Download:
-    """Once the session holds much, large bodies wait on disk, so that many need no more memory than one."""
+    """One body. When the session holds many bytes, large bodies go to disk, which bounds its memory."""
 
     def __init__(self, entry: Entry, budget: Budget, url: Url | None = None) -> None:
         self.entry = entry
@@ -42,7 +42,7 @@ class Download:
 
     def write(self, chunk: bytes) -> None:
         if self.size > _NEVER_CUT_OFF_BELOW and self._budget.held - self.size > _CUT_OFF_ABOVE:
-            raise CrowdedError
+            raise OverBudgetError
         self.size += len(chunk)
         self._budget.held += len(chunk)
         if self.size > _ALWAYS_IN_MEMORY and self._budget.held > _SPOOL_ABOVE:

@@ -13,9 +13,10 @@ MAX_PERMITS = 256
 BATCH_SECONDS = 1.0
 """A permit is given back after about this long, so that every queue gets its turn."""
 
-# Slow hosts cannot fill the session: the last permits are for queues that have none, and for quick origins.
-_PERMITS_FOR_ANY = 192
-_PERMITS_FOR_NEWCOMERS = 224
+# So that slow hosts cannot fill a session, its last permits are reserved for fast origins, and for origins
+# and crawls that have none yet.
+_PERMITS_FOR_SLOW_ORIGINS = 192
+_PERMITS_FOR_NEW_ORIGINS = 224
 _LARGEST_BATCH = 64
 _LOCAL_PERMITS = 2
 
@@ -29,9 +30,9 @@ def share_permits(
     now: float,
     settings: Settings,
 ) -> dict[OriginQueue, int]:
-    """Deal out permits one to a queue, round after round.
+    """Grant permits round robin, one to each queue in each round.
 
-    `taken` counts all sessions' permits by host, and `held` has the queue of each permit of this one.
+    `taken` counts the permits of all sessions by host. `held` has a queue for each permit of this session.
     A queue whose host has no permit to give gets 0. One that this session has no room for is left out.
     """
     taken, used = taken.copy(), len(held)
@@ -45,7 +46,7 @@ def share_permits(
             share = _LOCAL_PERMITS if queue.origin == LOCAL else math.ceil(allowed / sessions)
             if taken[host] >= allowed or by_origin[queue.origin] >= share:
                 granted.setdefault(queue, 0)
-            elif used < _room(origin, by_origin[queue.origin], by_crawl[queue.crawl_id]):
+            elif used < _session_limit(origin, by_origin[queue.origin], by_crawl[queue.crawl_id]):
                 granted[queue] = granted.get(queue, 0) + 1
                 taken[host] += 1
                 by_origin[queue.origin] += 1
@@ -57,13 +58,13 @@ def share_permits(
 
 
 def batch_size(origin: Origin) -> int:
-    """How many URLs one permit gets through in its turn."""
+    """How many URLs can be fetched from this origin, one after another, in BATCH_SECONDS."""
     if not origin.pace or origin.crawl_delay or origin.setbacks:
         return 1
     return min(max(int(BATCH_SECONDS / origin.pace), 1), _LARGEST_BATCH)
 
 
-def _room(origin: Origin, origin_permits: int, crawl_permits: int) -> int:
+def _session_limit(origin: Origin, origin_permits: int, crawl_permits: int) -> int:
     if not crawl_permits or 0 < origin.pace < BATCH_SECONDS:
         return MAX_PERMITS
-    return _PERMITS_FOR_ANY if origin_permits else _PERMITS_FOR_NEWCOMERS
+    return _PERMITS_FOR_SLOW_ORIGINS if origin_permits else _PERMITS_FOR_NEW_ORIGINS

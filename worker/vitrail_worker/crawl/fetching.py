@@ -1,4 +1,4 @@
-"""One visit to one URL, within its site's rules."""
+"""Fetching one URL, within its site's rules."""
 
 from vitrail.context import Context
 from vitrail.net.client import (
@@ -17,7 +17,7 @@ from vitrail.store.crawl.origins import LOCAL, Origin, origin_of
 from vitrail.store.crawl.queue import Entry, Postponed
 from vitrail.store.crawl.results import Result
 from vitrail_worker.crawl import politeness, retries, robots
-from vitrail_worker.crawl.downloads import Budget, CrowdedError, Download
+from vitrail_worker.crawl.downloads import Budget, Download, OverBudgetError
 from vitrail_worker.crawl.politeness import OriginReport
 from vitrail_worker.crawl.transactions import transact
 
@@ -32,7 +32,7 @@ class Fetcher:
         self._budget = budget
         self._agent = robots.product_token(context.settings.user_agent)
         self._rules: dict[str, robots.Rules] = {}
-        self._doubted: set[str] = set()
+        self._maybe_down: set[str] = set()
 
     async def visit(
         self, entry: Entry, origin: Origin, report: OriginReport
@@ -63,7 +63,7 @@ class Fetcher:
         report.requested = True
         try:
             visited = await self._request(entry, url, obeying)
-        except CrowdedError:
+        except OverBudgetError:
             return Postponed(entry, self._settings.retry_seconds)
         except FetchError as error:
             self._note_failure(error, origin, report)
@@ -72,26 +72,26 @@ class Fetcher:
         return visited
 
     def _note_failure(self, error: FetchError, origin: Origin, report: OriginReport) -> None:
-        if error.blame not in (Blame.URL, Blame.CHANCE):
+        if error.blame not in (Blame.URL, Blame.TEMPORARY):
             report.trouble = error
         elif error.code in ("timeout", "disconnected"):
             # Fetching robots.txt again tells a bad URL from a dead host.
-            self._doubted.add(origin.name)
+            self._maybe_down.add(origin.name)
             report.stalls += error.code == "timeout"
         else:
             report.answered = True
 
     async def _rules_of(self, origin: Origin, report: OriginReport) -> robots.Rules:
         name = origin.name
-        doubted = name in self._doubted
-        if name in self._rules and not doubted:
+        maybe_down = name in self._maybe_down
+        if name in self._rules and not maybe_down:
             return self._rules[name]
-        body = None if doubted else await transact(self._context, origins.recent_robots, name)
+        body = None if maybe_down else await transact(self._context, origins.recent_robots, name)
         if body is None:
             report.requested = True
             body = await robots.fetch_robots(self._client, name)
             report.answered |= not origin.answered
-            self._doubted.discard(name)
+            self._maybe_down.discard(name)
             await transact(self._context, origins.save_robots, name, body)
         if len(self._rules) >= _MOST_RULES_KEPT:
             self._rules.clear()

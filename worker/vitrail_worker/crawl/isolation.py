@@ -1,4 +1,4 @@
-"""Describing an image in a process of its own, so that one which crashes or hangs takes nothing with it."""
+"""Describing an image in a process of its own, so that a crash or a hang affects no other image."""
 
 import asyncio
 import pickle
@@ -38,7 +38,7 @@ class Isolation:
         self._process: Process | None = None
 
     async def describe(self, content: bytes) -> list[Description]:
-        # Twice, as the first death may be a kill from outside.
+        # Try twice, as something else may have killed the process the first time.
         for _ in range(2):
             process = await self._started()
             assert process.stdin
@@ -68,7 +68,7 @@ class Isolation:
             command = [sys.executable, "-P", "-m", __name__, str(self._seconds), *map(str, self._versions)]
             self._process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
             assert self._process.stdout
-            # A death before this greeting is not an image's fault.
+            # The child prints a line once it is ready. If it dies before that, no image is to blame.
             if not await self._process.stdout.readline():
                 self._process = None
                 raise ChildProcessError("The process for isolated images did not start.")

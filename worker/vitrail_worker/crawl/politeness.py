@@ -1,4 +1,4 @@
-"""How hard an origin may be asked, and how its answers change that. Pure functions of what is known."""
+"""How many requests an origin may get, and how its responses change that. These are pure functions."""
 
 from dataclasses import dataclass, field
 
@@ -8,24 +8,24 @@ from vitrail.store.crawl.origin_queues import OriginQueue
 from vitrail.store.crawl.origins import ASKED_TO_WAIT, LOCAL, Origin, host_of
 
 LONGEST_WAIT = 900
-"""Rather than wait longer than this for an origin, we say so and let the crawl end."""
+"""Seconds. If an origin asks for a longer wait, its URLs fail or are skipped, so that the crawl can end."""
 
 # The least seconds per URL assumed for a new origin. Its first batches are then small, which leaves URLs
 # for other workers if the images turn out slow to describe.
 _FIRST_PACE = 0.25
 _SETBACKS_BEFORE_DEAD = 3
 _STALLS_BEFORE_DEAD = 40
-# In units of the first wait before a retry.
+# These are multiples of the setting `retry_seconds`.
 _LONGEST_BACKOFF = 15
-_PATIENCE_IF_NEVER_ANSWERED = 7
-_PATIENCE = 60
+_GIVE_UP_AFTER_IF_NEVER_ANSWERED = 7
+_GIVE_UP_AFTER = 60
 _DEAD_FOR = 5
 _RECOVERY_PER_CONNECTION = 2
 
 
 @dataclass
 class OriginReport:
-    """What a session has learned about an origin since it last told the others."""
+    """What a session has learned about an origin since its last check-in."""
 
     answered: bool = False
     trouble: FetchError | None = None
@@ -36,7 +36,7 @@ class OriginReport:
     seconds: float = 0
     redirected_to: set[OriginQueue] = field(default_factory=set)
 
-    def absorb(self, other: "OriginReport") -> None:
+    def merge(self, other: "OriginReport") -> None:
         self.answered |= other.answered
         self.requested |= other.requested
         self.stalls += other.stalls
@@ -71,7 +71,7 @@ def connections(origin: Origin, now: float, settings: Settings) -> int:
     return min(origin.connections + max(int(recovered), 0), host_limit(origin.name, settings))
 
 
-def learn(origin: Origin, report: OriginReport, now: float, settings: Settings) -> Origin:
+def apply_report(origin: Origin, report: OriginReport, now: float, settings: Settings) -> Origin:
     if report.urls:
         pace = max(report.seconds / report.urls, 1e-4)
         origin = origin._replace(pace=(origin.pace + pace) / 2 if origin.pace else max(pace, _FIRST_PACE))
@@ -82,7 +82,7 @@ def learn(origin: Origin, report: OriginReport, now: float, settings: Settings) 
     elif report.stalls:
         origin = _stall(origin, report.stalls, now, settings)
     if report.trouble:
-        origin = _set_back(origin, report.trouble, now, settings)
+        origin = _back_off(origin, report.trouble, now, settings)
     if report.requested and origin.crawl_delay:
         origin = pause(origin, now + origin.crawl_delay)
     return origin
@@ -93,7 +93,7 @@ def pause(origin: Origin, until: float) -> Origin:
 
 
 def _stall(origin: Origin, stalls: int, now: float, settings: Settings) -> Origin:
-    """Catch the host that serves its robots.txt but lets every download hang."""
+    """Count timeouts, to detect a host that serves its robots.txt but lets every download hang."""
     origin = origin._replace(stalls=origin.stalls + stalls)
     if origin.stalls < _STALLS_BEFORE_DEAD:
         return origin
@@ -103,7 +103,7 @@ def _stall(origin: Origin, stalls: int, now: float, settings: Settings) -> Origi
     )
 
 
-def _set_back(origin: Origin, trouble: FetchError, now: float, settings: Settings) -> Origin:
+def _back_off(origin: Origin, trouble: FetchError, now: float, settings: Settings) -> Origin:
     asked = trouble.retry_after or 0
     if asked > LONGEST_WAIT:
         message = f"{trouble.message} It asks us to wait {asked / 60:,.0f} minutes. Retry after that."
@@ -113,7 +113,7 @@ def _set_back(origin: Origin, trouble: FetchError, now: float, settings: Setting
     if now - origin.paused_until > LONGEST_WAIT:
         origin = origin._replace(setbacks=0, failing_since=0)
     origin = origin._replace(setbacks=origin.setbacks + 1, failing_since=origin.failing_since or now)
-    if _is_hopeless(origin, trouble, now, settings):
+    if _should_give_up(origin, trouble, now, settings):
         dead_until = now + max(_DEAD_FOR * settings.retry_seconds, asked)
         return origin._replace(
             dead_until=dead_until, paused_until=now, cause=trouble.code, message=trouble.message
@@ -125,9 +125,9 @@ def _set_back(origin: Origin, trouble: FetchError, now: float, settings: Setting
     )
 
 
-def _is_hopeless(origin: Origin, trouble: FetchError, now: float, settings: Settings) -> bool:
+def _should_give_up(origin: Origin, trouble: FetchError, now: float, settings: Settings) -> bool:
     if trouble.blame is Blame.HOST:
         return True
     seen_alive = origin.answered or trouble.blame is Blame.LOAD
-    patience = (_PATIENCE if seen_alive else _PATIENCE_IF_NEVER_ANSWERED) * settings.retry_seconds
-    return origin.setbacks >= _SETBACKS_BEFORE_DEAD and now - origin.failing_since >= patience
+    limit = (_GIVE_UP_AFTER if seen_alive else _GIVE_UP_AFTER_IF_NEVER_ANSWERED) * settings.retry_seconds
+    return origin.setbacks >= _SETBACKS_BEFORE_DEAD and now - origin.failing_since >= limit

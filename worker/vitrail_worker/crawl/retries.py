@@ -8,13 +8,13 @@ from vitrail.store.crawl.queue import Entry, Postponed
 from vitrail.store.crawl.results import Result
 from vitrail_worker.crawl import politeness
 
-_ATTEMPTS = {Blame.URL: 1, Blame.CHANCE: 4, Blame.LOAD: 6}
-# How stores answer a signed redirect that has expired while it waited.
+_ATTEMPTS = {Blame.URL: 1, Blame.TEMPORARY: 4, Blame.LOAD: 6}
+# What object stores answer when a signed redirect target has expired in the queue.
 _EXPIRED = {"http_400", "http_401", "http_403", "http_410"}
 
 
 def after_failure(entry: Entry, error: FetchError, settings: Settings) -> Result | Postponed:
-    if error.blame not in _ATTEMPTS:  # Not this URL's fault. It waits for the verdict on its host.
+    if error.blame not in _ATTEMPTS:  # The host is at fault. The URL waits until it recovers or is given up.
         return Postponed(entry)
     attempts = entry.attempts + 1
     most = 2 if entry.location and error.code in _EXPIRED else _ATTEMPTS[error.blame]
@@ -26,6 +26,6 @@ def after_failure(entry: Entry, error: FetchError, settings: Settings) -> Result
 
 
 def unexpected(error: BaseException) -> FetchError:
-    """A fault of ours costs one URL, not its session."""
+    """Turn a bug of ours into the failure of one URL, so that the session goes on."""
     message = f"Vitrail failed on this URL ({type(error).__name__}). The worker's log has the details."
-    return FetchError("internal_error", message, Blame.CHANCE)
+    return FetchError("internal_error", message, Blame.TEMPORARY)

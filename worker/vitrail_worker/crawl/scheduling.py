@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from vitrail.errors import ConflictError
 from vitrail.settings import Settings
-from vitrail.store.crawl import origin_queues, origins, permits, queue, sessions
+from vitrail.store.crawl import origin_queues, origins, permits, sessions
+from vitrail.store.crawl import queue as url_queue
 from vitrail.store.crawl.origin_queues import OriginQueue
 from vitrail.store.crawl.origins import Origin, host_of
 from vitrail.store.crawl.queue import Entry, Postponed
@@ -18,8 +19,8 @@ from vitrail_worker.crawl import fair_share, politeness
 from vitrail_worker.crawl.politeness import OriginReport
 
 _DEAD_URLS_AT_ONCE = 2000
-_REDIRECTS_AHEAD = 100
-_LONGEST_HOLD = 60
+_MAX_WAITING_REDIRECTS = 100
+_MAX_PAUSE_SECONDS = 60
 
 
 class FetchBatch(NamedTuple):
@@ -39,7 +40,7 @@ class SessionReport:
 
     @property
     def redirects(self) -> set[tuple[str, OriginQueue]]:
-        """Each origin that redirected, with the other origin's queue that it sent a URL to."""
+        """Redirects between origins, as pairs of the source origin and the target's queue."""
         return {
             (source, target)
             for source, report in self.origins.items()
@@ -76,47 +77,43 @@ def check_in(
         )
     now = renewal.now
     permits.release(cursor, session_report.freed_permits)
-    queue.postpone(cursor, session_id, session_report.postponed)
+    url_queue.postpone(cursor, session_id, session_report.postponed)
     queues = origin_queues.due(cursor, fair_share.MAX_PERMITS - len(held)) if claiming else []
 
     named = [*queues, *held, *(target for _, target in session_report.redirects)]
-    known = origins.load(
-        cursor, {origin_queue.origin for origin_queue in named} | session_report.origins.keys()
-    )
+    known = origins.load(cursor, {queue.origin for queue in named} | session_report.origins.keys())
     for name, report in session_report.origins.items():
-        known[name] = politeness.learn(known[name], report, now, settings)
+        known[name] = politeness.apply_report(known[name], report, now, settings)
     _hold_back_redirects(cursor, session_report, known, now, settings)
     origins.save(cursor, (known[name] for name in session_report.origins))
 
     halted = {
-        origin_queue
-        for origin_queue in held
-        if origin_queue.crawl_id not in renewal.running_crawls
-        or now < max(known[origin_queue.origin].paused_until, known[origin_queue.origin].dead_until)
+        queue
+        for queue in held
+        if queue.crawl_id not in renewal.running_crawls
+        or now < max(known[queue.origin].paused_until, known[queue.origin].dead_until)
     }
     if not queues:
         return Assignments([], [], halted, renewal.must_yield)
-    dead = [origin_queue for origin_queue in queues if now < known[origin_queue.origin].dead_until]
-    living = [origin_queue for origin_queue in queues if now >= known[origin_queue.origin].dead_until]
-    taken = permits.taken(cursor, {host_of(origin_queue.origin) for origin_queue in living})
-    granted = fair_share.share_permits(living, known, taken, held, renewal.sessions, now, settings)
+    dead = [queue for queue in queues if now < known[queue.origin].dead_until]
+    alive = [queue for queue in queues if now >= known[queue.origin].dead_until]
+    taken = permits.taken(cursor, {host_of(queue.origin) for queue in alive})
+    granted = fair_share.share_permits(alive, known, taken, held, renewal.sessions, now, settings)
     wanted = {
-        origin_queue: count * fair_share.batch_size(known[origin_queue.origin])
-        for origin_queue, count in granted.items()
-        if count
+        queue: count * fair_share.batch_size(known[queue.origin]) for queue, count in granted.items() if count
     }
-    wanted |= {origin_queue: max(_DEAD_URLS_AT_ONCE // len(dead), 1) for origin_queue in dead}
+    wanted |= {queue: max(_DEAD_URLS_AT_ONCE // len(dead), 1) for queue in dead}
 
     claimed = defaultdict(list)
-    for entry in queue.claim(cursor, session_id, wanted):
+    for entry in url_queue.claim(cursor, session_id, wanted):
         claimed[entry.origin_queue].append(entry)
-    # Queues that were served go behind those that found their host full.
-    waits = {origin_queue: max(known[origin_queue.origin].paused_until - now, 0) for origin_queue in granted}
+    # Queues that got permits go behind those whose host had none left.
+    waits = {queue: max(known[queue.origin].paused_until - now, 0) for queue in granted}
     origin_queues.reschedule(cursor, waits | dict.fromkeys(wanted, 0.001))
     failures = [
-        Result(entry, "failed", known[origin_queue.origin].cause, known[origin_queue.origin].message)
-        for origin_queue in dead
-        for entry in claimed.pop(origin_queue, ())
+        Result(entry, "failed", known[queue.origin].cause, known[queue.origin].message)
+        for queue in dead
+        for entry in claimed.pop(queue, ())
     ]
     batches = _form_batches(cursor, session_id, claimed, granted, known)
     return Assignments(batches, failures, halted, renewal.must_yield)
@@ -130,14 +127,14 @@ def _form_batches(
     known: Mapping[str, Origin],
 ) -> list[FetchBatch]:
     parts = [
-        (origin_queue, entries[first :: granted[origin_queue]])
-        for origin_queue, entries in claimed.items()
-        for first in range(min(granted[origin_queue], len(entries)))
+        (queue, entries[first :: granted[queue]])
+        for queue, entries in claimed.items()
+        for first in range(min(granted[queue], len(entries)))
     ]
-    permit_ids = permits.take(cursor, session_id, [host_of(origin_queue.origin) for origin_queue, _ in parts])
+    permit_ids = permits.take(cursor, session_id, [host_of(queue.origin) for queue, _ in parts])
     return [
-        FetchBatch(permit_id, origin_queue, known[origin_queue.origin], entries)
-        for permit_id, (origin_queue, entries) in zip(permit_ids, parts, strict=True)
+        FetchBatch(permit_id, queue, known[queue.origin], entries)
+        for permit_id, (queue, entries) in zip(permit_ids, parts, strict=True)
     ]
 
 
@@ -147,7 +144,8 @@ def _hold_back_redirects(
     """Pause an origin that redirects faster than its target can be fetched, since signed targets expire."""
     waiting = origin_queues.redirects_waiting(cursor, {target for _, target in session_report.redirects})
     for source, target in session_report.redirects:
-        if waiting[target] > _REDIRECTS_AHEAD:
+        if waiting[target] > _MAX_WAITING_REDIRECTS:
             slower = known[target.origin]
-            each = slower.crawl_delay or slower.pace / politeness.host_limit(slower.name, settings)
-            known[source] = politeness.pause(known[source], now + min(waiting[target] * each, _LONGEST_HOLD))
+            seconds = slower.crawl_delay or slower.pace / politeness.host_limit(slower.name, settings)
+            pause = min(waiting[target] * seconds, _MAX_PAUSE_SECONDS)
+            known[source] = politeness.pause(known[source], now + pause)

@@ -1,7 +1,7 @@
 """A crawl session: one Celery task, in which one process crawls for about 20 seconds.
 
-On each host permit it fetches a batch of URLs, and it describes the downloads as they arrive. Several times a
-second it checks in with the scheduler and stores its results.
+It fetches one batch of URLs for each host permit that it holds, and describes the downloads as they arrive.
+Several times a second it checks in with the scheduler and stores its results.
 """
 
 import asyncio
@@ -73,7 +73,7 @@ class _Session:
         self._must_yield = False
         self._report = SessionReport()
         self._results: list[Result] = []
-        self._urgent = asyncio.Event()
+        self._check_in_now = asyncio.Event()
         self._opened_at = self._busy_at = self._stored_at = time.monotonic()
 
     async def work(self, must_stop: Callable[[], bool]) -> None:
@@ -104,7 +104,7 @@ class _Session:
         if not self._is_idle:
             self._busy_at = now
         age = now - self._opened_at
-        # Closing would mean waiting for a slow download or wasting it, so the session works on meanwhile.
+        # Ending now would mean idling until a slow download finishes, or dropping it. So keep working.
         slow = any(now > slow_after for slow_after in self._slow_after.values())
         return (
             now - self._busy_at > _IDLE_SECONDS
@@ -114,12 +114,14 @@ class _Session:
 
     async def _pause(self) -> None:
         # A session that has just run out of URLs asks again soon: another may be about to return permits.
-        dry_for = time.monotonic() - self._busy_at if self._is_idle else _LONGEST_TICK
+        idle_for = time.monotonic() - self._busy_at if self._is_idle else _LONGEST_TICK
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._urgent.wait(), min(max(dry_for, _SHORTEST_TICK), _LONGEST_TICK))
+            await asyncio.wait_for(
+                self._check_in_now.wait(), min(max(idle_for, _SHORTEST_TICK), _LONGEST_TICK)
+            )
 
     async def _tick(self, *, claiming: bool) -> None:
-        self._urgent.clear()
+        self._check_in_now.clear()
         session_report, self._report = self._report, SessionReport()
         held = [queue for queue, _ in self._batches.values()]
         settings = self._context.settings
@@ -135,7 +137,7 @@ class _Session:
         if assignments.failures:
             self._results += assignments.failures
             self._busy_at = time.monotonic()
-            self._urgent.set()
+            self._check_in_now.set()
         if self._results and (self._is_idle or time.monotonic() - self._stored_at > _STORE_EVERY):
             results, self._results, self._stored_at = self._results, [], time.monotonic()
             await self._store(results)
@@ -143,7 +145,7 @@ class _Session:
                 self._outcomes[result.entry.crawl_id][result.outcome] += 1
 
     async def _store(self, results: list[Result]) -> None:
-        """A result that PostgreSQL cannot hold is found by bisection, and fails alone."""
+        """If PostgreSQL rejects a batch, bisect it, so that only the result at fault fails."""
         try:
             await transact(self._context, save, self._id, results)
         except (DataError, ValueError) as error:
@@ -196,14 +198,15 @@ class _Session:
         self._slow_after.pop(batch.permit_id, None)
         self._report.freed_permits.append(batch.permit_id)
         self._report.postponed += map(Postponed, unvisited)
-        self._report.origins[batch.origin.name].absorb(report)
+        self._report.origins[batch.origin.name].merge(report)
         if report.trouble:
             self._halted |= {
                 queue for queue, _ in self._batches.values() if queue.origin == batch.origin.name
             }
-        # A check-in costs as much as an image or two, so several permits are returned together.
+        # A check-in costs as much CPU as describing an image or two, so several permits are returned
+        # together.
         if report.trouble or 3 * len(self._report.freed_permits) >= len(self._batches):
-            self._urgent.set()
+            self._check_in_now.set()
 
     def _deliver(self, outcome: Result | Postponed) -> None:
         if isinstance(outcome, Result):
@@ -211,7 +214,7 @@ class _Session:
         else:
             self._report.postponed.append(outcome)
         if self._is_idle:
-            self._urgent.set()
+            self._check_in_now.set()
 
     async def _cancel_batches(self) -> None:
         await asyncio.sleep(0)  # A batch that has not started yet would never return its permit.

@@ -1,4 +1,4 @@
-"""The database, as seen from an event loop."""
+"""Running database transactions from an event loop."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from vitrail.store.db.database import Cursor
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
-# Each thread keeps a connection busy. They start on first use, which is after the fork.
+# Each thread keeps a connection busy. They start on first use, so each worker process has its own.
 _DATABASE_THREADS = ThreadPoolExecutor(2, "database")
 
 
@@ -21,7 +21,7 @@ async def transact(
     *arguments: Arguments.args,
     **keywords: Arguments.kwargs,
 ) -> Answer:
-    """FetchBatch one transaction in a thread, so that downloads go on meanwhile."""
+    """Run one transaction in a thread, so that downloads go on meanwhile."""
 
     def run() -> Answer:
         with context.database.transaction() as cursor:

@@ -1,4 +1,4 @@
-"""Walking the images that pass some filters, in order and by key."""
+"""Keyset pagination over the images that pass some filters."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,10 @@ from vitrail.store.db.database import Cursor, Place
 
 class Order(NamedTuple):
     terms: tuple[str, ...]
-    """Numbers over `images i` that sort ahead of the id. An index on them and the id keeps paging quick."""
+    """SQL expressions over `images i` to sort by before the id.
+
+    An index on them and the id keeps paging quick.
+    """
     descending: bool
 
 
@@ -24,8 +27,8 @@ _PEEK = 1_000
 
 
 def page(cursor: Cursor, selection: Selection, order: Order, after: Place | None, limit: int) -> list[Place]:
-    """The places of the next images. Each ends with the image's id."""
-    # A merge join reads both indexes from one end, however far in the passing images lie.
+    """The sort keys of the next images. Each ends with the image's id."""
+    # A merge join would scan both indexes from their start, however far away the first match is.
     cursor.execute("SET LOCAL enable_mergejoin = off")
     terms = [*order.terms, "i.id"]
     key = ", ".join(terms)
@@ -47,7 +50,7 @@ def page(cursor: Cursor, selection: Selection, order: Order, after: Place | None
         return places("images i", f"{selection.image_condition} AND {onward}")
 
     if selection.by_text:
-        # A common word is found soonest among the next few images, and any other through its index.
+        # For a common word, checking the next few images is quickest. For a rare one, the text index is.
         ahead = f"(SELECT * FROM images i WHERE {onward} ORDER BY {sort} LIMIT {max(_PEEK, 2 * limit)}) i"
         if len(found := places(ahead, selection.passes("i.id"))) == limit:
             return found

@@ -43,7 +43,7 @@ def among(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> list[int]:
 def by_value(
     cursor: Cursor, collection_id: int, column: str, ignored: Sequence[str], limit: int
 ) -> dict[str, list[int]]:
-    """The images under each value of a metadata column, less those whose rows disagree."""
+    """The images under each value of a metadata column, without those whose rows disagree."""
     cursor.execute(
         """SELECT value, array_agg(image_id) AS ids FROM (
                SELECT image_id, min(value) AS value

@@ -68,7 +68,7 @@ def block_deletes(cursor: Cursor) -> None:
 
 
 def drop_unheld(cursor: Cursor, image_ids: Collection[int]) -> int:
-    """Delete those of the images that no row holds, with all that hangs on them, and count them."""
+    """Delete those of the images that no row holds, with their thumbnails and keys, and count them."""
     cursor.execute(
         """DELETE FROM images WHERE id = ANY(%s::bigint[])
                AND NOT EXISTS (SELECT FROM list_rows WHERE image_id = id)""",

@@ -30,7 +30,7 @@ class DescribedFile(NamedTuple):
 
 def add_images(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, int]:
     """Store the files that are new, and return the image id of every digest."""
-    # Sorted, or two workers with the same files could wait for each other.
+    # Sorted, or two workers with the same files could deadlock.
     distinct = dict(sorted({file.digest: file for file in files}.items()))
     if not distinct:
         return {}

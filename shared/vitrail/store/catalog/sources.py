@@ -30,7 +30,10 @@ IS_ITEM = "left(r.item, 200) = left(%(item)s, 200) AND r.item = %(item)s AND r.i
 
 
 def _rows_of_each(selection: Selection, condition: str = "true") -> str:
-    """Each image's newest rows that pass, as `r`. The fence keeps the planner on the index by image."""
+    """Each image's newest rows that pass, as `r`.
+
+    It is written so that the planner uses the index by image.
+    """
     return f"""unnest(%(ids)s::bigint[]) wanted, LATERAL (
         SELECT * FROM (SELECT * FROM list_rows WHERE image_id = wanted
                        ORDER BY crawl_id DESC, position DESC OFFSET 0) r

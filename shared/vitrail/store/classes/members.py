@@ -1,4 +1,4 @@
-"""Which images are in which class. Writers hold the collection's classes, and the catalog lock, shared."""
+"""Which images are in which class. Writers first call `classes.hold` and `images.block_deletes`."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

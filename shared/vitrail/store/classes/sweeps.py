@@ -7,7 +7,7 @@ from vitrail.store.db.database import Cursor
 from vitrail.store.index import key_versions
 from vitrail.store.jobs.jobs import Kind
 
-# Examples also go when their images do, so a classifier is judged by how many there are now.
+# Deleting an image deletes its example, so a classifier is out of date when the count of examples changes.
 _FITTED = """EXISTS (
     SELECT FROM classifiers c WHERE c.collection_id = s.collection_id AND key_version = %(version)s
         AND c.examples = (SELECT sum(examples) FROM classes WHERE collection_id = s.collection_id))"""
@@ -43,7 +43,7 @@ def get(cursor: Cursor, collection_id: int) -> Sweep | None:
 
 
 def begin(cursor: Cursor, collection_id: int, *, thorough: bool) -> None:
-    """The revision is from before the walk, so whatever commits behind it is cause for another."""
+    """Record the revision before the sweep, so that any change during it starts another sweep."""
     cursor.execute(
         """INSERT INTO class_sweeps (collection_id, thorough, revision)
            SELECT id, %s, revision FROM collections WHERE id = %s

@@ -24,7 +24,7 @@ def indexed_fingerprints(cursor: Cursor, url_digests: Sequence[str]) -> list[str
 
 
 def waiting_bytes(cursor: Cursor, crawl_id: int) -> int:
-    """Another crawl that is paused does not count, or it would hold this one up for ever."""
+    """Files of other crawls that are paused do not count, or they would block this crawl forever."""
     cursor.execute(
         """SELECT coalesce(sum(octet_length(content)), 0) FROM waiting_files
            JOIN crawls ON id = crawl_id WHERE state = 'running' OR id = %s""",

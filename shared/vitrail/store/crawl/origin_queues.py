@@ -18,15 +18,15 @@ class OriginQueue(NamedTuple):
 
 
 def lock(cursor: Cursor) -> None:
-    """Become the only one who changes origin queues and permits, until the transaction ends."""
+    """Take the exclusive right to change origin queues and permits, until the transaction ends."""
     locks.hold(cursor, locks.Lock.SCHEDULE)
 
 
 def activate(cursor: Cursor, crawl_id: int, names: Collection[str]) -> None:
-    """Announce new entries. Call it last in a transaction: all workers wait until that commits."""
+    """Make these origins' queues due. Call it last in a transaction: all workers wait until that commits."""
     if names:
         lock(cursor)
-        origins.forgive(cursor, names)
+        origins.reset_dead(cursor, names)
         wake(cursor, [OriginQueue(crawl_id, name) for name in names])
 
 
@@ -73,7 +73,7 @@ def redirects_waiting(cursor: Cursor, queues: Collection[OriginQueue]) -> dict[O
 
 
 def reschedule(cursor: Cursor, waits: Mapping[OriginQueue, float]) -> None:
-    """Send queues to the back of the line, for at least their wait in seconds. Empty ones close."""
+    """Put queues last in the order, due no sooner than their wait in seconds. Empty ones are deleted."""
     if not waits:
         return
     cursor.execute(

@@ -19,7 +19,7 @@ class Origin(NamedTuple):
 
     name: str
     pace: float = 0
-    """Seconds that one URL has lately taken; 0 before the first."""
+    """A moving average of the seconds that one URL takes. 0 before the first."""
     crawl_delay: float = 0
     answered: bool = False
     connections: int = 1
@@ -27,7 +27,7 @@ class Origin(NamedTuple):
     slowed_at: float = 0
     paused_until: float = 0
     setbacks: int = 0
-    """Pauses in a row, with no good answer between them."""
+    """Backoffs in a row, with no good response between them."""
     failing_since: float = 0
     stalls: int = 0
     """Downloads in a row that timed out."""
@@ -65,8 +65,8 @@ def save(cursor: Cursor, origins: Iterable[Origin]) -> None:
     )
 
 
-def forgive(cursor: Cursor, names: Collection[str]) -> None:
-    """Give dead origins a fresh start, except those that told us themselves to stay away."""
+def reset_dead(cursor: Cursor, names: Collection[str]) -> None:
+    """Forget that origins are dead, so that they are tried again. One that asked for a long wait keeps it."""
     cursor.execute(
         "DELETE FROM origins WHERE name = ANY(%s) AND dead_until > 0 AND cause <> %s",
         [list(names), ASKED_TO_WAIT],

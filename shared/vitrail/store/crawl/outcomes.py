@@ -1,10 +1,10 @@
-"""Reading what became of a crawl's rows, and putting failed ones back in line."""
+"""Reading what became of a crawl's rows, and queueing failed ones again."""
 
 from typing import NamedTuple
 
 from vitrail.store.db.database import Cursor
 
-# A cancelled crawl leaves its pending rows as they are, so they are told apart here.
+# Cancelling a crawl does not update its pending rows, so they are reported as skipped here.
 _CANCELLED = "outcome = 'pending' AND state = 'cancelled'"
 OUTCOME = f"CASE WHEN {_CANCELLED} THEN 'skipped' ELSE outcome END"
 """A row's outcome, in a query that joins its crawl."""

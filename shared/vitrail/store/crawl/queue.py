@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 
 class Postponed(NamedTuple):
-    """An entry that goes back to the queue, as changed. Without a delay it keeps its place in line."""
+    """An entry to put back in the queue, with its changes. Without a delay it keeps its place."""
 
     entry: Entry
     delay: float = 0
@@ -134,7 +134,7 @@ def move(cursor: Cursor, crawl_id: int, position: int, new_position: int) -> Non
 
 
 def withdraw(cursor: Cursor, crawl_id: int) -> None:
-    """Put a crawl's entries out of every worker's reach. This is quick, and `purge` may follow at leisure."""
+    """Stop workers from claiming or finishing a crawl's entries. This is quick. `purge` deletes them."""
     locks.hold(cursor, locks.Lock.SCHEDULE)
     cursor.execute("DELETE FROM origin_queues WHERE crawl_id = %s", [crawl_id])
     cursor.execute("DELETE FROM queue WHERE crawl_id + 0 = %s AND session_id IS NOT NULL", [crawl_id])

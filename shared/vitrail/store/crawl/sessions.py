@@ -51,7 +51,7 @@ def close(cursor: Cursor, session_id: int) -> None:
 
 
 def recover_expired(cursor: Cursor) -> int:
-    """Give the work of sessions that have gone silent to others, and count those sessions."""
+    """Release the work of sessions whose lease has expired, and count those sessions."""
     cursor.execute("SELECT FROM crawl_sessions WHERE expires_at < now()")
     if not cursor.rowcount:
         return 0

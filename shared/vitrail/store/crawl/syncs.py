@@ -24,7 +24,7 @@ def unlisted(cursor: Cursor, crawl_id: int, collection_id: int) -> tuple[int, in
 
 
 def try_lock(session: Cursor) -> bool:
-    """Become the one connection that completes syncs, unless another is."""
+    """Take the lock for completing syncs, unless another connection has it."""
     return locks.try_for_session(session, locks.Lock.SYNC)
 
 

@@ -1,16 +1,16 @@
-"""Rates as SQL, over a table's `recent`, a count that fades with time, and `recent_at`, when it was set."""
+"""Rates as SQL, from a table's `recent`, an exponentially decaying count, and `recent_at`, its time."""
 
-_FADING_SECONDS = 10
-
-
-def _left_since(moment: str) -> str:
-    return f"exp(-least(greatest(extract(epoch FROM now() - {moment}), 0) / {_FADING_SECONDS}, 30))"
+_DECAY_SECONDS = 10
 
 
-ADD_TO_RECENT = f"recent = round((recent * {_left_since('recent_at')})::numeric, 3) + %s, recent_at = now()"
+def _decay_since(moment: str) -> str:
+    return f"exp(-least(greatest(extract(epoch FROM now() - {moment}), 0) / {_DECAY_SECONDS}, 30))"
+
+
+ADD_TO_RECENT = f"recent = round((recent * {_decay_since('recent_at')})::numeric, 3) + %s, recent_at = now()"
 """Assignments that take the new count as their one parameter."""
 
 
 def per_second(started_at: str) -> str:
-    """The last divisor makes up for a count that is too young to have leveled off."""
-    return f"recent * {_left_since('recent_at')} / {_FADING_SECONDS} / (1.001 - {_left_since(started_at)})"
+    """The last divisor corrects the bias of a count that started only recently."""
+    return f"recent * {_decay_since('recent_at')} / {_DECAY_SECONDS} / (1.001 - {_decay_since(started_at)})"

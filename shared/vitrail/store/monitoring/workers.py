@@ -1,4 +1,4 @@
-"""What workers tell of themselves, and the fetch rules that they are told."""
+"""Workers' heartbeats, counters and problems, and the fetch rules published to them."""
 
 from collections import Counter
 from datetime import datetime

@@ -19,7 +19,7 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 Ids = NDArray[np.intp]
 Column = NDArray[Any]
 
-# A part's own ratios. It lies in one area, and its pixels are all that it has.
+# A part's own coefficients, for which IA is 1 and PX is its number of pixels.
 _RATIO_TERMS = {
     "K1": ("C", "MC"),
     "K2": ("CR", "C"),

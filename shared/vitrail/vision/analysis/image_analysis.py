@@ -1,4 +1,4 @@
-"""One image under one recipe: the way in to the paper's three tasks."""
+"""One image decomposed under one recipe, ready to have its parts measured, extracted and split."""
 
 from os import PathLike
 from typing import Any

@@ -20,8 +20,11 @@ from vitrail.vision.tree.stages import (
 
 # The rows of `patch_channels`.
 LEVEL, UPRIGHT, SLANTED, SQUARE = _WAYS = np.arange(48).reshape(4, 3, 4)
-"""Four directions recast as a level and three preferences. Each is indexed [kind, step], where the kinds are
-edges, lines beyond what the edges explain, and light lines against dark ones."""
+"""The energies in four directions, as their overall level and three contrasts between directions.
+
+Each is indexed [kind, step]. The kinds are edges, lines beyond what the edges explain, and light lines
+against dark ones.
+"""
 SPECTRUM = np.arange(48, 52)
 """The patch's detail, and how it falls off by step."""
 DIRECTEDNESS = np.arange(52, 55)
@@ -35,7 +38,7 @@ DOWNWARD, RIGHTWARD = np.arange(74, 86).reshape(2, 6)
 """How fine detail, gray, uprightness and slant change across the patch, then the sizes of the first two."""
 _CHANNELS = 86
 
-# For the level and each preference: how much of the lines the edges explain, and the weights of what is left
+# For the level and each contrast: how much of the lines the edges explain, and the weights of what is left
 # of the lines and of their polarity.
 _KIND_WEIGHTS = np.array([[1, 3, 1], [0.7, 1.5, 0.7], [0.7, 1.5, 0.7], [0.3, 1, 0]], float32)
 _LOG2 = np.log2(np.arange(33).clip(1)).astype(float32)
@@ -170,7 +173,7 @@ def _places(rows: int, columns: int, place: Floats) -> None:
 
 @kernel
 def _tint(color: float32) -> float32:
-    """Spread out faint colors, where most of a photo lies, and draw in strong ones."""
+    """A compressive curve: it expands faint colors, which are most common, and compresses strong ones."""
     return float32(np.copysign(np.sqrt(abs(color) + float32(4)) - float32(2), color))
 
 

@@ -68,9 +68,9 @@ _DIRECTIONAL = np.r_[UPRIGHT[0], UPRIGHT[1, :3], UPRIGHT[2, :3], SQUARE[0, :3], 
 _SKETCH = np.r_[SPECTRUM[:3], UPRIGHT[0, 1], LEVEL[2, 1]]
 # The channels of the blocks that are moments.
 _MOMENTS = {
-    # Channels that ignore direction come first, which keeps their part of the factor free of it too.
+    # Channels that ignore direction come first, so that their part of the Cholesky factor ignores it too.
     "texture": np.r_[SPECTRUM, LEVEL[1], LEVEL[2], DIRECTEDNESS, _DIRECTIONAL],
-    # These change sign in a mirror. Taking each patch both ways leaves what the two images share.
+    # Mirroring negates these. Counting each patch with both signs makes the block mirror-invariant.
     "slant": np.r_[SLANTED[0], SLANTED[1, :3], SLANTED[2, :2], PLACE[3], DOWNWARD[3], RIGHTWARD[:3]],
     "placement": np.r_[PLACE[:3], _GIST, COLORS[0], DOWNWARD[:3], RIGHTWARD[3], DOWNWARD[4:], RIGHTWARD[4:]],
     "groups_by_texture": np.r_[_GIST, GROUPS],

@@ -23,7 +23,7 @@ _MAP_STEPS = np.r_[np.arange(_STEPS).repeat(12), 1, 2, 1, 2, 3, 3, 3]
 _SHARES = (0.25 / (_TILE >> _MAP_STEPS) ** 2).astype(float32)
 _ADDED = np.r_[_QUIET.repeat(12), 1, 1, 1, 1, 0, 0, 0].astype(float32)
 _STRETCH = 32
-_SPARE_MAPS = 4  # A stretch that runs past the last map ends within these, as a map has 8 tiles or more.
+_SPARE_MAPS = 4  # Padding for fixed-length reads past the last map. A map has at least 8 tiles.
 # What a pixel outside the sensitivity range counts as: part of one large, flat, white group.
 _BLANK = np.array([5, 5, 6, 7, 0, 3, 0, 4.2], float32)
 
@@ -172,7 +172,7 @@ def _patch_means(tiles: Plane, rows: int, columns: int) -> Floats:
     for index in range(_MAPS):
         share, added = _SHARES[index], _ADDED[index]
         for row in range(rows - 1):
-            # Stretches of one length vectorize with nothing left over. The next row overwrites their excess.
+            # Fixed-length chunks vectorize with no remainder loop. The next row overwrites the excess.
             for start in range(0, columns - 1, _STRETCH):
                 source = uint64((index * rows + row) * (columns + 2) + start)
                 target = uint64(index * count + row * (columns - 1) + start)

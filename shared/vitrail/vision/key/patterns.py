@@ -55,7 +55,7 @@ def _codes(framed: NDArray[np.int16]) -> NDArray[np.uint16]:
     sw, s, se = cells[2 * pitch :], cells[2 * pitch + 1 :], cells[2 * pitch + 2 :]
     codes = np.empty(len(se) + 3, uint16)
     for at in range(len(se)):
-        # Each value is cut to 16 bits, or numba's 64 would leave a quarter as many to a vector.
+        # Cast to 16 bits. numba would widen to 64, and a SIMD register would hold a quarter as many.
         level = int16(center[at] + 1)  # One gray level is noise.
         a, b, c, d = (
             lighter(nw[at], level),
@@ -78,5 +78,5 @@ def _codes(framed: NDArray[np.int16]) -> NDArray[np.uint16]:
         codes[at] = int16(count if arcs <= 1 else _SCATTERED) * _CONTRASTS + contrast
     for row in range(1, rows - 1):
         codes[uint64(row * pitch - 2)] = codes[uint64(row * pitch - 1)] = _FRAME
-    codes[-1] = _FRAME  # An odd cell out gets this for its partner.
+    codes[-1] = _FRAME  # Cells are counted in pairs, and this pads an odd count.
     return codes

@@ -12,7 +12,7 @@ from vitrail.vision.quads import load, quad, store
 Floats = NDArray[np.float32]
 Indexes = NDArray[np.int64]
 
-# Added to every variance. It keeps a blank image finite, and noise in a still channel from counting.
+# Added to every variance. It keeps a blank image finite, and noise in a constant channel from counting.
 _LEAST_VARIANCE = 0.01
 
 
@@ -48,7 +48,7 @@ def histogram(samples: Floats, bins: Indexes) -> Floats:
             for sample in range(count):
                 far[sample] = near[sample] * fractions[sample]
                 near[sample] -= far[sample]
-    # Four corners go into a bin's own quad at once, and are handed to their bins at the end.
+    # Sum four corners at once in a quad at the sample's first bin, then add each lane to its own bin.
     counts = np.zeros(length, float32)
     for corner in range(0, len(offsets), 4):
         a, b, c, d = shares[corner], shares[corner + 1], shares[corner + 2], shares[corner + 3]
@@ -79,7 +79,7 @@ def moments(channels: Floats, chosen: Indexes, centered: bool) -> Floats:
     count, samples = len(chosen), channels.shape[1]
     triangle = count * (count + 1) // 2
     result = np.empty(triangle + count * centered, float32)
-    # Zeros round off both sides, so that the products below need no loop for what is left over.
+    # Both axes are padded with zeros, so that the products below need no remainder loop.
     values = np.zeros((count + 3, (samples + 31) // 32 * 32), float32)
     for row in range(count):
         given, own, mean = channels[chosen[row]], values[row], float32(0)

@@ -1,4 +1,4 @@
-"""The three stages as compiled loops. `tree.decompose` is their front and explains the criteria."""
+"""The three stages as compiled loops. `decomposition.decompose` calls them and explains the rules."""
 
 from typing import NamedTuple
 
@@ -80,7 +80,7 @@ def grow_rectangles(packed: NDArray[np.uint64], bounds: Bounds) -> tuple[NDArray
     allowed = quad(0, int(bounds.tolerance), int(bounds.color), int(bounds.color))
     largest = uint64(min(bounds.max_size, _LARGEST_CLUSTER))
     one = uint64(1)
-    # The latest rectangle in each column, and the row just below it. A wall stands at either side.
+    # The latest rectangle in each column, and the row just below it. Sentinels pad both ends.
     owner, floor = np.full(packed.shape[1] + 2, OUTSIDE, int32), np.zeros(packed.shape[1] + 2, uint32)
     floor[0] = floor[-1] = rows
     free = np.empty(len(floor), uint32)
@@ -88,7 +88,7 @@ def grow_rectangles(packed: NDArray[np.uint64], bounds: Bounds) -> tuple[NDArray
     def extend(
         low: Quad, high: Quad, total: Quad, start: uint64, stride: uint64, length: uint64, area: uint64
     ) -> tuple[bool, tuple[Quad, Quad, Quad]]:
-        """Take in a strip of cells. In a solid rectangle, the first lane spreads if one of them is empty."""
+        """Try to add a strip of cells. If `solid`, an empty cell fails: its first lane is 0, not 1."""
         end = start + stride * length
         while True:
             if solid or words[start]:
@@ -105,7 +105,7 @@ def grow_rectangles(packed: NDArray[np.uint64], bounds: Bounds) -> tuple[NDArray
     count = pair_count = uint64(0)
     for row in range(packed.shape[0]):
         top = uint64(row)
-        # Here and below, writing always and counting sometimes avoids a branch that cannot be foreseen.
+        # Here and below, always writing and conditionally counting avoids an unpredictable branch.
         free_count = turn = uint64(0)
         for column in range(one, columns + one):
             free[free_count] = column
@@ -191,7 +191,7 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
         return bool(size > bounds.max_size or size < bounds.min_fill * (box[2] - box[0]) * (box[3] - box[1]))
 
     def root(group: uint32) -> uint32:
-        group = uint32(leader[leader[group]])  # Mostly that is all, so the loop's test is easy to foresee.
+        group = uint32(leader[leader[group]])  # Two hops usually suffice, so the loop predicts well.
         while leader[group] != group:
             leader[group] = leader[leader[group]]
             group = leader[group]
@@ -201,7 +201,7 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
     while True:
         for group in range(count):
             leader[group], nearest[group] = group, nobody
-        # Sifting out the pairs worth trying takes no branch, and makes those of the joining easy to foresee.
+        # Select the candidate pairs without branching, so that the joining loop's branches predict well.
         tried = uint64(0)
         for pair in range(pair_count):
             one, other = pairs[pair, 0], pairs[pair, 1]
@@ -238,7 +238,7 @@ def join_groups(parts: Groups, touching: Pairs, bounds: Bounds) -> tuple[NDArray
             store(means, one, quad(size, mean[GRAY], mean[RED_GREEN], mean[YELLOW_BLUE]))
             store(boxes, one, box_around(one, other))
 
-        # A leader comes before its followers, so one pass turns leaders into new numbers.
+        # A root has a lower index than its members, so one pass renumbers the groups.
         kept = uint32(0)
         for group in range(count):
             leads = leader[group] == group

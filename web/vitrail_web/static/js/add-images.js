@@ -16,7 +16,7 @@ export async function sendImages(form, onProgress) {
   const { id } = await call("POST", crawls, { more: true, collection: collection.value || undefined, name: name.value || "Uploaded images" });
   try {
     for (const [place, file] of files.entries()) {
-      // A browser tells no path. Under its bare name, a file would replace an earlier one of that name.
+      // A browser gives no path. Under its bare name, a file would replace an earlier one of that name.
       await send(`${crawls}/${id}/files`, file, `file:///uploads/${id}/${place + 1}/${encodeURIComponent(file.name)}`);
       onProgress(place / files.length);
     }

@@ -36,7 +36,7 @@ export async function fetchPage(url, signal) {
   const response = await fetch(url, { signal, headers: { Accept: "text/html" } }).catch((error) => {
     throw signal?.aborted ? error : new ApiError(UNREACHABLE);
   });
-  if (response.redirected) location.reload(); // The login has run out.
+  if (response.redirected) location.reload(); // The login has expired.
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (response.ok) return page;
   throw new ApiError({ code: "page", message: page.querySelector("#failure")?.textContent ?? UNREACHABLE.message });

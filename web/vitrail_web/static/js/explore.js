@@ -104,10 +104,10 @@ function tint(id) {
 }
 
 form.addEventListener("input", (event) => {
-  event.stopPropagation(); // These sliders are not the kind that forms.js looks after.
+  event.stopPropagation(); // Keeps forms.js from handling these sliders.
   const fields = { level: form.elements.level.value, settings: settingsField(), where: boundsField(), offset: null };
   const sort = new URL(wanted).searchParams.get("sort") ?? "";
-  // Other settings number the parts anew, and some columns come and go.
+  // New settings renumber the parts, and may add or remove columns.
   if (event.target.closest(".settings") || fields.level === "areas") Object.assign(fields, { area: null, region: null });
   if (sort === "parent" || sort.startsWith("real_")) Object.assign(fields, FROM_THE_TOP);
   show(changed(wanted, fields));

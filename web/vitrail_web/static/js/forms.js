@@ -2,7 +2,7 @@
 
 import { visit } from "./regions.js";
 
-const SETTLE_MILLISECONDS = 200;
+const DEBOUNCE_MILLISECONDS = 200;
 let timer;
 
 function addressOf(form) {
@@ -16,7 +16,7 @@ function addressOf(form) {
 
 export function steer(form) {
   clearTimeout(timer);
-  timer = setTimeout(() => form.reportValidity() && visit(addressOf(form)), SETTLE_MILLISECONDS);
+  timer = setTimeout(() => form.reportValidity() && visit(addressOf(form)), DEBOUNCE_MILLISECONDS);
 }
 
 function closeMenus(except) {

@@ -13,7 +13,7 @@ function regions(page) {
   return page.querySelectorAll("[data-region]");
 }
 
-/** Show `url` in place. A later call overtakes an earlier one, which then resolves to false. */
+/** Show `url` in place. A later call cancels an earlier one, which then resolves to false. */
 export async function refresh(url = location.href) {
   latest?.abort();
   const { signal } = (latest = new AbortController());
