@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vitrail.errors import BusyError, InputError, VitrailError
+from vitrail.redaction import source_name
 from vitrail_cli import folders
 from vitrail_cli.client import Client
 from vitrail_cli.output import note, progress
@@ -34,7 +35,7 @@ def submit(
         *sources.list_urls,
         *(p.absolute().name for p in sources.local),
     ]
-    name = (names or ["URLs"])[0].partition("?")[0].encode(errors="replace").decode()[:150].strip() or None
+    name = source_name((names or ["URLs"])[0]).encode(errors="replace").decode()[:150].strip() or None
     if len(names) > 1:
         name = f"{name} and {len(names) - 1:,} more"
     given = {key: value for key, value in options.items() if value is not None}

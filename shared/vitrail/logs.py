@@ -6,7 +6,7 @@ import sys
 import threading
 from datetime import UTC, datetime
 
-from vitrail.net.urls import redact
+from vitrail.redaction import hide_passwords_and_signatures
 from vitrail.settings import Settings
 
 # Hiding a short secret wherever its letters occur would garble the log, and so give it away.
@@ -41,7 +41,7 @@ class Formatter(logging.Formatter):
     def _hide(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "***")
-        return redact(text)
+        return hide_passwords_and_signatures(text)
 
 
 def configure(settings: Settings) -> None:

@@ -32,6 +32,11 @@ _OWNERS_PAGES = {"pages.classes.teach", "pages.crawls.add"}
 blueprint = Blueprint("access", __name__)
 
 
+def identify() -> None:
+    g.only_reads = request.method in READING_METHODS or request.endpoint in _SEARCHERS_POSTS
+    g.role = role()
+
+
 def require_token() -> ResponseReturnValue | None:
     if request.endpoint in _OPEN_ENDPOINTS or may_change():
         return None
@@ -95,13 +100,14 @@ def role() -> Role | None:
 
 
 def _limit_searcher() -> ResponseReturnValue | None:
-    reads = request.method in READING_METHODS and request.endpoint not in _OWNERS_PAGES
-    if not (reads or request.endpoint in _SEARCHERS_POSTS):
+    if not g.only_reads or request.endpoint in _OWNERS_PAGES:
         message = "The search token may look, but not change anything. That takes the main token."
         return error_response(403, Error(code="search_only", message=message))
-    # A search by URL must not borrow the owner's secret headers.
+    # A search by URL must not borrow the owner's secret headers, nor their way into private networks.
     context = current_context()
-    g.context = context.with_settings(context.settings.model_copy(update={"own_hosts": {}}))
+    g.context = context.with_settings(
+        context.settings.model_copy(update={"own_hosts": {}, "allow_private": []})
+    )
     return None
 
 

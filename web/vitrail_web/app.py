@@ -8,7 +8,7 @@ from vitrail.context import Context
 from vitrail.settings import Settings
 from vitrail.vision import copies, describe
 from vitrail.vision.analysis import measures
-from vitrail_web import access, api, failures, guards, health, pages
+from vitrail_web import access, api, failures, guards, health, pages, redaction
 from vitrail_web.plumbing.bodies import MIB
 
 
@@ -26,9 +26,12 @@ def create_app(settings: Settings) -> Flask:
         # These headers shape only the sender's own links and cookie, so they need no list of trusted proxies.
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=1, x_host=1, x_prefix=1)  # type: ignore[method-assign]
 
+    app.before_request(access.identify)
     app.before_request(guards.check_host)
     app.before_request(guards.refuse_cross_site_writes)
     app.before_request(access.require_token)
+    app.before_request(redaction.redact_reads)
+    app.after_request(redaction.redact_answer)
     app.after_request(guards.add_security_headers)
     app.register_error_handler(Exception, failures.answer_failure)
     for part in (access, api, health, pages):

@@ -2,7 +2,7 @@
 
 import errno
 
-from flask import Response, current_app, make_response, render_template, request
+from flask import Response, current_app, g, make_response, render_template, request
 from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException, InternalServerError
 
@@ -36,6 +36,9 @@ def answer_failure(failure: Exception) -> Response:
         failure = errors.UnavailableError("disk_full", "The web server's temporary folder is full.")
     if getattr(failure, "code", None) == "database_away" and disk.is_full(current_context().settings):
         failure = errors.UnavailableError("disk_full", disk.FULL)  # PostgreSQL stops without room.
+    if getattr(failure, "code", None) == "private_address" and g.get("role") == "searcher":
+        # The usual message tells what an inner name resolves to.
+        failure = errors.InputError("private_address", "The search token may fetch only public addresses.")
     if isinstance(failure, errors.VitrailError):
         status = next(_STATUSES[kind] for kind in type(failure).__mro__ if kind in _STATUSES)
         candidates = getattr(failure, "candidates", None)

@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import site_cache_path, user_cache_path
 
 from vitrail.errors import UnavailableError
-from vitrail.net.urls import redact
+from vitrail.redaction import hide_passwords
 from vitrail.settings import load_settings
 from vitrail_cli.output import note
 
@@ -71,7 +71,7 @@ async def _download(prefix: Path) -> None:
     except Exception as error:  # noqa: BLE001 (rattler's errors have no narrower common base)
         raise UnavailableError(
             "download_failed",
-            f"Could not download PostgreSQL and Redis: {redact(str(error).strip().splitlines()[0])}. "
+            f"Could not download PostgreSQL and Redis: {hide_passwords(str(error).strip().splitlines()[0])}. "
             "Check the network and try again, or set VITRAIL_DATABASE_URL and VITRAIL_BROKER_URL "
             "to use servers of your own.",
         ) from None

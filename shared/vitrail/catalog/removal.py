@@ -8,7 +8,7 @@ from vitrail.context import Context
 from vitrail.crawls import control
 from vitrail.errors import InputError, NotFoundError
 from vitrail.fields import Id, Name, Text
-from vitrail.net.urls import parse_host_or_url, parse_url, redact
+from vitrail.net.urls import parse_host_or_url, parse_url
 from vitrail.store.catalog import collections, removal
 from vitrail.store.catalog.removal import Target
 from vitrail.store.crawl import crawls
@@ -133,6 +133,6 @@ def _digests(cursor: Cursor, url: str) -> tuple[str, ...]:
 
 def _name(request: RemovalRequest) -> str:
     return " in the ".join(
-        f"{kind} {value}" if isinstance(value, int) else f'{kind.replace("url", "URL")} "{redact(value)}"'
+        f"{kind} {value}" if isinstance(value, int) else f'{kind.replace("url", "URL")} "{value}"'
         for kind, value in request.model_dump(exclude_none=True).items()
     )

@@ -8,7 +8,6 @@ from vitrail.context import Context
 from vitrail.crawls.models import Crawl, Disk, Outcome, ProblemGroup, RowOutcome
 from vitrail.disk import free_bytes
 from vitrail.fields import Id, Name
-from vitrail.net.urls import redact
 from vitrail.store.crawl import crawls, outcomes
 from vitrail.store.crawl.crawls import CrawlRow
 
@@ -60,7 +59,7 @@ def problems(context: Context, crawl_id: int) -> Problems:
         crawls.get(cursor, crawl_id)
         groups = [group._asdict() for group in outcomes.problem_groups(cursor, crawl_id, 200)]
     for group in groups:
-        group.update(example=redact(group["example"]), lines=list(filter(None, group["lines"])))
+        group.update(lines=list(filter(None, group["lines"])))
     return Problems(groups=[ProblemGroup(**group) for group in groups])
 
 
@@ -69,10 +68,7 @@ def list_rows(context: Context, crawl_id: int, request: RowsRequest) -> Rows:
     with context.database.transaction() as cursor:
         crawls.get(cursor, crawl_id)
         found = outcomes.page(cursor, crawl_id, request.outcome, request.after, request.limit + 1)
-    page = [
-        RowOutcome(**row._replace(url=redact(row.url), item=row.item and redact(row.item))._asdict())
-        for row in found[: request.limit]
-    ]
+    page = [RowOutcome(**row._asdict()) for row in found[: request.limit]]
     return Rows(rows=page, next=page[-1].position if len(found) > len(page) else None)
 
 

@@ -19,7 +19,7 @@ from vitrail.crawls.progress import get_crawl
 from vitrail.errors import ConflictError, InputError
 from vitrail.lists import ListReading, Row, read_list, rows_from_urls
 from vitrail.net.download import download_into
-from vitrail.net.urls import redact
+from vitrail.redaction import hide_passwords, source_name
 from vitrail.store.catalog import images
 from vitrail.store.crawl import crawls, loading, origin_queues
 from vitrail.store.crawl.crawls import CrawlRow
@@ -54,7 +54,7 @@ def read_remote(context: Context, url: str, options: ListOptions) -> Iterator[Li
     with tempfile.TemporaryFile() as file:
         download_into(file, url, context.settings, limit=MAX_LIST_BYTES, seconds=SECONDS_BETWEEN_LISTS)
         file.seek(0)
-        yield read_file(cast(BinaryIO, file), url.partition("?")[0], options)
+        yield read_file(cast(BinaryIO, file), source_name(url), options)
 
 
 def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
@@ -169,4 +169,4 @@ def _sentence(clause: str) -> str:
 
 
 def _label(name: str) -> str:
-    return "".join(filter(str.isprintable, redact(name)))[:200]
+    return "".join(filter(str.isprintable, hide_passwords(name)))[:200]

@@ -8,7 +8,6 @@ from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
 from vitrail.duplicates.models import CopiesRequest, Group, Groups, GroupsRequest, RemovedCopies, Version
 from vitrail.errors import ConflictError, NotFoundError
-from vitrail.net.urls import redact
 from vitrail.store.catalog import images, removal
 from vitrail.store.db.database import Cursor
 from vitrail.store.duplicates import groups as duplicate_groups
@@ -123,9 +122,9 @@ def _present(cursor: Cursor, job: JobRow, best_id: int, members: list[GroupMembe
         versions.append(
             Version(
                 **stored[id_]._asdict(),
-                item=next((redact(row.item) for row in own + other if row.item), None),
-                urls=[redact(row.url) for row in own[:URLS_SHOWN]],
-                against_urls=[redact(row.url) for row in other[:URLS_SHOWN]],
+                item=next((row.item for row in own + other if row.item), None),
+                urls=[row.url for row in own[:URLS_SHOWN]],
+                against_urls=[row.url for row in other[:URLS_SHOWN]],
                 more_urls=max(len(own), len(other)) > URLS_SHOWN,
             )
         )
@@ -141,8 +140,8 @@ def _lines(cursor: Cursor, job: JobRow, best_id: int) -> Iterator[dict[str, Any]
             "group": best_id,
             "keep": keep if ids[0] == best_id else None,
             "collection": job.collection if row.own else job.against,
-            "url": redact(row.url),
-            "item": row.item and redact(row.item),
+            "url": row.url,
+            "item": row.item,
             "image_id": row.image_id,
         }
 

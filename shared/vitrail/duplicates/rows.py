@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from vitrail.catalog.images import redacted
 from vitrail.context import Context
 from vitrail.duplicates.groups import finished_job
 from vitrail.store.catalog import collections
@@ -41,7 +40,7 @@ class Header:
         source = self._lists.get(row.list_id)
         ours = {"line": row.line, "list": source and source.name, **verdict(row)}
         theirs = row.metadata | {self.url_column(row.list_id) or self._own_url: row.url}
-        return dict(redacted(theirs)) | {column: ours.get(name) for name, column in self._ours.items()}
+        return theirs | {column: ours.get(name) for name, column in self._ours.items()}
 
     def _free_name(self, name: str) -> str:
         taken = {column.strip().casefold() for column in self.columns}

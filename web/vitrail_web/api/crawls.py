@@ -13,6 +13,7 @@ from vitrail.crawls.models import Crawl, CrawlOptions, ListOptions, LocalFile, O
 from vitrail.errors import InputError
 from vitrail.fields import Id, Text
 from vitrail.lists import ListReading
+from vitrail.redaction import source_name
 from vitrail.settings import Settings
 from vitrail.tables import csv_chunks
 from vitrail_web.current import current_context
@@ -87,7 +88,7 @@ def _read(request: ListRequest) -> Iterator[tuple[ListReading, str]]:
         yield submit.read_file(io.BytesIO(request.text.encode()), "", request), "Pasted list"
     elif request.list_url is not None:
         with submit.read_remote(current_context(), request.list_url, request) as reading:
-            yield reading, request.list_url.partition("?")[0]
+            yield reading, source_name(request.list_url)
     else:
         raise InputError(
             "no_list", "Give a list as file, urls, text or list_url, as in `curl -F file=@PATH`."

@@ -13,6 +13,7 @@ from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 from vitrail.errors import InputError, TooLargeError
 from vitrail.settings import Settings
 from vitrail.wording import first_problem
+from vitrail_web.redaction import redact_fields
 
 Model = TypeVar("Model", bound=BaseModel)
 Shape = Literal["plain", "file", "json"]
@@ -56,7 +57,7 @@ def read_request(model: type[Model], limit: BodyLimit) -> Model:
 
 def validate(model: type[Model], fields: Mapping[str, Any]) -> Model:
     try:
-        return model.model_validate(fields)
+        return model.model_validate(redact_fields(fields))
     except ValidationError as error:
         names, reason = first_problem(error)
         place = ".".join(name[:60] for name in names) or "The request"

@@ -22,6 +22,10 @@ def find(cursor: Cursor, name: str) -> int:
     cursor.execute("SELECT id FROM collections WHERE name = %s", [name])
     for (collection_id,) in cursor:
         return int(collection_id)
+    if cursor.redaction:  # A name that holds a secret goes by the form in which it is shown.
+        cursor.execute("SELECT name, id FROM collections")
+        if shown := dict(cursor.fetchall()).get(name):
+            return int(shown)
     raise _missing(name)
 
 

@@ -18,6 +18,11 @@ _ON_ROWS = {
     "host": "r.host = %(host)s",
     "q": "row_words(r.url, r.item, r.metadata) @@ plainto_tsquery('simple', spaced_words(%(q)s))",
 }
+# The word index holds signatures, so a row that it finds is tested again without its secrets.
+_ROW_TEXT = "concat_ws(' ', r.item, r.url, jsonb_path_query_array(r.metadata, '$.*'))"
+_IN_VISIBLE_WORDS = f"""CASE WHEN {_ROW_TEXT} !~ '[=@]|%%[0-9]|/s--|//[^/ ]*:' THEN true ELSE
+    to_tsvector('simple', spaced_words(regexp_replace(left({_ROW_TEXT}, 50000), %(unsearchable)s, ' ', 'gi')))
+    @@ plainto_tsquery('simple', spaced_words(%(q)s)) END"""
 CLASS_MEMBERS = "SELECT image_id AS id FROM class_members WHERE class_id = %(in_class)s"
 _ON_IMAGES = {
     "in_class": f"i.id IN ({CLASS_MEMBERS})",
@@ -89,6 +94,9 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
 
     on_rows = [condition for name, condition in _ON_ROWS.items() if values[name] is not None]
     on_images = [condition for name, condition in _ON_IMAGES.items() if values[name] is not None]
+    if values["q"] and cursor.redaction and cursor.redaction.unsearchable:
+        values["unsearchable"] = cursor.redaction.unsearchable
+        on_rows.append(_IN_VISIBLE_WORDS)
     for number, pair in enumerate(filters.metadata):
         values[f"metadata_{number}"] = _metadata_patterns(pair)
         on_rows.append(f"r.metadata @> ANY (%(metadata_{number})s::jsonb[])")

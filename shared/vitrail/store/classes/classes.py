@@ -59,6 +59,12 @@ def find(cursor: Cursor, name: str, collection_id: int | None) -> int:
         )
     for (class_id,) in cursor:
         return int(class_id)
+    if cursor.redaction:  # A name that holds a secret goes by the form in which it is shown.
+        cursor.execute(
+            "SELECT name, id FROM classes WHERE collection_id = coalesce(%s, collection_id)", [collection_id]
+        )
+        if shown := dict(cursor.fetchall()).get(name):
+            return int(shown)
     raise NotFoundError(
         "no_class", f"There is no class {name!r}{' in this collection' * bool(collection_id)}."
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vitrail.errors import ConflictError
 from vitrail.lists import Row
-from vitrail.net.urls import parse_url, redact
+from vitrail.net.urls import parse_url
 from vitrail.store.catalog import collections, images, indexing
 from vitrail.store.crawl import crawls, files, loading, origin_queues, queue
 from vitrail.store.crawl.origins import LOCAL
@@ -157,6 +157,6 @@ def _add_page_images(cursor: Cursor, crawl_id: int, results: Sequence[Result]) -
                 result.entry[:2],
             )
             [(line, item, metadata)] = cursor.fetchall()
-            metadata = {**metadata, "page": redact(result.entry.url)}
+            metadata = {**metadata, "page": result.entry.url}
             rows += [Row(line, url, parse_url(url), None, item, metadata) for url in result.page_images]
     return loading.add_rows(cursor, crawls.get(cursor, crawl_id), None, rows) if rows else set()

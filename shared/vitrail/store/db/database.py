@@ -13,6 +13,7 @@ from psycopg2.extras import NamedTupleCursor
 
 from vitrail import disk
 from vitrail.errors import UnavailableError
+from vitrail.redaction import Redaction
 
 Row = TypeVar("Row", bound=NamedTuple)
 
@@ -25,6 +26,9 @@ LEASE = "statement_timestamp() + %s * interval '1 second'"
 
 class Cursor(NamedTupleCursor):
     """Its rows are untyped named tuples. A row that leaves `store` gets a type from `rows` or `row`."""
+
+    redaction: Redaction | None = None
+    """What is hidden in the rows, if they are read for showing."""
 
     def rows(self, kind: type[Row]) -> list[Row]:
         """Columns are matched to fields by name, and others are left out."""
