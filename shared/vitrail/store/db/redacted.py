@@ -19,7 +19,7 @@ class RedactedDatabase(Database):
     def __init__(self, database: Database, redaction: Redaction) -> None:
         self._database = database
         self._redaction = redaction
-        self._text = new_type(STRING.values, "REDACTED", lambda text, _: text and redaction.hide(text))
+        self._text = new_type(STRING.values, "REDACTED", lambda text, _: redaction.apply(text))
         self._texts = new_array_type(STRINGARRAY.values, "REDACTED_ARRAY", self._text)
 
     def __getattr__(self, name: str) -> Any:
