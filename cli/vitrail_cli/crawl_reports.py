@@ -1,9 +1,7 @@
 """A crawl's progress and problems, in words."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from vitrail.errors import VitrailError
+from vitrail_cli.answers import Crawl, ProblemGroup
 from vitrail_cli.client import Client
 from vitrail_cli.output import note, progress, say
 from vitrail_cli.waiting import follow, is_unfinished
@@ -11,7 +9,7 @@ from vitrail_cli.waiting import follow, is_unfinished
 _GROUPS_SHOWN = 10
 
 
-def wait_for_crawl(client: Client, crawl: Any) -> Any:
+def wait_for_crawl(client: Client, crawl: Crawl) -> Crawl:
     """Show progress until the crawl has ended."""
     with progress("Indexing", crawl["total"]) as update:
         updates = follow(client, f"/crawls/{crawl['id']}", crawl, is_unfinished)
@@ -27,8 +25,10 @@ def note_column(name: str, column: str | None, candidates: list[str]) -> None:
         note(f'{name}: took the URLs from column "{column}"{others}.')
 
 
-def report(client: Client, crawl: Mapping[str, Any]) -> None:
-    counts = ", ".join(f"{crawl[name]:,} {name}" for name in ("indexed", "pending", "failed", "skipped"))
+def report(client: Client, crawl: Crawl) -> None:
+    counts = "{indexed:,} indexed, {pending:,} pending, {failed:,} failed, {skipped:,} skipped".format_map(
+        crawl
+    )
     heading = f'Crawl {crawl["id"]} in "{crawl["collection"]}" is {crawl["state"]}'
     say(f"{heading}: {crawl['total']:,} {'URL' if crawl['total'] == 1 else 'URLs'}, {counts}.")
     if crawl["pending"] and crawl["seconds_left"]:
@@ -46,7 +46,7 @@ def report(client: Client, crawl: Mapping[str, Any]) -> None:
         say(f"Every row's outcome: vitrail crawls outcomes {crawl['id']}")
 
 
-def require_success(crawl: Mapping[str, Any]) -> None:
+def require_success(crawl: Crawl) -> None:
     """Raise if the crawl as a whole failed. Some failed URLs are normal."""
     if crawl["list_error"]:
         raise VitrailError("list_broke_off", crawl["list_error"])
@@ -56,7 +56,7 @@ def require_success(crawl: Mapping[str, Any]) -> None:
         raise VitrailError("nothing_indexed", "No image was indexed.")
 
 
-def _where(group: Mapping[str, Any]) -> str:
+def _where(group: ProblemGroup) -> str:
     if group["host"]:
         return f"on {group['host']}"
     if not group["lines"]:

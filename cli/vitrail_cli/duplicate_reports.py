@@ -1,11 +1,9 @@
 """A duplicates job's progress and findings, in words."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import click
 
 from vitrail.errors import VitrailError
+from vitrail_cli.answers import DuplicatesJob
 from vitrail_cli.client import Client
 from vitrail_cli.output import progress
 from vitrail_cli.waiting import follow, is_unfinished
@@ -20,7 +18,7 @@ level_option = click.option(
 )
 
 
-def wait_for_job(client: Client, job: Any) -> Any:
+def wait_for_job(client: Client, job: DuplicatesJob) -> DuplicatesJob:
     """Show progress until the job is done. Raises if it stops before that."""
     with progress("Finding duplicates") as update:
         updates = follow(client, f"/duplicates/{job['id']}", job, is_unfinished)
@@ -28,14 +26,14 @@ def wait_for_job(client: Client, job: Any) -> Any:
             update(
                 job["step_done"],
                 job["step_total"] or None,
-                job["step" if job["state"] == "running" else "state"],
+                job["step"] if job["state"] == "running" else job["state"],
             )
     if job["state"] == "failed":
         raise VitrailError("job_failed", f"Duplicates job {job['id']} failed: {job['error']}")
     return job
 
 
-def summary(job: Mapping[str, Any]) -> str:
+def summary(job: DuplicatesJob) -> str:
     against = f' against "{job["against"]}"' if job["against"] else ""
     heading = f'Job {job["id"]} ({job["level"]}) on "{job["collection"]}"{against} is {job["state"]}'
     if job["state"] != "done":

@@ -21,7 +21,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\
 
 
 def printable(value: object) -> str:
-    """The value as one line of text that cannot steer a terminal."""
+    """The value as one line of text with no terminal control codes."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
@@ -102,7 +102,7 @@ def save(chunks: Iterable[bytes], out: str) -> None:
         with path.open("wb") as stream:
             stream.writelines(chunks)
         return
-    # One that breaks off must neither pass for a whole one nor replace an earlier one.
+    # Write to a temporary file, so that a failed download leaves no partial file and replaces nothing.
     partial = Path(f"{path.resolve()}.partial")
     try:
         with partial.open("wb") as file, progress("Kilobytes written") as update:

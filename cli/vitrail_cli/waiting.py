@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar
 
 from vitrail.errors import UnavailableError
+from vitrail_cli.answers import Crawl, DuplicatesJob
 from vitrail_cli.client import Client
 from vitrail_cli.output import spinner
+
+Answer = TypeVar("Answer")
 
 _POLL_SECONDS = 0.25
 _SECONDS_TO_COME_BACK = 120
 
 
-def follow(client: Client, path: str, work: Any, goes_on: Callable[[Any], bool]) -> Iterator[Any]:
+def follow(client: Client, path: str, work: Answer, goes_on: Callable[[Answer], bool]) -> Iterator[Answer]:
     """Poll `path` and yield each state while the work goes on. A restart of the server is tolerated."""
     answered_at = time.monotonic()
     while goes_on(work):
@@ -27,11 +30,11 @@ def follow(client: Client, path: str, work: Any, goes_on: Callable[[Any], bool])
         yield work
 
 
-def is_unfinished(crawl_or_job: Any) -> bool:
+def is_unfinished(crawl_or_job: Crawl | DuplicatesJob) -> bool:
     return crawl_or_job["state"] in ("running", "paused")
 
 
-def wait_for_workers(client: Client, ask: Callable[[], Any], is_ready: Callable[[Any], bool]) -> Any:
+def wait_for_workers(client: Client, ask: Callable[[], Answer], is_ready: Callable[[Answer], bool]) -> Answer:
     """Ask until the answer is ready. Workers prepare it when the collection is large."""
     if is_ready(answer := ask()):
         return answer

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from vitrail_cli.answers import Crawl
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.crawl_reports import report, require_success, wait_for_crawl
 from vitrail_cli.output import json_option, print_json, print_table, save
@@ -46,11 +47,11 @@ def list_crawls(client: Client, as_json: bool, **query: Any) -> None:
 @pass_client
 def show(client: Client, crawl_id: int, wait: bool, as_json: bool) -> None:
     """Show progress, and failures by cause and host."""
-    crawl = client.get(f"/crawls/{crawl_id}")
+    crawl: Crawl = client.get(f"/crawls/{crawl_id}")
     if wait:
         crawl = wait_for_crawl(client, crawl)
     if as_json:
-        print_json(crawl | {"problems": client.get(f"/crawls/{crawl_id}/problems")["groups"]})
+        print_json({**crawl, "problems": client.get(f"/crawls/{crawl_id}/problems")["groups"]})
     else:
         report(client, crawl)
     if wait:
@@ -86,7 +87,7 @@ def _control_command(action: str, summary: str) -> click.Command:
     return control
 
 
-def _print(client: Client, crawl: Any, as_json: bool) -> None:
+def _print(client: Client, crawl: Crawl, as_json: bool) -> None:
     if as_json:
         print_json(crawl)
     else:

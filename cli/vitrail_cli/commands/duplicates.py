@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from vitrail_cli.answers import DuplicatesJob
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.duplicate_reports import against_option, level_option, summary, wait_for_job
 from vitrail_cli.output import confirm, json_option, note, print_json, print_table, save, say, yes_option
@@ -102,17 +103,17 @@ def forget(client: Client, job_id: int) -> None:
     client.delete(f"/duplicates/{job_id}")
 
 
-def _print(client: Client, job: Any, as_json: bool, **paging: Any) -> None:
+def _print(client: Client, job: DuplicatesJob, as_json: bool, **paging: Any) -> None:
     page = client.get(f"/duplicates/{job['id']}/groups", paging)
     if as_json:
         print_json({"job": job, **page})
         return
     say(summary(job))
     rows = [
-        (group["id"], image["id"], f"{image['width']}×{image['height']}", job[side], url)
+        (group["id"], image["id"], f"{image['width']}×{image['height']}", collection, url)
         for group in page["groups"]
         for image in group["images"]
-        for side, urls in (("against", image["against_urls"]), ("collection", image["urls"]))
+        for collection, urls in ((job["against"], image["against_urls"]), (job["collection"], image["urls"]))
         for url in urls
     ]
     if rows:

@@ -1,4 +1,4 @@
-"""What people say about a crawl, and what they are told."""
+"""Request and response models for crawls."""
 
 from datetime import datetime
 from typing import Literal, Self

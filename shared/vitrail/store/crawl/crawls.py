@@ -129,7 +129,7 @@ def keep_loading(cursor: Cursor, crawl_id: int, seconds: float) -> None:
 
 
 def stop_loading(cursor: Cursor, crawl_id: int, list_error: str | None = None) -> None:
-    """End the list. One that broke off is no measure of its collection, so it syncs nothing."""
+    """Mark the list as ended. A list that was cut short is incomplete, so its sync is turned off."""
     cursor.execute(
         """UPDATE crawls SET loading_until = NULL, list_error = %(error)s, sync = sync AND %(error)s IS NULL
            WHERE id = %(crawl)s AND loading_until IS NOT NULL""",

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
+from tests.support.manual import text_of
 from tests.support.shelf import collage, saved
 from werkzeug.serving import make_server
 
@@ -84,7 +85,7 @@ def test_a_failed_export_leaves_the_earlier_file(vitrail):
 
 @pytest.mark.usefixtures("vitrail")
 def test_the_manual_s_recipe_for_similar_items(server_url):
-    manual = (Path(__file__).parents[2] / "docs" / "searching.md").read_text()
+    manual = text_of("docs/guide/searching.md")
     (recipe,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     names = {}
     exec(recipe.replace("http://127.0.0.1:8000", server_url), names)
