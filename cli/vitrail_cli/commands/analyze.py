@@ -14,6 +14,7 @@ from vitrail_cli.analysis_reports import Result, print_many, print_one, print_pa
 from vitrail_cli.commands.recipe_flags import pass_recipe
 from vitrail_cli.folders import describe_skipped, images_in
 from vitrail_cli.output import json_option, note, print_json, progress
+from vitrail_cli.ranges import read_range
 
 if TYPE_CHECKING:
     from vitrail.vision.analysis.draw import Level
@@ -63,15 +64,6 @@ class Job:
         analyze(Image.new("RGB", (1, 1)), self.recipe).parts(self.level).where(self.ranges)
 
 
-def _range(text: str) -> tuple[str, "Range"]:
-    name, _, limits = text.partition("=")
-    low, dots, high = limits.partition("..")
-    if not limits.strip():
-        raise ValueError(f"{text!r} is not of the form NAME=LOW..HIGH.")
-    low, high = low.strip(), (high if dots else low).strip()
-    return name.strip(), (float(low) if low else None, float(high) if high else None)
-
-
 @click.command()
 @click.argument("sources", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=click.Path(True))
 @click.option(
@@ -79,7 +71,7 @@ def _range(text: str) -> tuple[str, "Range"]:
 )
 @click.option(
     "--where",
-    type=_range,
+    type=read_range,
     multiple=True,
     metavar="NAME=LOW..HIGH",
     help="Only parts within these bounds, such as pixels=100.. or brightness=40..80. May be repeated.",

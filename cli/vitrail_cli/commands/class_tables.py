@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import click
-
 from vitrail_cli.client import Client
+from vitrail_cli.ranges import read_range
 from vitrail_cli.waiting import wait_for_workers
 
 
@@ -13,16 +12,9 @@ def read_ranges(texts: Iterable[str]) -> dict[str, dict[str, float]]:
     """Ranges such as `IA=100..150` and `K12=..0.02`, as the API takes them."""
     ranges: dict[str, dict[str, float]] = {}
     for text in texts:
-        name, _, limits = text.partition("=")
-        try:
-            ends = zip(("min", "max"), limits.split(".."), strict=True)
-            ranges.setdefault(name.strip().upper(), {}).update(
-                {end: float(at) for end, at in ends if at.strip()}
-            )
-        except ValueError:
-            raise click.BadParameter(
-                f"{text!r} is not a range like IA=100..150, M=200.. or K12=..0.02."
-            ) from None
+        name, ends = read_range(text, allow_exact=False)
+        given = {end: at for end, at in zip(("min", "max"), ends, strict=True) if at is not None}
+        ranges.setdefault(name.upper(), {}).update(given)
     return ranges
 
 

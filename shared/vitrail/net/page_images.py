@@ -14,7 +14,9 @@ MAX_IMAGES = 1_000
 MAX_PAGE_BYTES = 5 * 2**20
 MAX_DEPTH = 1_000
 
-_OPT_OUTS = {"noindex", "noimageindex", "noai", "noimageai", "none"}
+OPT_OUTS = frozenset({"noindex", "noimageindex", "noai", "noimageai", "none"})
+"""The directives, in a robots `meta` or an X-Robots-Tag header, that ask us not to keep images."""
+
 # "max-image-preview: none" is one rule, and no opt-out.
 _RULE = re.compile(r"[\w-]++(?:\s*+:\s*+[\w-]++)?")
 _SOCIAL = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image"}
@@ -89,7 +91,7 @@ class _Page:
             content = attributes.get("content", "")
             if name in _SOCIAL:
                 self._add(content)
-            elif name in ("robots", "vitrail") and _OPT_OUTS.intersection(_RULE.findall(content.lower())):
+            elif name in ("robots", "vitrail") and OPT_OUTS.intersection(_RULE.findall(content.lower())):
                 self.opts_out = True
 
     def end(self, tag: str) -> None:

@@ -8,11 +8,11 @@ from protego import Protego
 
 from vitrail.net.client import Client, require_success
 from vitrail.net.failures import Blame, FetchError
+from vitrail.net.page_images import OPT_OUTS
 from vitrail.net.urls import Url, parse_url
 
 _MOST_BYTES = 512 * 1024
 _SECONDS = 15
-_OPT_OUTS = {"none", "noindex", "noimageindex", "noai", "noimageai"}
 _DIRECTIVES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 _NO_RULES_AFTER = {"redirect_loop", "bad_redirect"}
 
@@ -70,6 +70,6 @@ def opt_out(headers: Iterable[str], agent: str) -> str | None:
                 continue
             if colon:
                 addressed, name = name, rest
-            if addressed in (agent, "*") and (found := _OPT_OUTS.intersection(name.split())):
+            if addressed in (agent, "*") and (found := OPT_OUTS.intersection(name.split())):
                 return min(found)
     return None
