@@ -33,9 +33,8 @@ def read_feed(source: Source, root: str) -> Table:
     if root == "html":
         raise unreadable("the file is a web page, not a list; give the address of the list file itself")
     if root == "sitemapindex":
-        first = [
-            entry.findtext("loc", "").strip() for entry in islice(elements(source.chunks(), {"sitemap"}), 5)
-        ]
+        sitemaps = islice(elements(source.text(), {"sitemap"}), 5)
+        first = [entry.findtext("loc", "").strip() for entry in sitemaps]
         raise InputError(
             "sitemap_index",
             f"this sitemap index only names other sitemaps; add those instead: {' '.join(first)}",
@@ -44,7 +43,7 @@ def read_feed(source: Source, root: str) -> Table:
 
     def records() -> Iterator[Record]:
         number = 0
-        for number, entry in enumerate(elements(source.chunks(), tags), 1):
+        for number, entry in enumerate(elements(source.text(), tags), 1):
             value = _value(entry)
             yield number, value if isinstance(value, dict) else {entry.tag: value}
         if not number and root != "urlset":

@@ -32,6 +32,11 @@ def read_json(source: Source, start: str, name: str) -> Table:
     return Table("json", [], lambda: enumerate(place.records(source), 1))
 
 
+def is_cut_record(last_line: str) -> bool:
+    """`last_line` is what follows the last line end of a JSON Lines file."""
+    return bool(text := _record_text(last_line)) and UNREADABLE in _parse_line(text)
+
+
 def _has_record_lines(source: Source, start: str, name: str) -> bool:
     """A lone line is a document, which may be far longer than a line may be."""
     named = bool(re.search(r"\.(?:jsonl|ndjson)(?:\.gz)?$", name, re.IGNORECASE))

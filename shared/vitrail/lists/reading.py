@@ -1,6 +1,7 @@
 """Recognize a list's format and choose its columns."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
 
@@ -10,7 +11,8 @@ from vitrail.lists.columns import Survey
 from vitrail.lists.delimited import read_delimited
 from vitrail.lists.feeds import read_feed, xml_root
 from vitrail.lists.grid import SAMPLE_ROWS, find_layout
-from vitrail.lists.json_records import read_json, starts_like_json
+from vitrail.lists.json_records import is_cut_record, read_json, starts_like_json
+from vitrail.lists.last_row import ends_in_cut_row
 from vitrail.lists.row_making import RowMaker
 from vitrail.lists.rows import ListReading, Row
 from vitrail.lists.separators import find_separator
@@ -21,15 +23,21 @@ _START_CHARACTERS = 1_000_000
 
 
 def read_list(
-    file: BinaryIO, *, name: str = "", column: str | None = None, id_column: str | None = None
+    file: BinaryIO,
+    *,
+    name: str = "",
+    column: str | None = None,
+    id_column: str | None = None,
+    encoding: str | None = None,
 ) -> ListReading:
     """Work out how to read the list in `file`, which must be seekable and stay open while the rows are read.
 
     The format comes from the content; `name` only tells a JSON Lines file of one line from a JSON document.
     `column` names the URL column, or several with commas between them, and `id_column` each row's item.
+    Without an `encoding`, it is detected.
     Raises `InputError` for a file that is no list. So do the rows, after the good ones, if it breaks off.
     """
-    source = Source(file)
+    source = Source(file, encoding)
     magic = source.head(4)[:4]
     if magic == b"PAR1":
         from vitrail.lists.parquet import read_parquet
@@ -42,16 +50,21 @@ def read_list(
 
     start = _start(source)
     if root := xml_root(start):
-        return _read_table(read_feed(source, root), RowMaker(source, "entry"), column, id_column)
+        maker = RowMaker(source, "entry", source.encoding)
+        return _read_table(read_feed(source, root), maker, column, id_column)
     if starts_like_json(start):
         table = read_json(source, start, name)
-        maker = RowMaker(source, "line" if table.format == "jsonl" else "record", source.encoding)
-        return _read_table(table, maker, column, id_column)
+        if table.format == "json":
+            return _read_table(table, RowMaker(source, "record", source.encoding), column, id_column)
+        reading = _read_table(table, RowMaker(source, "line", source.encoding), column, id_column)
+        return replace(reading, looks_cut=lambda: is_cut_record(source.tail.rpartition("\n")[2]))
     maker = RowMaker(source, "line", source.encoding)
     sample = first_lines(source.lines(), SAMPLE_ROWS)
     if separator := find_separator(sample):
-        return _read_table(read_delimited(source, sample, separator), maker, column, id_column)
-    return _read_lines(source, sample, maker, column, id_column)
+        reading = _read_table(read_delimited(source, sample, separator), maker, column, id_column)
+    else:
+        reading = _read_lines(source, sample, maker, column, id_column)
+    return replace(reading, looks_cut=lambda: ends_in_cut_row(source.tail, separator))
 
 
 def rows_from_urls(urls: Iterable[str]) -> Iterator[Row]:
@@ -77,7 +90,9 @@ def _read_table(table: Table, maker: RowMaker, column: str | None, id_column: st
     taken = ",".join(survey.columns[path].name for path in paths)
     candidates = [survey.columns[path].name for path in survey.url_columns() if path not in paths]
     rows = maker.from_records(table.records(), paths, id_path, taken)
-    return ListReading(table.format, taken, survey.names, candidates, rows, table.arrow_schema)
+    return ListReading(
+        table.format, taken, survey.names, candidates, rows, maker.encoding, table.arrow_schema
+    )
 
 
 def _read_lines(
@@ -97,7 +112,7 @@ def _read_lines(
     rows = maker.from_lines(islice(source.lines(), layout.start, None), layout.start + 1)
     if id_column:
         rows = (row._replace(item=row.text) for row in rows)
-    return ListReading("text", names[0] if names else None, names, [], rows)
+    return ListReading("text", names[0] if names else None, names, [], rows, maker.encoding)
 
 
 def _empty() -> InputError:

@@ -8,18 +8,19 @@ from vitrail.errors import InputError
 from vitrail.lists.cells import COMMENT_STARTS, is_placeholder, trim, urls_in
 from vitrail.lists.columns import Path, take
 from vitrail.lists.rows import Row
-from vitrail.lists.source import Source
+from vitrail.lists.source import Encoding, Source
 from vitrail.lists.table import UNREADABLE, Record, Unusable
 from vitrail.net.urls import MAX_URL_LENGTH, parse_clean_url, parse_url
 from vitrail.tables import json_value, storable_text
 
 
 class RowMaker:
-    def __init__(self, source: Source | None, unit: str, encoding: str = "utf-8") -> None:
+    def __init__(self, source: Source | None, unit: str, encoding: Encoding | None = None) -> None:
         """`unit` is what the row numbers count, and `encoding` how the text was read."""
         self._source = source  # Keeps its temporary file open while rows are read.
         self._unit = unit
-        self._code_page = None if encoding.startswith("utf") else encoding
+        self.encoding = encoding.name if encoding else None
+        self._code_page = encoding.name if encoding and not encoding.certain else None
 
     def from_lines(self, lines: Iterable[str], first: int) -> Iterator[Row]:
         number = first - 1
@@ -60,10 +61,10 @@ class RowMaker:
         if isinstance(text, Unusable):
             problem = text.problem
         elif self._code_page and not text.isascii():
-            # Code pages can only be guessed, and one wrong letter makes another URL.
+            # One wrong letter makes another URL.
             problem = (
-                "the URL's letters outside ASCII cannot be read for certain: the list is not Unicode "
-                f"(it looks like {self._code_page}); save it as UTF-8"
+                f"the URL's letters outside ASCII depend on the encoding, and {self._code_page} is a guess; "
+                f"pass --encoding {self._code_page} if it is right, or save the list as UTF-8"
             )
         else:
             try:

@@ -1,6 +1,6 @@
 """What a reader hands back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -32,8 +32,28 @@ class ListReading:
     candidates: list[str]
     """The other columns that hold URLs."""
     rows: Iterator[Row]
+    encoding: str | None = None
+    """The one that the text was read in. Parquet and xlsx files have none."""
     arrow_schema: bytes | None = None
     """The types of a Parquet file's columns, so that they can be written back."""
+    looks_cut: Callable[[], bool] = lambda: False
+    """Once every row is read, whether the file seems to stop in the middle of its last one."""
+
+    def whole_rows(self) -> Iterator[Row]:
+        """For a sync, which must not take a part for the whole: a last row that looks cut is an error."""
+        last: list[Row] = []
+        for row in self.rows:
+            if last and row.line != last[0].line:
+                yield from last
+                last = []
+            last.append(row)
+        if last and self.looks_cut():
+            raise InputError(
+                "broken_list",
+                f"the file seems to be cut off in its last row, at or after line {last[0].line:,}; "
+                "if it is whole, end it with a line break",
+            )
+        yield from last
 
 
 class AmbiguousColumnError(InputError):

@@ -3,12 +3,13 @@
 import codecs
 import gzip
 import io
+import re
 import tempfile
 import weakref
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from vitrail.errors import InputError, TooLargeError
 
@@ -20,13 +21,10 @@ MAX_EXPANSION = 500
 ALWAYS_UNPACKED = 32 * 2**20
 
 _CHUNK_SIZE = 64 * 1024
-_HEAD_SIZE = 4 * 2**20
-# What spreadsheets and editors write. Rarer encodings would only attract wrong guesses.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("cp932", "cp949", "gb18030", "big5"),
-)
+_SAMPLE_SIZE = 2**20
+# It spares the start of the file, which may declare an encoding, and the words around other characters.
+# Bytes go in fours, which keeps UTF-16 and UTF-32 aligned.
+_LONG_ASCII = re.compile(rb"(?s)(?<=.{100})(?<=[\0-\x7f]{8})(?:[\0-\x7f]{4}){4,}(?=[\0-\x7f]{8})")
 
 
 def unreadable(reason: str) -> InputError:
@@ -49,26 +47,26 @@ def check_expansion(packed: int, unpacked: int) -> None:
         )
 
 
+class Encoding(NamedTuple):
+    name: str
+    certain: bool = True
+    """False for a code page that was only guessed."""
+
+
 class Source:
     """A seekable file, gzipped or not. Each method reads it from the start, one at a time."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, encoding: str | None = None) -> None:
         self._file = file
         file.seek(0)
         self._gzipped = file.read(2) == b"\x1f\x8b"
+        self.tail = ""
+        """The end of the text, once `lines` has read that far."""
+        if encoding:
+            self.encoding = Encoding(_codec_name(encoding))
 
     def head(self, size: int) -> bytes:
-        head = bytearray()
-        try:
-            for chunk in self.chunks():
-                head += chunk
-                if len(head) >= size:
-                    break
-        except InputError:
-            # Damage further in is reported once the rows before it have been read.
-            if not head:
-                raise
-        return bytes(head)
+        return _first_bytes(self.chunks(), size)
 
     def chunks(self) -> Iterator[bytes]:
         self._file.seek(0)
@@ -97,43 +95,68 @@ class Source:
         return copy
 
     @cached_property
-    def encoding(self) -> str:
+    def encoding(self) -> Encoding:
         import chardet
 
-        found = chardet.detect(self.head(_HEAD_SIZE + 1), max_bytes=_HEAD_SIZE, include_encodings=_ENCODINGS)
+        # A list is mostly URLs, whose ASCII says nothing about the encoding and drowns out what does.
+        telling = (chunk for place, chunk in enumerate(self.chunks()) if not (place and chunk.isascii()))
+        sample = _LONG_ASCII.sub(b"", _first_bytes(telling, _SAMPLE_SIZE))
+        found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_SAMPLE_SIZE)
         if found["encoding"] is None:
             raise unreadable(
                 f"the file is not a list but {found['mime_type']}; lists are text, CSV, TSV, JSON, "
-                "JSON Lines, Parquet, xlsx or sitemaps, plain or gzipped"
+                "JSON Lines, Parquet, xlsx or sitemaps, plain or gzipped. If it is text, name its --encoding"
             )
-        # "ascii" describes the head only; UTF-8 is the name that also covers the rest.
-        return found["encoding"].lower().replace("ascii", "utf-8")
+        name = _codec_name(found["encoding"])
+        return Encoding(name, name.startswith("utf") or found["confidence"] >= 0.95)
 
     def text(self) -> Iterator[str]:
-        """Blocks of text with each line end as a line feed, up to the first byte that is not text."""
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        lines = io.IncrementalNewlineDecoder(decoder, translate=True)
+        """Blocks of text, with each line end as a line feed and without byte-order marks."""
+        name = self.encoding.name
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(name)(), translate=True)
         try:
             for chunk in self.chunks():
-                before = lines.getstate()
-                try:
-                    yield lines.decode(chunk)
-                except UnicodeDecodeError as error:
-                    lines.setstate(before)
-                    yield lines.decode(chunk[: error.start - len(error.object)])
-                    raise
-            yield lines.decode(b"", final=True)
+                yield decoder.decode(chunk).replace("\ufeff", "")
+            yield decoder.decode(b"", final=True)
         except UnicodeError:
-            raise broken(f"some bytes are not {self.encoding} text; save the list as UTF-8") from None
+            raise broken(
+                f"some bytes are not {name} text; name the right encoding with --encoding, "
+                "or save the list as UTF-8"
+            ) from None
 
     def lines(self) -> Iterator[str]:
         """Lines without their ends. A line that the file breaks off in is withheld: its URL may be cut."""
-        unfinished = ""
+        unfinished = tail = ""
         for block in self.text():
             lines = (unfinished + block).split("\n")
             if len(lines[0]) > MAX_RECORD_LENGTH:
                 raise too_long("a line")
+            tail = tail[-len(unfinished) - _CHUNK_SIZE :] + block
             unfinished = lines.pop()
             yield from lines
+        self.tail = tail
         if unfinished:
             yield unfinished
+
+
+def _first_bytes(chunks: Iterator[bytes], size: int) -> bytes:
+    head = bytearray()
+    try:
+        while len(head) < size and (chunk := next(chunks, None)):
+            head += chunk
+    except InputError:
+        # Damage further in is reported once the rows before it have been read.
+        if not head:
+            raise
+    return bytes(head)
+
+
+def _codec_name(encoding: str) -> str:
+    try:
+        "a".encode(encoding)  # Unlike a look-up, this refuses codecs such as base64.
+    except (LookupError, ValueError):
+        raise InputError(
+            "unknown_encoding",
+            f"there is no encoding {encoding[:80]!a}; common ones are utf-8, utf-16, cp1252 and mac-roman",
+        ) from None
+    return codecs.lookup(encoding).name

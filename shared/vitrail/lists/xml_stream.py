@@ -9,7 +9,7 @@ from vitrail.lists.source import MAX_RECORD_LENGTH, broken, too_long, unreadable
 from vitrail.tables import MAX_NESTING
 
 
-def elements(chunks: Iterable[bytes], tags: Container[str]) -> Iterator[Element]:
+def elements(chunks: Iterable[bytes | str], tags: Container[str]) -> Iterator[Element]:
     """The outermost elements named in `tags`. Tags lose their namespace prefixes; attributes keep theirs."""
     collector = _Collector(tags)
     parser = expat.ParserCreate()
@@ -19,7 +19,7 @@ def elements(chunks: Iterable[bytes], tags: Container[str]) -> Iterator[Element]
     parser.CharacterDataHandler = collector.text
     parser.EntityDeclHandler = parser.AttlistDeclHandler = _refuse_declaration
 
-    def feed(chunk: bytes, *, last: bool = False) -> Iterator[Element]:
+    def feed(chunk: bytes | str, *, last: bool = False) -> Iterator[Element]:
         failure = None
         try:
             parser.Parse(chunk, last)
@@ -29,7 +29,7 @@ def elements(chunks: Iterable[bytes], tags: Container[str]) -> Iterator[Element]
         except InputError as error:
             failure = error
         except (ValueError, LookupError):
-            failure = unreadable("the XML declares an encoding that cannot be read; save it as UTF-8")
+            failure = unreadable("the XML is in an encoding that cannot be read; save it as UTF-8")
         yield from collector.finished
         collector.finished.clear()
         if failure:

@@ -20,6 +20,13 @@ def test_an_image_sitemap():
     assert urls(SITEMAP, column="loc") == [PAGE, f"{PAGE}2"]
 
 
+@pytest.mark.parametrize("encoding", ["windows-1251", "Shift_JIS", "UTF-16"])
+def test_xml_is_read_in_the_encoding_that_it_declares(encoding):
+    text = SITEMAP.lstrip().replace("UTF-8", encoding).replace("Café", "Стол").replace(B, f"{B}?я")
+    first, second, _ = read(text.encode(encoding)).rows
+    assert (first.metadata["image"], second.url.wire) == ({"title": "Стол"}, f"{B}?%D1%8F")
+
+
 def test_a_product_feed():
     feed = f"""<rss xmlns:g="urn:g"><channel><link>{PAGE}</link><item><g:id>001</g:id><link>{PAGE}</link>
     <g:image_link>{A}</g:image_link><g:additional_image_link>{B}</g:additional_image_link>

@@ -119,22 +119,63 @@ def test_given_urls_are_numbered_and_storable():
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_encodings(encoding, pack):
     title = "Стілець дубовий"
-    (row,) = read(pack(f"Назва;Фото\r\n{title};{A}\r\n".encode(encoding))).rows
-    assert (row.text, row.metadata) == (A, {"Назва": title})
+    reading = read(pack(f"Назва;Фото\r\n{title};{A}\r\n".encode(encoding)))
+    (row,) = reading.rows
+    assert (row.text, row.metadata, reading.encoding) == (A, {"Назва": title}, encoding)
+
+
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [("Nike® Air™", "cp1252"), ("Größe", "cp1252"), ("Стол дубовый", "koi8-r"), ("木製の椅子です", "cp932")],
+)
+def test_one_name_among_many_urls_tells_the_encoding(title, encoding):
+    *_, row = read(("name,url\n" + f"chair,{A}\n" * 100 + f"{title},{A}\n").encode(encoding)).rows
+    assert row.metadata == {"name": title}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,url\nGröße,{}\n",
+        '[{{"name": "Größe", "url": "{}"}}]',
+        "<rss><item><name>Größe</name><url>{}</url></item></rss>",
+    ],
+)
+@pytest.mark.parametrize(
+    ("saved", "named"), [("cp1252", "Windows-1252"), ("mac-roman", "MacRoman"), ("utf-8-sig", "utf8")]
+)
+def test_a_named_encoding_is_taken_for_urls_too(text, saved, named):
+    (row,) = read(text.format("https://a.example/é.jpg").encode(saved), encoding=named).rows
+    assert (row.url.wire, row.metadata) == ("https://a.example/%C3%A9.jpg", {"name": "Größe"})
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64", "undefined", "a\0"])
+def test_an_unknown_encoding_is_refused(name):
+    assert refusal(A, encoding=name).code == "unknown_encoding"
+
+
+def test_stray_control_characters_do_not_make_a_list_binary():
+    assert urls("name,url\n" + (f"chair,{A}\n" * 50 + f"a\0b\x01,{A}\n") * 9) == [A] * 459
 
 
 def test_a_url_is_not_guessed_from_a_code_page():
     good, doubtful = read(f"{A}\nhttps://a.example/crème.jpg\n".encode("cp1252")).rows
     assert good.url
-    assert "UTF-8" in doubtful.problem
+    assert "--encoding" in doubtful.problem
 
 
-def test_text_beyond_a_long_ascii_start():
-    start = f"{A}?{'x' * 5000}\n".encode() * 1000
-    assert urls(start + "https://a.example/é".encode())[-1] == "https://a.example/%C3%A9"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_text_beyond_a_long_ascii_start(encoding):
+    text = "name,url\n" + f"{'x' * 5000},{A}\n" * 1000 + f"Стілець дубовий,{B}\n"
+    assert list(read(text.encode(encoding)).rows)[-1].metadata == {"name": "Стілець дубовий"}
+
+
+def test_a_byte_that_does_not_fit_is_an_error_that_names_the_option():
+    start = f"{A}?é{'x' * 5000}\n".encode() * 1000
     rows, error = read_until_broken(start + b"https://a.example/\xe9.jpg\n" + A.encode())
-    assert len(rows) == 1000
-    assert "after line 1,000" in error.message
+    assert f"after line {len(rows):,}: some bytes are not utf-8 text" in error.message
+    assert "--encoding" in error.message
+    assert "--encoding" in refusal(f"é,{A}".encode("cp1252"), encoding="utf-8").message
 
 
 def test_a_cut_gzip_gives_its_whole_lines_only():
