@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from vitrail.net.urls import redact
+from vitrail.net.urls import without_password
 
 # In each pattern, group 1 stays and the rest of the match is hidden.
 _USER = r"[^\s/\\?#:\[]*+:"
@@ -59,7 +59,7 @@ def hide_passwords(text: str) -> str:
     if "@" in text:
         for pattern in _PASSWORDS_IN_BROKEN_URLS:
             text = pattern.sub(r"\1***", text)
-        text = redact(text)
+        text = without_password(text)
     return _CUT_PASSWORD.sub(r"\1***", text) if text.count(":") > 1 else text
 
 

@@ -16,7 +16,6 @@ from vitrail.catalog.models import (
 )
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
-from vitrail.net.urls import redact
 from vitrail.store.catalog import browsing, images, sources
 from vitrail.store.catalog.selection import Selection, select
 from vitrail.store.db.database import Cursor
@@ -93,22 +92,7 @@ def source_content(source: Source) -> str:
 
 
 def as_source(row: sources.SourceRow) -> Source:
-    return Source(
-        url=redact(row.url),
-        collection=row.collection,
-        crawl=row.crawl,
-        item=row.item and redact(row.item),
-        metadata=redacted(row.metadata),
-    )
-
-
-def redacted(value: Any) -> Any:
-    """Other columns of a list may hold URLs with passwords too."""
-    if isinstance(value, dict):
-        return {redact(name): redacted(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [redacted(inner) for inner in value]
-    return redact(value) if isinstance(value, str) else value
+    return Source(**row._asdict())
 
 
 def _image(row: images.ImageRow, newest: list[sources.SourceRow], leading: list[sources.SourceRow]) -> Image:

@@ -81,8 +81,8 @@ def parse_clean_url(text: str) -> Url | None:
     return tuple.__new__(Url, (text, clean[1])) if clean else None
 
 
-def redact(text: str) -> str:
-    """Hide the password of every URL in `text`."""
+def without_password(text: str) -> str:
+    """Hide the password of every URL in `text`. Stored URLs are identified by this form, so it must stay."""
     return _PASSWORD.sub(r"\1***@", text)
 
 

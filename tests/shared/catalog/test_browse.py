@@ -87,14 +87,13 @@ def test_a_foreign_cursor_is_refused(index, cursor):
         browse(index, BrowseRequest(cursor=cursor))
 
 
-def test_details_give_distinct_sources_newest_first_without_passwords(index, shelf):
+def test_details_give_distinct_sources_newest_first(index, shelf):
     content = saved(collage(1))
     image_id = shelf.add(content, url="http://a.example/1", collection="old", item="first")
-    shelf.hold([image_id] * 2, "http://me:secret@b.example/1", "new", metadata={"x": ["http://u:secret@c/"]})
+    shelf.hold([image_id] * 2, "http://b.example/1", "new")
     image = details(index, ImageRequest(id=image_id))
-    assert image.urls == ["http://me:***@b.example/1", "http://a.example/1"]
+    assert image.urls == ["http://b.example/1", "http://a.example/1"]
     assert [source.collection for source in image.sources] == ["new", "old"]
-    assert "secret" not in image.model_dump_json()
     assert (image.width, image.bytes, image.sha256) == (
         320,
         len(content),

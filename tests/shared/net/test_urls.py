@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vitrail.errors import InputError
-from vitrail.net.urls import parse_url, redact
+from vitrail.net.urls import parse_url, without_password
 
 SIGNED = "https://a.example/%7e/../x%2f,(1)[2]|?sig=a%2Fb%3d+c&&e=100%&u='x'"
 
@@ -69,7 +69,7 @@ def test_parsing_is_stable_and_both_ways_agree(start, rest):
     assert parse_url(url.wire) == parse_url(f" {start}{rest}") == url
 
 
-def test_redact_hides_only_passwords():
-    assert redact("from http://me:p@ss@a.example/x") == "from http://me:***@a.example/x"
-    assert redact("redis://:secret@host") == "redis://:***@host"
-    assert redact("http://a.example:80/b@2x.png") == "http://a.example:80/b@2x.png"
+def test_only_the_password_goes():
+    assert without_password("from http://me:p@ss@a.example/x") == "from http://me:***@a.example/x"
+    assert without_password("redis://:secret@host") == "redis://:***@host"
+    assert without_password("http://a.example:80/b@2x.png") == "http://a.example:80/b@2x.png"

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from vitrail.lists import Row
-from vitrail.net.urls import Url, redact
+from vitrail.net.urls import Url, without_password
 from vitrail.store.catalog import collections
 from vitrail.store.crawl import crawls
 from vitrail.store.crawl.crawls import CrawlRow
@@ -32,7 +32,7 @@ _NEW = _Standing("pending")
 
 def url_digest(url: Url) -> str:
     """A password is no part of a URL's identity, so the form that people are shown names the same URL."""
-    text = redact(url.wire) if "@" in url.wire else url.wire
+    text = without_password(url.wire) if "@" in url.wire else url.wire
     return blake2b(text.encode(), digest_size=16).hexdigest()
 
 
