@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
@@ -16,6 +16,7 @@ from vitrail.wording import first_problem
 # Workers take these from the web server, unless they are given their own.
 FETCH_RULES = (
     "allow_private",
+    "proxy_resolves",
     "host_connections",
     "own_hosts",
     "user_agent",
@@ -23,6 +24,8 @@ FETCH_RULES = (
     "fetch_seconds",
     "retry_seconds",
 )
+
+SHORTEST_TOKEN = 16
 
 _ESCAPE_IT = "in a password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25"
 
@@ -51,6 +54,9 @@ class Settings(BaseSettings):
     search_token: SecretStr | None = Field(None, description="A second token, which may look but not change.")
     allow_private: Annotated[list[IPv4Network | IPv6Network], NoDecode] = Field(
         [], description="Non-public networks that may be fetched from, separated by commas, or `none`."
+    )
+    proxy_resolves: bool = Field(
+        False, description="Leave names that do not resolve here to the proxy, and so to its rules alone."
     )
     host_connections: int = Field(8, ge=1, le=1024, description="Open requests per host, over all workers.")
     own_hosts: dict[str, OwnHost] = Field(
@@ -93,6 +99,11 @@ class Settings(BaseSettings):
         token = SecretStr(token.get_secret_value().strip())
         if not re.fullmatch("[ -~]+", token.get_secret_value()):
             raise ValueError("a token is made of printable ASCII characters")
+        if _is_weak(token.get_secret_value()):
+            raise ValueError(
+                f"it is easy to guess. A token has {SHORTEST_TOKEN} characters or more, which do not just "
+                "repeat. Make one with `openssl rand -hex 24`"
+            )
         if info.field_name == "search_token" and info.data.get("token") in (None, token):
             raise ValueError("it needs a VITRAIL_TOKEN that differs from it")
         return token
@@ -118,14 +129,21 @@ class Settings(BaseSettings):
         if url is None:
             return None
         text = url.get_secret_value()
+        if text.lower().startswith(("sentinel", "redis+sentinel", "rediss+sentinel")):
+            raise ValueError(
+                "Redis Sentinel is not supported. Name one Redis server, or an address that follows the "
+                "primary. Redis only wakes the workers, so losing it loses no data"
+            )
         try:
             parts = urlsplit(text)
-            sound = parts.scheme and parts.port != 0 and parts.netloc.count("@") == text.count("@")
+            numbered = parts.scheme in ("redis", "rediss") and re.fullmatch("/?[0-9]*", parts.path)
+            known = numbered or parts.scheme == "redis+socket"
+            sound = known and parts.port != 0 and parts.netloc.count("@") == text.count("@")
         except ValueError:
             sound = False
         if not sound:
             raise ValueError(f"it is not of the form redis://:PASSWORD@HOST/0; {_ESCAPE_IT}")
-        return url
+        return SecretStr(_verifying(text)) if parts.scheme == "rediss" else url
 
     @field_validator("allow_private", mode="before")
     @classmethod
@@ -140,6 +158,23 @@ class Settings(BaseSettings):
     @classmethod
     def _fold_host_names(cls, hosts: dict[str, OwnHost]) -> dict[str, OwnHost]:
         return {name.lower(): rules for name, rules in hosts.items()}
+
+
+def _is_weak(token: str) -> bool:
+    """A random token has a new run of three characters at nearly every place."""
+    runs = {token[start : start + 3] for start in range(len(token) - 2)}
+    return len(token) < SHORTEST_TOKEN or len(runs) < 12
+
+
+def _verifying(url: str) -> str:
+    """Celery checks no certificate unless the URL asks it to, or when it cannot read what the URL asks."""
+    address, _, query = url.partition("?")
+    options = {"ssl_cert_reqs": "required"} | {name: given[-1] for name, given in parse_qs(query).items()}
+    options["ssl_cert_reqs"] = wanted = options["ssl_cert_reqs"].lower().removeprefix("cert_")
+    if wanted not in ("required", "optional", "none"):
+        raise ValueError("ssl_cert_reqs is `required` or `none`")
+    options.setdefault("ssl_check_hostname", str(wanted != "none").lower())
+    return f"{address}?{urlencode(options)}"
 
 
 def variable(setting: str) -> str:

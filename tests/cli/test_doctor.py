@@ -14,11 +14,9 @@ def test_each_server_that_is_away_is_named(tmp_path):
     found = problems(
         database_url=f"postgresql://ann:hunter2@/vitrail?host={tmp_path}",
         broker_url=f"redis+socket://:hunter2@{tmp_path}/redis.sock",
-        token="short",
     )
     assert "VITRAIL_DATABASE_URL" in found["PostgreSQL"]
     assert "VITRAIL_BROKER_URL" in found["Redis"]
-    assert "short enough to guess" in found["Access"]
     assert "hunter2" not in str(found)
 
 

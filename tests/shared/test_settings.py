@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from vitrail import fetch_rules, logs
 from vitrail.context import Context
 from vitrail.errors import InputError
-from vitrail.net.urls import redact
+from vitrail.redaction import hide_passwords
 from vitrail.settings import Settings, load_settings
 from vitrail.status import fleet
 from vitrail_cli.variables import settings_page, variables
@@ -47,6 +47,11 @@ def test_every_variable_that_the_code_quotes_is_listed():
         ("SEARCH_TOKEN", "hunter"),
         ("TOKEN", "hunter\u00e9"),
         ("TOKEN", " "),
+        ("TOKEN", "hunter2"),
+        ("TOKEN", "hunter" * 8),
+        ("BROKER_URL", "amqp://:hunter@redis.test/0"),
+        ("BROKER_URL", "redis://:hunter@redis.test/first"),
+        ("BROKER_URL", "rediss://:hunter@redis.test/0?ssl_cert_reqs=yes"),
     ],
 )
 def test_a_bad_secret_is_named_but_not_quoted(monkeypatch, name, value):
@@ -56,9 +61,16 @@ def test_a_bad_secret_is_named_but_not_quoted(monkeypatch, name, value):
     assert "hunter" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("url", ["sentinel://a.test:26379/0", "sentinel://a.test:1;sentinel://b.test:1"])
+def test_sentinel_is_refused_by_name(monkeypatch, url):
+    monkeypatch.setenv("VITRAIL_BROKER_URL", url)
+    with pytest.raises(InputError, match="Sentinel is not supported"):
+        load_settings()
+
+
 @given(st.text("ab1 /?#:%", max_size=8), st.text("ab1:%@", max_size=8))
 def test_a_password_is_hidden_however_it_is_written(start, end):
-    hidden = redact(f"at https://ann:x{start}secret{end}secret@a.test/b@2x.png")
+    hidden = hide_passwords(f"at https://ann:x{start}secret{end}secret@a.test/b@2x.png")
     assert hidden == "at https://ann:***@a.test/b@2x.png"
 
 
@@ -66,14 +78,14 @@ def test_a_password_is_hidden_however_it_is_written(start, end):
     "text", ["http://a.test:81/b@2x.png", "http://[::1]/b@2x", "http://a.test:81 or b@c.test"]
 )
 def test_a_port_is_no_password(text):
-    assert redact(text) == text
+    assert hide_passwords(text) == text
 
 
 @pytest.mark.parametrize("log_format", ["plain", "json"])
 def test_a_record_has_its_ids_and_no_secret_even_in_a_traceback(log_format):
     settings = Settings(
         log_format=log_format,
-        token="hunter-token",
+        token="hunter-main-token",
         database_url="postgresql://ann:hunter%2Fdb@db.test/vitrail",
         own_hosts={"a.test": {"headers": {"Authorization": "Bearer hunter-header"}}},
     )
@@ -81,7 +93,7 @@ def test_a_record_has_its_ids_and_no_secret_even_in_a_traceback(log_format):
         raise OSError("hunter/db, hunter-header and redis://:hunter@redis.test/0")
     except OSError:
         record = logging.makeLogRecord(
-            {"msg": "hunter-token\nforged", "exc_info": sys.exc_info(), "crawl": 7}
+            {"msg": "hunter-main-token\nforged", "exc_info": sys.exc_info(), "crawl": 7}
         )
     logs.enter_task("abc")
     text = logs.Formatter(settings).format(record)

@@ -5,6 +5,7 @@ import socket
 import urllib.request
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from ipaddress import ip_address, ip_network
 from typing import Any, Self
 from urllib.parse import urljoin
@@ -34,6 +35,7 @@ class Client:
     def __init__(self, settings: Settings, seconds: float) -> None:
         self._settings = settings
         self._seconds = seconds
+        self._first: Url | None = None
         self._proxies = urllib.request.getproxies_environment()
         self._direct = self._session(self._guarded_socket)
         # The operator chose the proxy, which is often private. The check is made on the target instead.
@@ -46,10 +48,16 @@ class Client:
         await self._direct.close()
         await self._proxied.close()
 
+    def redirected_from(self, first: Url) -> Self:
+        """The same connections, for the requests that a redirect from `first` leads to."""
+        client = copy(self)
+        client._first = first
+        return client
+
     @asynccontextmanager
     async def get(self, url: Url, headers: Mapping[str, str] | None = None) -> AsyncIterator[Response]:
         """Send one request. Whatever goes wrong, here or while the body is read, is a `FetchError`."""
-        if own := self._settings.own_hosts.get(url.host):
+        if (own := self._settings.own_hosts.get(url.host)) and self._may_send_secrets(url):
             headers = {**(headers or {}), **{k: v.get_secret_value() for k, v in own.headers.items()}}
         try:
             target = URL(url.wire, encoded=True)  # Quoting it again would break signatures.
@@ -67,17 +75,25 @@ class Client:
     @asynccontextmanager
     async def follow(self, url: Url, seconds: float) -> AsyncIterator[Response]:
         """Like `get`, through any redirects, within `seconds` for them all."""
+        client = self.redirected_from(self._first or url)
         try:
             async with asyncio.timeout(seconds):
                 for _ in range(MAX_REDIRECTS + 1):
-                    async with self.get(url) as response:
+                    async with client.get(url) as response:
                         if not (target := redirect_target(url, response)):
                             yield response
                             return
+                    if _is_secure(url):
+                        client = self.redirected_from(url)
                     url = target
         except TimeoutError as error:
             raise failures.from_exception(error) from None
         raise too_many_redirects()
+
+    def _may_send_secrets(self, url: Url) -> bool:
+        """Only the operator can choose plain http for a host's headers. A redirect cannot."""
+        first = self._first or url
+        return _is_secure(url) or (first.host == url.host and not _is_secure(first))
 
     def _session(self, socket_factory: Callable[[Any], socket.socket] | None) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
@@ -109,10 +125,23 @@ class Client:
         return proxy if "://" in proxy else f"http://{proxy}"
 
     async def _check_proxied(self, name: str) -> None:
-        # Behind a proxy, outside names often resolve only there. The proxy's own rules then apply.
-        with suppress(socket.gaierror):
-            for *_, address in await asyncio.get_running_loop().getaddrinfo(name, None):
-                check_address(str(address[0]), self._settings.allow_private)
+        try:
+            found = await asyncio.get_running_loop().getaddrinfo(name, None)
+        except socket.gaierror:
+            if self._settings.proxy_resolves:
+                return
+            raise FetchError(
+                "dns",
+                "The host's name could not be looked up, so its address cannot be checked. If only the proxy "
+                "can look names up, and it guards your private networks, set VITRAIL_PROXY_RESOLVES=true.",
+                Blame.CONNECTION,
+            ) from None
+        for *_, address in found:
+            check_address(str(address[0]), self._settings.allow_private)
+
+
+def _is_secure(url: Url) -> bool:
+    return url.wire.startswith("https:")
 
 
 def _is_listed(target: URL, no_proxy: str) -> bool:

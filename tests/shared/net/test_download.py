@@ -48,6 +48,21 @@ def test_a_proxy_is_used_but_opens_no_private_address(start_host, monkeypatch):
     assert proxy.paths == host.urls([1])
 
 
+def test_a_name_that_only_the_proxy_resolves_needs_the_operators_word(start_host, monkeypatch):
+    def unknown(*_):
+        raise socket.gaierror(socket.EAI_NONAME, "unknown")
+
+    proxy = start_host({"*": jpeg(7)})
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+
+    with pytest.raises(FetchError, match="VITRAIL_PROXY_RESOLVES"):
+        download("http://pictures.test/1.jpg", Settings())
+    assert proxy.asked == []
+    assert download("http://pictures.test/1.jpg", Settings(proxy_resolves=True)) == jpeg(7)
+
+
 def test_a_failed_name_look_up_may_pass():
     error = aiohttp.ClientConnectorDNSError(SimpleNamespace(), socket.gaierror(-2, "unknown"))
 

@@ -46,7 +46,9 @@ class Fetcher:
         own = self._settings.own_hosts.get(url.host)
         obeying = own is None or own.robots
         try:
-            rules = await self._rules_of(origin, report) if obeying else robots.Rules(None, self._agent)
+            rules = (
+                await self._rules_of(entry, origin, report) if obeying else robots.Rules(None, self._agent)
+            )
         except FetchError as error:
             report.trouble = error
             return Postponed(entry)
@@ -71,6 +73,9 @@ class Fetcher:
         report.answered = True
         return visited
 
+    def _client_for(self, entry: Entry) -> Client:
+        return self._client.redirected_from(parse_url(entry.url)) if entry.location else self._client
+
     def _note_failure(self, error: FetchError, origin: Origin, report: OriginReport) -> None:
         if error.blame not in (Blame.URL, Blame.TEMPORARY):
             report.trouble = error
@@ -81,7 +86,7 @@ class Fetcher:
         else:
             report.answered = True
 
-    async def _rules_of(self, origin: Origin, report: OriginReport) -> robots.Rules:
+    async def _rules_of(self, entry: Entry, origin: Origin, report: OriginReport) -> robots.Rules:
         name = origin.name
         maybe_down = name in self._maybe_down
         if name in self._rules and not maybe_down:
@@ -89,7 +94,7 @@ class Fetcher:
         body = None if maybe_down else await transact(self._context, origins.recent_robots, name)
         if body is None:
             report.requested = True
-            body = await robots.fetch_robots(self._client, name)
+            body = await robots.fetch_robots(self._client_for(entry), name)
             report.answered |= not origin.answered
             self._maybe_down.discard(name)
             await transact(self._context, origins.save_robots, name, body)
@@ -101,7 +106,7 @@ class Fetcher:
     async def _request(self, entry: Entry, url: Url, obeying: bool) -> Download | Result | Postponed:
         conditions = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         headers = {name: value for name, value in conditions.items() if value}
-        async with self._client.get(url, headers) as response:
+        async with self._client_for(entry).get(url, headers) as response:
             if target := redirect_target(url, response):
                 if entry.hops >= MAX_REDIRECTS:
                     raise too_many_redirects()
