@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from vitrail.errors import InputError, TooLargeError
 from vitrail.vision.decode import THUMBNAIL_PIXELS, WHOLE, Box, ImageSource, Picture, decode
@@ -15,7 +15,17 @@ from vitrail.vision.tree.options import Options, Share
 
 MAX_FILE_BYTES = 64 * 1024
 
-Unit = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\p{L}{1,12}$")]
+
+def _letters(unit: str) -> str:
+    # Not a pattern: the tools that read the OpenAPI document have no common syntax for "any letter".
+    if not unit.isalpha():
+        raise ValueError("must be made of letters")
+    return unit
+
+
+Unit = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=12), AfterValidator(_letters)
+]
 
 
 class Recipe(Options):
