@@ -9,6 +9,7 @@ from vitrail.settings import Settings
 from vitrail_web.app import create_app
 from vitrail_web.plumbing.caching import cacheable
 
+OWNER, SEARCHER = "the-main-token-of-this-test", "the-search-token-of-this-test"
 OPEN = {"/healthz", "/livez", "/login", "/static/1"}
 CHANGE_NOTHING = {("POST", "/logout")} | {
     ("POST", f"/api/v1/{path}")
@@ -23,13 +24,14 @@ def bearer(token):
 
 
 @pytest.fixture
-def app():
+def app(database_url):
     """The views are replaced, so that only the guards answer."""
-    app = create_app(Settings(database_url="postgresql://unused", token="main", search_token="look"))
+    app = create_app(Settings(database_url=database_url, token=OWNER, search_token=SEARCHER))
     app.add_url_rule("/api/v1/added-later", "added_later", methods=["PUT"])
     for endpoint in {rule.endpoint for rule in app.url_map.iter_rules()} - {"access.login"}:
         app.view_functions[endpoint] = lambda **_: cacheable(Response("through"), 60)
-    return app
+    yield app
+    app.extensions["vitrail"].database.close()
 
 
 def routes(app):
@@ -41,10 +43,10 @@ def routes(app):
 
 def test_each_token_opens_just_its_routes(app):
     client, logged_in = app.test_client(), app.test_client()
-    logged_in.post("/login", data={"token": "look"})
+    logged_in.post("/login", data={"token": SEARCHER})
     for method, path in routes(app):
         looks = (method == "GET" and path not in FOR_CHANGING) or (method, path) in CHANGE_NOTHING
-        answers = [client.open(path, method=method, headers=bearer(token)) for token in ("", "look", "main")]
+        answers = [client.open(path, method=method, headers=bearer(token)) for token in ("", SEARCHER, OWNER)]
         answers.append(logged_in.open(path, method=method))
         searcher = 200 if looks else 403
         assert [answer.status_code for answer in answers] == [401, searcher, 200, searcher], (method, path)

@@ -1,13 +1,17 @@
 """Who may do what. Scripts show a token, and people trade it for a cookie."""
 
 import hmac
+import secrets
+from contextlib import suppress
 from datetime import timedelta
 from typing import Literal
 
-from flask import Blueprint, g, redirect, render_template, request, url_for
+from flask import Blueprint, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from itsdangerous import TimestampSigner
 
+from vitrail.errors import BusyError, UnavailableError, VitrailError
+from vitrail.store import logins
+from vitrail_web import limits
 from vitrail_web.current import current_context
 from vitrail_web.failures import Error, error_response, is_for_scripts
 from vitrail_web.guards import READING_METHODS
@@ -34,7 +38,12 @@ blueprint = Blueprint("access", __name__)
 
 def identify() -> None:
     g.only_reads = request.method in READING_METHODS or request.endpoint in _SEARCHERS_POSTS
-    g.role = role()
+    g.role = None if has_login() else "owner"
+    if request.endpoint == "health.healthz":
+        with suppress(VitrailError):
+            g.role = g.role or _identify()
+    elif request.endpoint not in _OPEN_ENDPOINTS:
+        g.role = g.role or _identify()
 
 
 def require_token() -> ResponseReturnValue | None:
@@ -59,12 +68,20 @@ def login() -> ResponseReturnValue:
         return onward
     if request.method != "POST":
         return render_template("login.html")
-    token = request.form.get("token", "").strip()
-    if not _role_of(token):
-        return render_template("login.html", refused=True), 401
+    with limits.receiving():
+        token = request.form.get("token", "").strip()
+    try:
+        if not (granted := _check_token(token)):
+            return render_template("login.html", refusal="That is not this server's token."), 401
+    except BusyError as error:
+        return render_template("login.html", refusal=error.message), 429
+    cookie = secrets.token_urlsafe(32)
+    with current_context().database.transaction() as cursor:
+        logins.end(cursor, list(_digests()))
+        logins.add(cursor, _digest(token, cookie), granted, LOGIN_LASTS)
     onward.set_cookie(
         COOKIE,
-        _signer(token).sign("person").decode(),
+        cookie,
         max_age=LOGIN_LASTS,
         path=request.script_root or "/",
         secure=request.is_secure,
@@ -76,6 +93,9 @@ def login() -> ResponseReturnValue:
 
 @blueprint.post("/logout")
 def logout() -> ResponseReturnValue:
+    if digests := list(_digests()):
+        with current_context().database.transaction() as cursor:
+            logins.end(cursor, digests)
     response = redirect(url_for("access.login"), 303)
     response.delete_cookie(COOKIE, path=request.script_root or "/")
     return response
@@ -90,24 +110,31 @@ def may_change() -> bool:
 
 
 def role() -> Role | None:
-    if not has_login():
-        return "owner"
+    found: Role | None = g.get("role")
+    return found
+
+
+def _identify() -> Role | None:
+    # The cookie comes first, since a proxy in front may add a bearer token of its own.
+    logged_in = _role_of_cookie()
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and (found := _role_of(given.strip())):
-        return found
-    cookie, seconds = request.cookies.get(COOKIE, ""), int(LOGIN_LASTS.total_seconds())
-    return next((name for name, token in _tokens().items() if _signer(token).validate(cookie, seconds)), None)
+    if logged_in == "owner" or scheme.lower() != "bearer" or not given.strip():
+        return logged_in
+    try:
+        return _check_token(given.strip()) or logged_in
+    except BusyError:
+        if logged_in:
+            return logged_in
+        raise
 
 
 def _limit_searcher() -> ResponseReturnValue | None:
     if not g.only_reads or request.endpoint in _OWNERS_PAGES:
         message = "The search token may look, but not change anything. That takes the main token."
         return error_response(403, Error(code="search_only", message=message))
-    # A search by URL must not borrow the owner's secret headers, nor their way into private networks.
-    context = current_context()
-    g.context = context.with_settings(
-        context.settings.model_copy(update={"own_hosts": {}, "allow_private": []})
-    )
+    # A search by URL must not borrow the owner's secret headers, nor their ways into private networks.
+    context, public = current_context(), {"own_hosts": {}, "allow_private": [], "proxy_resolves": False}
+    g.context = context.with_settings(context.settings.model_copy(update=public))
     return None
 
 
@@ -121,13 +148,31 @@ def _tokens() -> dict[Role, str]:
     return tokens
 
 
-def _role_of(given: str) -> Role | None:
+def _check_token(given: str) -> Role | None:
     matching = (
         name for name, token in _tokens().items() if hmac.compare_digest(given.encode(), token.encode())
     )
-    return next(matching, None)
+    found = next(matching, None)
+    current_app.extensions["guesses"].admit(found)
+    return found
 
 
-def _signer(token: str) -> TimestampSigner:
-    """The token is the key, so a cookie has its token's rights, and ends when that token changes."""
-    return TimestampSigner(token, salt=COOKIE, key_derivation="hmac")
+def _role_of_cookie() -> Role | None:
+    if not (digests := _digests()):
+        return None
+    try:
+        with current_context().database.transaction() as cursor:
+            return digests.get(logins.find(cursor, list(digests)) or b"")
+    except UnavailableError as error:
+        # Its message may name internal hosts and users, and anyone can send a cookie.
+        raise UnavailableError(error.code, "PostgreSQL is not answering.") from None
+
+
+def _digests() -> dict[bytes, Role]:
+    """What this request's cookie is stored as, if it was given for one of the tokens."""
+    cookie = request.cookies.get(COOKIE)
+    return {_digest(token, cookie): name for name, token in _tokens().items()} if cookie else {}
+
+
+def _digest(token: str, cookie: str) -> bytes:
+    return hmac.digest(token.encode(), cookie.encode(), "sha256")

@@ -9,6 +9,8 @@ from vitrail.settings import Settings
 from vitrail.vision import copies, describe
 from vitrail.vision.analysis import measures
 from vitrail_web import access, api, failures, guards, health, pages, redaction
+from vitrail_web.guesses import Guesses
+from vitrail_web.limits import Limiter
 from vitrail_web.plumbing.bodies import MIB
 
 
@@ -22,6 +24,7 @@ def create_app(settings: Settings) -> Flask:
     app.json = _OrderedJson(app)
     app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB)
     app.extensions["vitrail"] = Context(settings)
+    app.extensions["guesses"] = Guesses()
     if settings.token:
         # These headers shape only the sender's own links and cookie, so they need no list of trusted proxies.
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=1, x_host=1, x_prefix=1)  # type: ignore[method-assign]
@@ -33,6 +36,7 @@ def create_app(settings: Settings) -> Flask:
     app.before_request(redaction.redact_reads)
     app.after_request(redaction.redact_answer)
     app.after_request(guards.add_security_headers)
+    Limiter(app)
     app.register_error_handler(Exception, failures.answer_failure)
     for part in (access, api, health, pages):
         app.register_blueprint(part.blueprint)

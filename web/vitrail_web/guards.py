@@ -46,8 +46,11 @@ def refuse_cross_site_writes() -> Response | None:
 
 def add_security_headers(response: Response) -> Response:
     response.headers.update(_SECURITY_HEADERS)
-    response.headers.setdefault("Cache-Control", "private, no-cache")
-    if current_context().settings.token:
+    has_token = current_context().settings.token is not None
+    # After logging out, the Back button must find nothing in the browser's cache.
+    response.headers.setdefault("Cache-Control", "private, no-store" if has_token else "private, no-cache")
+    if has_token:
+        response.vary.update(("Authorization", "Cookie"))
         response.cache_control.public = False
         response.cache_control.private = True
     return response

@@ -31,9 +31,11 @@ def serve():
 
 
 def test_login_and_search_under_a_path_prefix(serve, open_page, system, indexed):
-    page = open_page(serve(system.database_url, system.broker_url, "/pictures", token="s3cret"))
+    page = open_page(
+        serve(system.database_url, system.broker_url, "/pictures", token="s3cret-and-long-enough")
+    )
     page.goto("/pictures/collections")
-    for token in ("wrong", "s3cret"):
+    for token in ("wrong", "s3cret-and-long-enough"):
         page.get_by_label("Token").fill(token)
         page.get_by_role("button", name="Log in").click()
     page.get_by_role("link", name="shop", exact=True).click()
@@ -44,6 +46,10 @@ def test_login_and_search_under_a_path_prefix(serve, open_page, system, indexed)
     expect(page.locator(".tile")).to_have_count(len(indexed.names))
 
     page.get_by_role("button", name="Log out").click()
+    page.wait_for_url("/pictures/login")
+    page.go_back()
+    expect(page.get_by_label("Token")).to_be_visible()
+    expect(page.locator(".tile")).to_have_count(0)
     page.goto("/pictures/")
     expect(page.get_by_label("Token")).to_be_visible()
 

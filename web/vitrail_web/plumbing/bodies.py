@@ -8,11 +8,13 @@ from flask import request
 from pydantic import BaseModel, InstanceOf, ValidationError, WithJsonSchema
 from pydantic_core import from_json
 from werkzeug.datastructures import FileStorage, MultiDict
-from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
+from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge, UnsupportedMediaType
 
 from vitrail.errors import InputError, TooLargeError
 from vitrail.settings import Settings
 from vitrail.wording import first_problem
+from vitrail_web import limits
+from vitrail_web.guards import READING_METHODS
 from vitrail_web.redaction import redact_fields
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -46,13 +48,17 @@ def list_body(settings: Settings) -> BodyLimit:
 
 def read_request(model: type[Model], limit: BodyLimit) -> Model:
     """Validate the query string together with the body. A misspelled field is refused, not passed over."""
-    fields = from_form(model, request.args) | _read_body(model, limit)
+    with limits.receiving():
+        fields = from_form(model, request.args) | _read_body(model, limit)
     if unknown := fields.keys() - model.model_fields.keys():
         known = ", ".join(model.model_fields)
         raise InputError(
             "unknown_field", f"There is no field {min(unknown)[:60]!r}. The fields are: {known}."
         )
-    return validate(model, fields)
+    valid = validate(model, fields)
+    if request.method not in READING_METHODS:
+        limits.start_work([name for name, value in valid if value is not None])
+    return valid
 
 
 def validate(model: type[Model], fields: Mapping[str, Any]) -> Model:
@@ -124,6 +130,10 @@ def _read_body(model: type[BaseModel], limit: BodyLimit) -> dict[str, Any]:
             return from_form(model, parts)
         body = request.get_data()
         request.stream.read(1)  # A chunked body is cut at the limit in silence; reading on raises.
+        if len(body) < (request.content_length or 0):
+            raise ClientDisconnected
+    except ClientDisconnected:
+        raise InputError("cut_short", "The request broke off, or was sent too slowly.") from None
     except RequestEntityTooLarge:
         raise _too_large(allowed, limit) from None
     if not body:
