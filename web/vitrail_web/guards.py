@@ -8,10 +8,10 @@ from flask import Response, request
 
 from vitrail_web.current import current_context
 from vitrail_web.failures import Error, error_response
+from vitrail_web.proxies import came_through_proxy
 
 READING_METHODS = ("GET", "HEAD", "OPTIONS")
 
-_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -29,7 +29,7 @@ def check_host() -> Response | None:
     """Without a token, only the host name tells our own pages from a site that rebound its DNS to us."""
     if current_context().settings.token:
         return None
-    if _came_through_proxy():
+    if came_through_proxy() or _shown_under_another_name():
         message = "This request came through a proxy, which would let anyone in. Set VITRAIL_TOKEN first."
         return error_response(403, Error(code="token_needed", message=message))
     if not _names_loopback(f"//{request.host}"):
@@ -56,13 +56,8 @@ def add_security_headers(response: Response) -> Response:
     return response
 
 
-def _came_through_proxy() -> bool:
-    if any(name.lower().startswith(_PROXY_HEADERS) for name, _ in request.headers):
-        return True
-    # A bare `proxy_pass` adds no header, but nginx then speaks like this, and browsers and scripts do not.
-    if request.environ["SERVER_PROTOCOL"] == "HTTP/1.0" and request.headers.get("Connection") == "close":
-        return True
-    # The browser takes one of our pages to be under another name.
+def _shown_under_another_name() -> bool:
+    """The browser takes one of our pages to be under a name that is not loopback."""
     own_page = request.referrer if request.headers.get("Sec-Fetch-Site") == "same-origin" else None
     return bool(own_page and not _names_loopback(own_page))
 
