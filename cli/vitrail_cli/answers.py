@@ -58,4 +58,6 @@ class DuplicatesJob(TypedDict):
     images: int
     new: int
     groups: int | None
+    accepted: int | None
     copies: int | None
+    variants: int | None

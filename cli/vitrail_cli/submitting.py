@@ -87,18 +87,31 @@ def _send_files(client: Client, path: str, sources: Sources, sample: int | None)
                 sent += len(group)
                 update(sent + unchanged)
     note(f"Sent {sent:,} new or changed files; {unchanged:,} were already indexed.")
+    skipped = (_label(file) | {"problem": why} for file, why in (sources.skipped_images or {}).items())
+    while rows := list(islice(skipped, _FILES_AT_ONCE)):
+        client.post(f"{path}/files", {"files": rows})
 
 
 def _offer(file: Path) -> dict[str, Any]:
-    status = file.stat()
+    status, offer = file.stat(), _label(file)
+    # The change time also shows an edit that kept the size and put the old date back.
+    offer["fingerprint"] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    # These two tell a duplicates job which paths are names of one file.
+    if file.is_symlink():
+        offer["metadata"]["link_to"] = _as_text(file.resolve())
+    if status.st_nlink > 1:
+        offer["metadata"]["inode"] = f"{status.st_dev}:{status.st_ino}"
+    return offer
+
+
+def _label(file: Path) -> dict[str, Any]:
     file = file.parent.resolve() / file.name
-    path, folder = (text.encode(errors="replace").decode() for text in (str(file), file.parent.name))
-    return {
-        "url": file.as_uri(),
-        # The change time also shows an edit that kept the size and put the old date back.
-        "fingerprint": f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}",
-        "metadata": {"path": path, "folder": folder},
-    }
+    metadata = {"path": _as_text(file), "folder": _as_text(file.parent.name)}
+    return {"url": file.as_uri(), "fingerprint": "unread", "metadata": metadata}
+
+
+def _as_text(name: Path | str) -> str:
+    return str(name).encode(errors="replace").decode()
 
 
 def _read_in_groups(
@@ -108,6 +121,7 @@ def _read_in_groups(
     for file, offer in files:
         if file.stat().st_size > max_bytes:
             sources.skipped[f"over the limit of {max_bytes:,} bytes"] += 1
+            sources.note_skipped(file, f"It is larger than the limit of {max_bytes:,} bytes.")
             continue
         group.append((offer, file.read_bytes()))
         if sum(len(content) for _, content in group) >= _BYTES_AT_ONCE:
