@@ -1,4 +1,4 @@
-"""The running app's `Context`, or the narrower one that this request was given."""
+"""The running app's `Context`, or the restricted one that this request was given."""
 
 from flask import current_app, g
 

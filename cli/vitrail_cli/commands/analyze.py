@@ -1,4 +1,4 @@
-"""`vitrail analyze`: the paper's three tasks on files, with no server."""
+"""`vitrail analyze`: measuring, extracting and splitting the parts of image files, with no server."""
 
 import os
 from collections import Counter

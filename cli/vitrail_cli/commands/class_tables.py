@@ -1,4 +1,4 @@
-"""What `vitrail classify` and `vitrail classes` both read and print."""
+"""Parsing and formatting that `vitrail classify` and `vitrail classes` share."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

@@ -64,7 +64,7 @@ def thumbnail(context: Context, request: ImageRequest) -> bytes:
 
 
 def load_images(cursor: Cursor, ids: Sequence[int], selection: Selection) -> dict[int, Image]:
-    """The images in the order given, less any that was deleted meanwhile."""
+    """The images in the order given, without any that was deleted meanwhile."""
     rows = images.by_id(cursor, ids)
     newest = defaultdict(list)
     for source in sources.of_images(cursor, list(rows), Selection(), MAX_SOURCES + 1):
@@ -75,7 +75,7 @@ def load_images(cursor: Cursor, ids: Sequence[int], selection: Selection) -> dic
 
 
 def source_fields(sources: Sequence[Source]) -> dict[str, Any]:
-    """The fields of an `Image` that follow from its sources, less those that only repeat another."""
+    """The fields of an `Image` that follow from its sources, without those that only repeat another."""
     by_content: dict[str, Source] = {}
     for source in sources:
         by_content.setdefault(source_content(source), source)

@@ -85,7 +85,7 @@ def remove_crawl(context: Context, crawl_id: int) -> None:
 
 
 def delete_target(context: Context, target: Target) -> None:
-    """Sweep until a pass finds nothing, as a crawl in flight may add matching rows behind the sweep."""
+    """Repeat until a pass finds nothing, as a running crawl may add matching rows meanwhile."""
     after = start = (0, 0)
     while True:
         with context.database.transaction() as cursor:
@@ -118,7 +118,7 @@ def _target(cursor: Cursor, request: RemovalRequest) -> Target:
 
 
 def _as_host(text: str) -> str:
-    """Someone who adds a path means less than the whole host."""
+    """Refuse a URL with a path: its author does not mean to delete the whole host."""
     url = parse_host_or_url(text)
     if not url.wire.endswith(f"://{url.host}/"):
         raise InputError("bad_host", f"Deleting a host takes every URL on it, so name it alone: {url.host}")

@@ -47,7 +47,7 @@ def list_body(settings: Settings) -> BodyLimit:
 
 
 def read_request(model: type[Model], limit: BodyLimit) -> Model:
-    """Validate the query string together with the body. A misspelled field is refused, not passed over."""
+    """Validate the query string together with the body. A misspelled field is refused, not ignored."""
     with limits.receiving():
         fields = from_form(model, request.args) | _read_body(model, limit)
     if unknown := fields.keys() - model.model_fields.keys():
@@ -129,7 +129,7 @@ def _read_body(model: type[BaseModel], limit: BodyLimit) -> dict[str, Any]:
             parts.update(request.files)
             return from_form(model, parts)
         body = request.get_data()
-        request.stream.read(1)  # A chunked body is cut at the limit in silence; reading on raises.
+        request.stream.read(1)  # A chunked body is silently cut at the limit, and reading on raises.
         if len(body) < (request.content_length or 0):
             raise ClientDisconnected
     except ClientDisconnected:

@@ -40,7 +40,7 @@ def product_token(user_agent: str) -> str:
 
 
 async def fetch_robots(client: Client, origin: str) -> str:
-    """Return the file, or nothing if the origin has none. While it cannot be had, nothing may be fetched."""
+    """Return the file, or nothing if the origin has none. Raises `FetchError` if it is unavailable."""
     body = bytearray()
     try:
         async with client.follow(parse_url(f"{origin}/robots.txt"), _SECONDS) as response:

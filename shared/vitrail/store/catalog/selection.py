@@ -59,7 +59,7 @@ class Selection:
         return " AND ".join(self.on_images) or "true"
 
     def passes(self, image_id: str) -> str:
-        """A test of one image. OFFSET 0 is a fence that keeps the planner to looking that image up."""
+        """A test of one image. OFFSET 0 is an optimization fence, so the planner looks up just that image."""
         tests = []
         if self.on_images:
             tests.append(f"images WHERE id = {image_id} OFFSET 0) i WHERE {self.image_condition}")

@@ -28,7 +28,7 @@ class ClassRow(NamedTuple):
 
 
 def hold(cursor: Cursor, collection_id: int) -> None:
-    """Become the one who changes a collection's classes, and keep the collection from being deleted."""
+    """Lock a collection's classes for changes, and keep the collection from being deleted."""
     locks.hold(cursor, locks.Lock.CLASSES, collection_id)
     cursor.execute("SELECT FROM collections WHERE id = %s FOR KEY SHARE", [collection_id])
     if not cursor.rowcount:

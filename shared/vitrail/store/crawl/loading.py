@@ -84,7 +84,7 @@ def add_rows(
 def _look_up(
     cursor: Cursor, crawl_id: int, digests: Sequence[str | None]
 ) -> tuple[dict[str, int], dict[str, _Standing]]:
-    """The image of each URL that has one, and the standing of each URL that the crawl already lists."""
+    """The image of each URL that has one, and the state of each URL that the crawl already lists."""
     cursor.execute(
         """SELECT replace(digest::text, '-', '') AS digest, urls.image_id AS known_image, listed.*
            FROM unnest(%s::uuid[]) digest

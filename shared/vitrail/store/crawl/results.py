@@ -32,7 +32,7 @@ class Result(NamedTuple):
 
 
 def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
-    """Store the results whose claims still stand. The others were cancelled, deleted or given away."""
+    """Store the results that this session still has a claim on. Others were cancelled or reassigned."""
     force_index_scans(cursor)
     replacing = any(result.file and result.entry.known for result in results)
     growing = any(result.page_images for result in results)
@@ -42,17 +42,17 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     needed = set(key_versions.in_use(cursor))
     if any(result.file and not needed <= result.file.versions.keys() for result in results):
         raise ConflictError("rekey_began", "A rekey has begun, so this session's work starts afresh.")
-    results = _without_vanished(cursor, results)
+    results = _without_deleted_images(cursor, results)
     held = queue.finish(cursor, session_id, [result.entry for result in results])
     results = [result for result in results if result.entry[:2] in held]
     if not results:
         return
     if listed := [result for result in results if not result.entry.rekey]:
-        maybe_unheld = _store_files(cursor, listed, replacing)
+        maybe_orphans = _store_files(cursor, listed, replacing)
         changed = _repoint_rows(cursor, listed) if replacing else set()
         changed |= _record_outcomes(cursor, listed)
-        if maybe_unheld:
-            images.drop_unheld(cursor, maybe_unheld)
+        if maybe_orphans:
+            images.drop_unheld(cursor, maybe_orphans)
         collections.mark_changed(cursor, changed)
     if refetched := [result for result in results if result.entry.rekey]:
         _store_new_keys(cursor, refetched, max(needed))
@@ -73,13 +73,13 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     workers.tally(cursor, session_id, Counter(result.outcome for result in results))
 
 
-def _without_vanished(cursor: Cursor, results: Sequence[Result]) -> Sequence[Result]:
-    """Leave out URLs that counted on an image since deleted. They go back to the queue with the session."""
-    counting = [r.entry.url_digest for r in results if r.outcome == "indexed" and not r.file]
-    if not counting:
+def _without_deleted_images(cursor: Cursor, results: Sequence[Result]) -> Sequence[Result]:
+    """Leave out URLs whose existing image has been deleted. They are queued again when the session ends."""
+    reusing = [r.entry.url_digest for r in results if r.outcome == "indexed" and not r.file]
+    if not reusing:
         return results
-    cursor.execute("SELECT digest FROM urls WHERE digest = ANY(%s::uuid[])", [counting])
-    vanished = set(counting) - {digest for (digest,) in cursor}
+    cursor.execute("SELECT digest FROM urls WHERE digest = ANY(%s::uuid[])", [reusing])
+    vanished = set(reusing) - {digest for (digest,) in cursor}
     return [result for result in results if result.entry.url_digest not in vanished]
 
 
@@ -93,7 +93,7 @@ def _store_files(cursor: Cursor, results: Sequence[Result], replacing: bool) -> 
     if replacing:
         cursor.execute("DELETE FROM urls WHERE digest = ANY(%s::uuid[]) RETURNING image_id", [list(urls)])
         former = {image_id for (image_id,) in cursor}
-    # When two crawls race for one URL, the first image stands and the second is dropped.
+    # When two crawls race for one URL, the first image is kept and the second is dropped.
     cursor.execute(
         """INSERT INTO urls SELECT * FROM unnest(%s::uuid[], %s::bigint[], %s::text[], %s::text[])
            ON CONFLICT DO NOTHING RETURNING image_id""",
@@ -115,7 +115,10 @@ def _repoint_rows(cursor: Cursor, results: Sequence[Result]) -> set[int]:
 
 
 def _store_new_keys(cursor: Cursor, results: Sequence[Result], version: int) -> None:
-    """A URL that now serves other bytes matches no image. The rows go, as they must not hold images."""
+    """A URL that now serves other bytes matches no image.
+
+    The rows are deleted, or they would keep images alive.
+    """
     described = {result.file.digest: result.file.versions[version] for result in results if result.file}
     ids = images.ids_of(cursor, described)
     indexing.add_missing_keys(cursor, version, {ids[digest]: described[digest] for digest in ids})
