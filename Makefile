@@ -4,14 +4,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test check bench pins browser
+.PHONY: run test check bench pins browser pgbouncer
 
 # make run ARGS="--port 8080"
 run: .venv/has-core
 	@exec $(BIN)/vitrail up $(ARGS)
 
 # make test ARGS="tests/cli -k signal"
-test: check browser
+test: check browser pgbouncer
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 check: .venv/has-dev
@@ -41,6 +41,13 @@ browser: .venv/has-dev
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; \
 	else \
 		$(BIN)/playwright install --with-deps chromium; \
+	fi
+
+# conda-forge has none. Where it cannot be installed, its tests are skipped.
+pgbouncer:
+	@PATH="$$PATH:/usr/sbin"; command -v pgbouncer >/dev/null && exit 0; \
+	if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends pgbouncer; \
 	fi
 
 $(BIN)/pip:

@@ -19,7 +19,10 @@ x-vitrail: &vitrail
   environment: &servers
     VITRAIL_DATABASE_URL_FILE: /secrets/database_url
     VITRAIL_BROKER_URL_FILE: /secrets/broker_url
-  volumes: ["secrets:/secrets:ro"]
+    VITRAIL_DATABASE_DISK: /database
+  volumes:
+    - secrets:/secrets:ro
+    - database:/database:ro # to read its free space; the files belong to another user
 
 x-after-migration: &after-migration
   migrate: { condition: service_completed_successfully }
@@ -46,10 +49,12 @@ services:
       - --random_page_cost=1.1
       - --wal_compression=lz4
       - --max_wal_size=2GB
+      - --min_wal_size=32MB
       - --checkpoint_timeout=15min
       - --default_toast_compression=lz4
       - --autovacuum_naptime=15s
       - --log_min_error_statement=panic # statements hold users' URLs
+      - --log_error_verbosity=terse # and so do the details of errors
     environment:
       POSTGRES_USER: vitrail
       POSTGRES_PASSWORD_FILE: /secrets/postgres_password
@@ -95,10 +100,6 @@ services:
     environment:
       <<: *servers
       VITRAIL_TOKEN_FILE: /secrets/token
-      VITRAIL_DATABASE_DISK: /database
-    volumes:
-      - secrets:/secrets:ro
-      - database:/database:ro # to read its free space; the files belong to another user
     ports: ["127.0.0.1:${VITRAIL_WEB_PORT:-8000}:8000"]
     depends_on: *after-migration
     healthcheck:

@@ -48,7 +48,7 @@ def claim_milliseconds(stack):
                 session_id, started = sessions.start(cursor, "bench", 60), time.perf_counter()
                 assignments = check_in(cursor, session_id, SessionReport(), [], Settings(), claiming=True)
                 times.append((time.perf_counter() - started) * 1000)
-                cursor.connection.rollback()
+                cursor.execute("ROLLBACK")
     return statistics.median(times), sum(len(batch.entries) for batch in assignments.batches)
 
 

@@ -4,7 +4,6 @@ import os
 import platform
 import shutil
 import ssl
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from difflib import get_close_matches
@@ -17,16 +16,18 @@ from vitrail import __version__, broker, disk, fetch_rules, status
 from vitrail.context import Context
 from vitrail.errors import VitrailError
 from vitrail.settings import Settings
-from vitrail.store.db import requirements
+from vitrail.store.db import requirements, reserve
+from vitrail.store.db.database import Cursor
 from vitrail.store.db.migrations import require_current
+from vitrail.store.db.pool import connections_needed
 from vitrail_cli.stack.parts import joined_settings
 from vitrail_cli.variables import variables
 
 OLDEST = {**requirements.OLDEST, "Redis": "6.2"}
-SHORTEST_TOKEN = 16
 LOW_DISK_BYTES = 2**30
 
 _PING_SECONDS = 10
+_ADVICE = ("Log", "Checkpoints")  # Vitrail runs in spite of these.
 
 
 class Finding(NamedTuple):
@@ -48,7 +49,7 @@ def examine(data: Path | None) -> Iterator[Finding]:
     with closing(context.database):
         servers = [*_redis(context), *_postgres(context)]
         yield from servers
-        if all(finding.ok for finding in servers):
+        if all(finding.ok or finding.subject in _ADVICE for finding in servers):
             yield from _workers(context)
 
 
@@ -68,27 +69,23 @@ def _environment_problems() -> Iterator[str]:
 
 def _access(settings: Settings) -> Finding:
     tokens = [token for token in (settings.token, settings.search_token) if token]
-    if any(len(token) < SHORTEST_TOKEN for token in tokens):
-        return Finding("Access", False, "A token is short enough to guess. Use `openssl rand -hex 24`.")
     ways = ["No token, so this machine only", "One token", "A main token and a search token"]
     return Finding("Access", True, ways[len(tokens)])
 
 
 def _disks(settings: Settings) -> Iterator[Finding]:
-    for folder, use in [(settings.database_disk, "the database"), (Path(tempfile.gettempdir()), "downloads")]:
+    for folder, use in [(settings.database_disk, "the database"), (disk.temporary_folder(), "downloads")]:
         if folder is None:
             yield Finding("Disk", True, "The database's is not checked: VITRAIL_DATABASE_DISK is not set")
         elif not folder.exists():
             yield Finding("Disk", False, f"{folder} does not exist. Correct VITRAIL_DATABASE_DISK.")
         else:
-            free = shutil.disk_usage(folder).free
-            text = f"{naturalsize(free)} free for {use}, in {folder}"
-            advice = f". Make room: crawls stop below {naturalsize(disk.RESERVE_BYTES)}."
-            yield (
-                Finding("Disk", True, text)
-                if free >= LOW_DISK_BYTES
-                else Finding("Disk", False, text + advice)
-            )
+            usage = shutil.disk_usage(folder)
+            kept = disk.reserve_bytes(usage.total)
+            text = f"{naturalsize(usage.free)} free for {use}, in {folder}"
+            if low := usage.free < max(LOW_DISK_BYTES, 2 * kept):
+                text += f". Make room: nothing can be added below {naturalsize(kept)}."
+            yield Finding("Disk", not low, text)
 
 
 def _redis(context: Context) -> Iterator[Finding]:
@@ -106,10 +103,12 @@ def _postgres(context: Context) -> Iterator[Finding]:
     try:
         with context.database.transaction() as cursor:
             facts = requirements.server_facts(cursor)
+            unsafe = list(_unsafe_settings(cursor))
     except VitrailError as error:
         yield Finding("PostgreSQL", False, f"{error}. Start it, or correct VITRAIL_DATABASE_URL.")
         return
     yield _version("PostgreSQL", facts.version)
+    yield from unsafe
     if facts.connections > 0.9 * facts.max_connections:
         used = f"{facts.connections} of its {facts.max_connections} connections are in use."
         yield Finding("PostgreSQL", False, f"{used} Raise max_connections, or run fewer workers.")
@@ -124,11 +123,38 @@ def _postgres(context: Context) -> Iterator[Finding]:
         yield Finding("Schema", False, error.message)
 
 
+def _unsafe_settings(cursor: Cursor) -> Iterator[Finding]:
+    user = requirements.user_name(cursor)
+    if names := requirements.revealing_log_settings(cursor):
+        fix = " ".join(
+            f"ALTER ROLE {user} SET {name} = {requirements.PRIVATE_LOG[name][0]};" for name in names
+        )
+        problem = "PostgreSQL may write your URLs, with their passwords, to its log."
+        yield Finding("Log", False, f"{problem} Have a superuser run: {fix}")
+    if cursor.disk and not reserve.may_recycle_log(cursor):
+        problem = "On a nearly full disk, Vitrail cannot keep PostgreSQL's write-ahead log from filling it."
+        yield Finding("Checkpoints", False, f"{problem} Have a superuser run: GRANT pg_checkpoint TO {user};")
+
+
+def _connections(context: Context, workers: int, processes: int) -> Finding:
+    with context.database.transaction() as cursor:
+        allowed = requirements.server_facts(cursor).max_connections
+        pooled = requirements.is_behind_pooler(cursor)
+    needed = connections_needed(1, workers, processes)
+    text = f"These workers and one web server take up to {needed}. PostgreSQL allows {allowed}"
+    if pooled:
+        return Finding("Connections", True, f"{text}, behind a pooler")
+    if needed > allowed:
+        return Finding("Connections", False, f"{text}. Raise max_connections, or run fewer workers.")
+    return Finding("Connections", True, text)
+
+
 def _workers(context: Context) -> Iterator[Finding]:
     fleet = status.fleet(fetch_rules.following(context))
     if fleet.workers:
         processes = sum(worker.processes for worker in fleet.workers)
         yield Finding("Workers", True, f"{len(fleet.workers)} alive. Processes: {processes}")
+        yield _connections(context, len(fleet.workers), processes)
         yield _tasks(context, fleet)
     elif not fleet.pending:
         yield Finding("Workers", False, status.NO_WORKER)

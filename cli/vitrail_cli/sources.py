@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import click
 
+from vitrail import disk
 from vitrail.errors import InputError
 from vitrail.lists import AmbiguousColumnError, ListReading, read_list
 from vitrail.net.urls import parse_url
@@ -96,6 +97,10 @@ def _sort_folder(folder: Path, sources: Sources) -> None:
 
 def _drain_pipe(argument: str, copy: Path) -> ListFile:
     """Lists are read more than once, which a pipe does not allow."""
-    with copy.open("wb") as file, click.open_file(argument, "rb") as pipe:
+    with (
+        copy.open("w+b") as unguarded,
+        disk.guarded(unguarded.fileno(), copy.parent) as file,
+        click.open_file(argument, "rb") as pipe,
+    ):
         shutil.copyfileobj(pipe, file)
     return ListFile(copy, "standard input" if argument == "-" else argument)

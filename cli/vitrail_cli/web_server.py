@@ -2,13 +2,16 @@
 
 import os
 import socket
-from typing import TYPE_CHECKING
+import threading
+from typing import TYPE_CHECKING, Any
 
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 from gunicorn.http import message
 
 from vitrail.settings import Settings
+from vitrail.store.db import disk_watch
+from vitrail.store.db.pool import MOST_WEB_PROCESSES
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -21,6 +24,11 @@ class _IntoOurLog(Logger):  # type: ignore[misc]
         super().setup(cfg)
         self.error_log.handlers.clear()
         self.error_log.propagate = True
+
+
+def _watch_disk(worker: Any) -> None:
+    """After the fork, which a thread would not survive."""
+    disk_watch.start(worker.wsgi.extensions["vitrail"].database, threading.Event())
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]  # gunicorn ships no types
@@ -37,12 +45,13 @@ class WebServer(BaseApplication):  # type: ignore[misc]  # gunicorn ships no typ
             "limit_request_line": MAX_REQUEST_LINE,
             "limit_request_field_size": MAX_REQUEST_LINE,  # the Referer repeats that address
             # With two processes or more, reading a huge list does not hold up every search.
-            "workers": min(max(os.cpu_count() or 1, 2), 4),
+            "workers": min(max(os.cpu_count() or 1, 2), MOST_WEB_PROCESSES),
             "worker_class": "gthread",
-            "threads": 8,  # each may hold a connection to PostgreSQL, which allows 100 by default
+            "threads": 8,
             "timeout": 0,
             "graceful_timeout": 2,
             "preload_app": True,
+            "post_worker_init": _watch_disk,
             "control_socket_disable": True,
             "loglevel": "warning",
             "logger_class": _IntoOurLog,

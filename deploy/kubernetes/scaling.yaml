@@ -6,7 +6,7 @@ metadata:
 spec:
   scaleTargetRef: { name: vitrail-worker }
   minReplicaCount: 1 # workers also run the periodic tasks
-  maxReplicaCount: 16
+  maxReplicaCount: 16 # at 3 connections each, these and the web servers fit PostgreSQL's default of 100
   triggers:
     - type: postgresql
       metadata:

@@ -13,6 +13,8 @@ metadata:
   name: vitrail-web
 spec:
   replicas: 2
+  strategy: # no extra pod, which would need connections to PostgreSQL
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
   selector:
     matchLabels: { app: vitrail-web }
   template:

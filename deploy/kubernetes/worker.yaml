@@ -4,6 +4,8 @@ kind: Deployment
 metadata:
   name: vitrail-worker
 spec:
+  strategy: # no extra pods, which would need connections to PostgreSQL
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 25% }
   selector:
     matchLabels: { app: vitrail-worker }
   template:

@@ -67,4 +67,4 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Under 2 GiB is free on PostgreSQL's disk. Crawls stop at 128 MiB.
+          summary: Under 2 GiB is free on PostgreSQL's disk. Crawls stop at its reserve.

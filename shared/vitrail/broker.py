@@ -13,6 +13,7 @@ from redis.exceptions import RedisError
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.store.crawl import origin_queues, sessions
+from vitrail.store.db import reserve
 from vitrail.store.jobs import jobs
 from vitrail.store.monitoring import workers
 
@@ -42,15 +43,22 @@ def celery_app(broker_url: str) -> Celery:
     return app
 
 
-def require_answer(context: Context) -> None:
+@contextmanager
+def redis(context: Context) -> Iterator[Any]:
+    """A redis-py client."""
     with _connected(context) as connection:
-        connection.default_channel.client.ping()
+        yield connection.default_channel.client
+
+
+def require_answer(context: Context) -> None:
+    with redis(context) as client:
+        client.ping()
 
 
 def facts(context: Context) -> dict[str, Any]:
     """What Redis says of itself."""
-    with _connected(context) as connection:
-        return dict(connection.default_channel.client.info())
+    with redis(context) as client:
+        return dict(client.info())
 
 
 def ping(context: Context, seconds: int) -> bool:
@@ -63,13 +71,14 @@ def ping(context: Context, seconds: int) -> bool:
 
 
 def answer_ping(context: Context, reply_to: str) -> None:
-    with _connected(context) as connection:
-        connection.default_channel.client.pipeline().rpush(reply_to, "").expire(reply_to, 60).execute()
+    with redis(context) as client:
+        client.pipeline().rpush(reply_to, "").expire(reply_to, 60).execute()
 
 
 def dispatch(context: Context) -> None:
     """Send a task for each process that could crawl or run a job now."""
     with context.database.transaction() as cursor:
+        reserve.require(cursor)
         processes = workers.live_processes(cursor)
         wanted = {
             JOBS_TASK: jobs.processes_wanted(cursor, processes),

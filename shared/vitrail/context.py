@@ -8,12 +8,14 @@ from pydantic import SecretStr
 from vitrail.errors import InputError
 from vitrail.settings import Settings
 from vitrail.store.db.database import Database
+from vitrail.store.db.pool import WEB_PROCESS, PoolSize
 
 
 class Context:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, pool: PoolSize = WEB_PROCESS) -> None:
         self.settings = settings
-        self.database = Database(_required(settings.database_url, "VITRAIL_DATABASE_URL"))
+        url = _required(settings.database_url, "VITRAIL_DATABASE_URL")
+        self.database = Database(url, settings.database_disk, pool)
 
     def with_settings(self, settings: Settings) -> Self:
         """The same connections under other settings."""

@@ -1,26 +1,80 @@
-"""Room on PostgreSQL's disk, where the settings say how to see it."""
+"""The reserve: free space that nothing of ours may take, so that PostgreSQL can still search and delete.
 
+This module measures it and guards temporary files. `store.db.reserve` guards the tables.
+"""
+
+import errno
+import io
+import os
 import shutil
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, cast
 
-from vitrail.errors import UnavailableError
-from vitrail.settings import Settings
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
-RESERVE_BYTES = 128 * 2**20
-"""Crawls stop short of this. With no room for its log, PostgreSQL could neither search nor delete."""
+MIB = 2**20
 
-FULL = "The disk that PostgreSQL writes to is full. Make room, and the work goes on by itself."
+FULL = (
+    "The disk that PostgreSQL writes to is full, so nothing can be added. "
+    "Make room, and crawls and jobs go on by themselves."
+)
 
 
-def free_bytes(settings: Settings) -> int | None:
-    folder = settings.database_disk
+def reserve_bytes(disk_bytes: int) -> int:
+    """A hundredth of the disk, from 128 MiB to 1 GiB, and never over half of it."""
+    return min(max(disk_bytes // 100, 128 * MIB), 1024 * MIB, disk_bytes // 2)
+
+
+def free_bytes(folder: Path | None) -> int | None:
     return shutil.disk_usage(folder).free if folder and folder.exists() else None
 
 
-def is_full(settings: Settings) -> bool:
-    free = free_bytes(settings)
-    return free is not None and free < RESERVE_BYTES
+def room(folder: Path) -> int:
+    """Free bytes beyond the reserve. Negative once the reserve is in use."""
+    usage = shutil.disk_usage(folder)
+    return usage.free - reserve_bytes(usage.total)
 
 
-def require_room(settings: Settings) -> None:
-    if is_full(settings):
-        raise UnavailableError("disk_full", FULL)
+def is_full(folder: Path | None) -> bool:
+    return folder is not None and folder.exists() and room(folder) <= 0
+
+
+def temporary_folder() -> Path:
+    return Path(tempfile.gettempdir())
+
+
+def temporary_file() -> BinaryIO:
+    """A file without a name, whose writes fail at the reserve. Its disk may well be PostgreSQL's."""
+    with tempfile.TemporaryFile() as file:
+        return guarded(file.fileno(), temporary_folder())
+
+
+class SpooledFile(tempfile.SpooledTemporaryFile[bytes]):
+    """In memory until it is larger than `max_size` or is rolled over, and then a `temporary_file`."""
+
+    _file: BinaryIO
+
+    def rollover(self) -> None:
+        if isinstance(memory := self._file, io.BytesIO):
+            self._file = temporary_file()
+            self._file.write(memory.getvalue())
+            self._file.seek(memory.tell())
+
+
+def guarded(descriptor: int, folder: Path, *, may_take: int = 0) -> BinaryIO:
+    """A copy of an open file in `folder`. Its writes fail once they would take more of the reserve."""
+    return cast(BinaryIO, io.BufferedRandom(_GuardedFile(descriptor, folder, may_take), 256 * 1024))
+
+
+class _GuardedFile(io.FileIO):
+    def __init__(self, descriptor: int, folder: Path, may_take: int) -> None:
+        super().__init__(os.dup(descriptor), "r+")
+        self._folder = folder
+        self._may_take = may_take
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        if memoryview(data).nbytes > room(self._folder) + self._may_take:
+            raise OSError(errno.ENOSPC, f"The disk of {self._folder} is full, but for a small reserve")
+        return super().write(data)

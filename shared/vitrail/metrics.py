@@ -30,7 +30,7 @@ class Metrics(Collector):
             broker_up = False
         yield _gauge("database_up", "1 if PostgreSQL answers.", database_up)
         yield _gauge("broker_up", "1 if Redis answers.", broker_up)
-        if (free := disk.free_bytes(self._context.settings)) is not None:
+        if (free := disk.free_bytes(self._context.settings.database_disk)) is not None:
             yield _gauge("disk_free_bytes", "Room on PostgreSQL's disk.", free)
 
     def _from_database(self) -> list[Metric]:

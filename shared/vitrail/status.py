@@ -9,6 +9,7 @@ from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.jobs.models import BackgroundJob, present
 from vitrail.store.crawl import crawls
+from vitrail.store.db import reserve
 from vitrail.store.jobs import jobs
 from vitrail.store.monitoring import workers
 from vitrail.wording import counted
@@ -71,8 +72,8 @@ def fleet(context: Context) -> Fleet:
 def troubles(context: Context) -> list[str]:
     """What holds crawls up. It waits for no server but PostgreSQL, so any page can ask."""
     with context.database.transaction() as cursor:
-        reported = workers.troubles(cursor)
-    return list(dict.fromkeys([disk.FULL, *reported])) if disk.is_full(context.settings) else reported
+        reported, full = workers.troubles(cursor), reserve.is_reached(cursor)
+    return list(dict.fromkeys([disk.FULL, *reported])) if full else reported
 
 
 def require_ready(context: Context) -> None:

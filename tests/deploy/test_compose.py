@@ -20,6 +20,8 @@ from tests.support.hosts import jpeg
 from tests.support.stack import START_SECONDS, free_port, wait_for
 
 from vitrail.errors import VitrailError
+from vitrail.store.db.database import Database
+from vitrail.store.db.requirements import revealing_log_settings
 from vitrail_cli.client import Client
 from vitrail_cli.stack.account import hand_over, run_as
 from vitrail_cli.stack.child import kill_group
@@ -152,11 +154,21 @@ def test_the_services_index_and_find_an_image(processes, host):
     ):
         broker.ping()
 
+    url = (processes.folder / "secrets/database_url").read_text().strip()
+    with closing(Database(url)) as database, database.transaction() as cursor:
+        assert revealing_log_settings(cursor) == []
+
     assert processes.is_healthy("worker")
     assert processes.stop("worker") == 0
     assert not processes.is_healthy("worker")
     assert processes.is_healthy("web")
     assert processes.stop("web") == 0
+
+
+def test_every_part_sees_the_disk_of_the_database(services):
+    for name in ("migrate", "web", "worker"):
+        mounts = {volume["target"]: volume["source"] for volume in services[name]["volumes"]}
+        assert mounts[services[name]["environment"]["VITRAIL_DATABASE_DISK"]] == "database"
 
 
 def test_only_the_web_port_is_published_and_only_on_loopback(services):

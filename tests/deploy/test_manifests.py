@@ -16,6 +16,7 @@ from tests.support.servers import execute
 from vitrail.context import Context
 from vitrail.crawls.models import CrawlOptions
 from vitrail.crawls.submit import open_crawl
+from vitrail.store.db.pool import connections_needed
 from vitrail_cli.main import main
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -48,6 +49,16 @@ def test_scaling_counts_the_urls_of_running_crawls(settings, database_url):
     execute(database_url, "UPDATE crawls SET total = 10, indexed = 3")
     execute(database_url, f"UPDATE crawls SET state = 'paused' WHERE id = {paused}")
     assert execute(database_url, query) == [(7,)]
+
+
+def test_the_most_pods_fit_the_default_connections_of_postgres():
+    specs = {(one["kind"], one["metadata"]["name"]): one["spec"] for one in OBJECTS}
+    web, worker = specs["Deployment", "vitrail-web"], specs["Deployment", "vitrail-worker"]
+    workers = specs["ScaledObject", "vitrail-worker"]["maxReplicaCount"]
+    assert "--workers=1" in worker["template"]["spec"]["containers"][0]["command"]
+    assert [spec["strategy"]["rollingUpdate"]["maxSurge"] for spec in (web, worker)] == [0, 0]
+    probes, scaler, for_superusers = workers, 1, 3
+    assert connections_needed(web["replicas"], workers, workers) + probes + scaler <= 100 - for_superusers
 
 
 @pytest.mark.parametrize("unit", UNITS, ids=lambda unit: unit.name)

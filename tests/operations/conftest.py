@@ -52,6 +52,7 @@ class Site(Stack):
             "VITRAIL_OWN_HOSTS": json.dumps(own_hosts),
             "VITRAIL_HOST_CONNECTIONS": 3,
             "VITRAIL_RETRY_SECONDS": 0.1,
+            "TMPDIR": folder / "data",
         }
         super().__init__(folder, workers=0, env=self._shared | env)
 

@@ -12,6 +12,7 @@ from vitrail_web import access, api, failures, guards, health, pages, redaction
 from vitrail_web.guesses import Guesses
 from vitrail_web.limits import Limiter
 from vitrail_web.plumbing.bodies import MIB
+from vitrail_web.plumbing.uploads import UploadRequest
 
 
 class _OrderedJson(DefaultJSONProvider):
@@ -21,6 +22,7 @@ class _OrderedJson(DefaultJSONProvider):
 def create_app(settings: Settings) -> Flask:
     app = Flask("vitrail_web")
     app.url_map.merge_slashes = False  # A redirect would take the collection "/a" for the collection "a".
+    app.request_class = UploadRequest
     app.json = _OrderedJson(app)
     app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB)
     app.extensions["vitrail"] = Context(settings)

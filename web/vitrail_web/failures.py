@@ -1,6 +1,7 @@
 """Turn every exception into one JSON shape for scripts, or a page for people."""
 
 import errno
+from contextlib import suppress
 
 from flask import Response, current_app, g, make_response, render_template, request
 from pydantic import BaseModel, Field
@@ -33,8 +34,10 @@ class ErrorAnswer(BaseModel):
 
 def answer_failure(failure: Exception) -> Response:
     if isinstance(failure, OSError) and failure.errno == errno.ENOSPC:
-        failure = errors.UnavailableError("disk_full", "The web server's temporary folder is full.")
-    if getattr(failure, "code", None) == "database_away" and disk.is_full(current_context().settings):
+        _discard_body()
+        message = "The disk of the web server's temporary folder is full. Make room, and send this again."
+        failure = errors.UnavailableError("disk_full", message)
+    if getattr(failure, "code", None) == "database_away" and disk.is_full(current_context().database.disk):
         failure = errors.UnavailableError("disk_full", disk.FULL)  # PostgreSQL stops without room.
     if getattr(failure, "code", None) == "private_address" and g.get("role") == "searcher":
         # The usual message tells what an inner name resolves to.
@@ -67,3 +70,10 @@ def error_response(status: int, error: Error) -> Response:
 
 def is_for_scripts() -> bool:
     return request.path.startswith("/api/") or request.path in ("/api", "/healthz", "/livez", "/metrics")
+
+
+def _discard_body() -> None:
+    """A client that is still sending would see a broken connection in place of our answer."""
+    with suppress(HTTPException, OSError):
+        while request.stream.read(disk.MIB):
+            pass

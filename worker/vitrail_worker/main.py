@@ -14,6 +14,7 @@ from vitrail import broker
 from vitrail.context import Context
 from vitrail.errors import VitrailError
 from vitrail.settings import Settings
+from vitrail.store.db.pool import WORKER_MAIN
 from vitrail.store.monitoring import workers
 from vitrail_worker import periodic, process, tasks
 from vitrail_worker.crawl import session
@@ -23,7 +24,7 @@ _LONGEST_STEP_SECONDS = 6 * 3600
 
 def run_worker(settings: Settings, processes: int) -> None:
     """Work until SIGTERM or SIGINT, then hand back what is unfinished."""
-    context = Context(settings)
+    context = Context(settings, WORKER_MAIN)
     name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
     stopping = threading.Event()
     app = broker.celery_app(context.broker_url)

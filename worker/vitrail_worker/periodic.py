@@ -13,6 +13,7 @@ from vitrail.crawls.sync import complete_syncs
 from vitrail.errors import VitrailError
 from vitrail.search.index_builder import build_next
 from vitrail.store.crawl import origins, sessions
+from vitrail.store.db import disk_watch
 from vitrail.store.index import queries
 from vitrail.store.monitoring import workers
 from vitrail_worker import trouble
@@ -34,7 +35,8 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         with context.database.transaction() as cursor:
             workers.announce(cursor, name, processes, __version__, rules, context.settings.lease_seconds)
 
-    # A thread each, as an index build must not hold up the recovery of a lease.
+    disk_watch.start(context.database, stopping)
+    # A thread each, so that a slow task holds up no other. While they are quick, they share one connection.
     schedule: list[tuple[Task, float]] = [
         (announce, context.settings.lease_seconds / 4),
         (_recover_and_dispatch, 0.5),

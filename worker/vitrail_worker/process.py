@@ -13,6 +13,7 @@ from celery import current_app
 
 from vitrail import logs
 from vitrail.context import Context
+from vitrail.store.db.pool import WORKER_PROCESS
 from vitrail.vision import copies, describe
 
 # Celery does not tell running tasks that it is waiting for them. By default, processes ignore this signal.
@@ -37,7 +38,8 @@ class Process:
 def this_process() -> Process:
     """Celery hands its configuration to each child, and the worker's name and settings with it."""
     prepare()
-    process = Process(current_app.conf.vitrail_worker, Context(current_app.conf.vitrail_settings))
+    context = Context(current_app.conf.vitrail_settings, WORKER_PROCESS)
+    process = Process(current_app.conf.vitrail_worker, context)
     signal.signal(STOP_SIGNAL, process.stop)
     return process
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from celery import shared_task, signals
 
-from vitrail import broker, disk, fetch_rules, logs
+from vitrail import broker, fetch_rules, logs
 from vitrail.errors import UnavailableError, VitrailError
 from vitrail.jobs import runner
 from vitrail_worker import trouble
@@ -61,12 +61,7 @@ def ping(reply_to: str) -> None:
 
 def _run_session(process: Process) -> None:
     context = process.context
-
-    def must_stop() -> bool:
-        return process.stopping or disk.is_full(context.settings)
-
-    disk.require_room(context.settings)
     with asyncio.Runner() as loop:
         loop.get_loop().set_default_executor(ThreadPoolExecutor(_NAME_LOOKUPS_AT_ONCE))
-        loop.run(session.crawl(fetch_rules.following(context), process.worker, must_stop))
+        loop.run(session.crawl(fetch_rules.following(context), process.worker, lambda: process.stopping))
     broker.wake_workers(context)

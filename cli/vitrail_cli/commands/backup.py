@@ -1,12 +1,18 @@
 """`vitrail backup` and `vitrail restore`. They talk to PostgreSQL, not to the web server."""
 
+import errno
 import os
+import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
-from vitrail.errors import InputError
+from vitrail import disk
+from vitrail.errors import InputError, UnavailableError
 from vitrail_cli.commands.serve import data_option
 from vitrail_cli.output import progress, say
 
@@ -34,7 +40,7 @@ def backup(file: Path, data: Path | None) -> None:
         draft.touch(0o600)
         with (
             reach_database(data, create=False) as database,
-            draft.open("wb") as out,
+            _open_draft(draft, database.disk) as out,
             progress("Tables") as update,
         ):
             manifest = write_backup(database, out, update)
@@ -42,6 +48,25 @@ def backup(file: Path, data: Path | None) -> None:
             os.fsync(out.fileno())
         draft.replace(file)
     say(f"Wrote {manifest.rows['images']:,} images to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+@contextmanager
+def _open_draft(draft: Path, database_disk: Path | None) -> Iterator[BinaryIO]:
+    """On PostgreSQL's own disk, a backup may take half of the reserve."""
+    size = shutil.disk_usage(draft).total
+    with draft.open("r+b") as file:
+        # By size, since a container sees one disk as several devices.
+        if database_disk is None or shutil.disk_usage(database_disk).total != size:
+            yield file
+            return
+        try:
+            with disk.guarded(file.fileno(), draft.parent, may_take=disk.reserve_bytes(size) // 2) as guarded:
+                yield guarded
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            message = "The backup would fill the disk that PostgreSQL writes to. Name a file on another disk."
+            raise UnavailableError("disk_full", message) from None
 
 
 @click.command()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vitrail.context import Context
 from vitrail.errors import NotFoundError
+from vitrail.store.db import disk_watch
 from vitrail.store.db.database import Database
 from vitrail_cli.stack.child import wait_until_ready
 from vitrail_cli.stack.data_folder import DataFolder
@@ -19,16 +20,25 @@ from vitrail_cli.stack.programs import installed_programs
 def reach_database(folder: Path | None, *, create: bool) -> Iterator[Database]:
     """Use the server that runs or is named. Otherwise run the data folder's PostgreSQL for the while."""
     data = DataFolder(folder)
-    if data.read_record() or (os.environ.get(DATABASE_URL) and not folder):
-        with closing(Context(joined_settings(folder)).database) as database:
-            yield database
-        return
+    with ExitStack() as stack:
+        if data.read_record() or (os.environ.get(DATABASE_URL) and not folder):
+            database = Context(joined_settings(folder)).database
+        else:
+            database = stack.enter_context(_started(data, create))
+        stack.enter_context(closing(database))
+        stack.enter_context(disk_watch.running(database))
+        yield database
+
+
+@contextmanager
+def _started(data: DataFolder, create: bool) -> Iterator[Database]:
     if not create and not data.cluster.exists():
         raise NotFoundError("no_index", f"There is no index in {data.path}. Name its folder with --data.")
-    with ExitStack() as stack:
-        stack.enter_context(data.locked())
+    with data.locked():
         server = Postgres(installed_programs(), data)
         server.start()
-        stack.callback(server.stop)
-        wait_until_ready([server])
-        yield stack.enter_context(closing(Database(server.url())))
+        try:
+            wait_until_ready([server])
+            yield Database(server.url(), data.path)
+        finally:
+            server.stop()

@@ -9,6 +9,7 @@ from vitrail import fetch_rules, logs
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.settings import Settings, load_settings
+from vitrail.store.db import disk_watch
 from vitrail.store.db.migrations import migrate, require_current
 from vitrail_cli.stack.data_folder import DataFolder
 
@@ -67,5 +68,5 @@ def publish_fetch_rules(settings: Settings) -> None:
 
 
 def migrate_database(settings: Settings) -> int:
-    with closing(Context(settings).database) as database:
+    with closing(Context(settings).database) as database, disk_watch.running(database):
         return migrate(database)

@@ -86,7 +86,8 @@ def _settings(sockets: Path) -> dict[str, object]:
         "wal_level": "minimal",
         "max_wal_senders": 0,
         "wal_compression": "lz4",
-        "max_wal_size": "2GB",
+        "max_wal_size": "2GB",  # on a tight disk, store.db.reserve asks for checkpoints sooner
+        "min_wal_size": "32MB",
         "checkpoint_timeout": "15min",
         "default_toast_compression": "lz4",
         "autovacuum_naptime": "15s",

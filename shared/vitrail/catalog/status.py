@@ -18,8 +18,10 @@ def refresh_counts(context: Context) -> None:
     """Count large collections again, so that no request has to."""
     with context.database.transaction() as cursor:
         large = image_counts.large(cursor)
-        images = image_counts.get(cursor, image_counts.WHOLE_INDEX, max_age=_MAX_AGE_SECONDS)
+        images = image_counts.refresh(cursor, image_counts.WHOLE_INDEX, _MAX_AGE_SECONDS)
+        if images is None:
+            return
         planner.refresh_statistics(cursor, images)
     for collection_id in large:
         with context.database.transaction() as cursor:
-            image_counts.get(cursor, collection_id, max_age=_MAX_AGE_SECONDS)
+            image_counts.refresh(cursor, collection_id, _MAX_AGE_SECONDS)

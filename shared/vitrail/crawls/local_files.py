@@ -9,6 +9,8 @@ from vitrail.crawls.models import LocalFile
 from vitrail.errors import BusyError, TooLargeError
 from vitrail.lists import Row
 from vitrail.store.crawl import files, loading, origin_queues
+from vitrail.store.db import reserve
+from vitrail.store.db.database import Cursor
 
 MAX_WAITING_BYTES = 256 * 2**20
 _SECONDS_BETWEEN_FILES = 600
@@ -26,7 +28,7 @@ def add_files(
         raise TooLargeError("too_large", f"A file is larger than the limit of {limit:,} bytes.")
     with submit.growing(context, crawl_id, _SECONDS_BETWEEN_FILES) as (cursor, crawl):
         # The refusal waits for the commit, which tells the crawl that its client is still there.
-        busy = bool(contents) and files.waiting_bytes(cursor, crawl_id) >= MAX_WAITING_BYTES
+        busy = bool(contents) and _must_wait(cursor, crawl_id, sum(map(len, contents.values())))
         offered = [] if busy else offered[: submit.room_in_sample(crawl)]
         urls = [loading.local_url(file.url, crawl.collection_id) for file in offered]
         digests = [loading.url_digest(url) for url in urls]
@@ -48,3 +50,13 @@ def add_files(
     if busy:
         raise BusyError("files_waiting", "The workers are still busy with the files sent so far.")
     return needed
+
+
+def _must_wait(cursor: Cursor, crawl_id: int, size: int) -> bool:
+    """On a tight disk fewer files wait, or they would take the room that indexing them needs."""
+    reserve.require(cursor)
+    waiting = files.waiting_bytes(cursor, crawl_id)
+    if waiting and (waiting >= MAX_WAITING_BYTES or not reserve.fits(cursor, waiting + 2 * size)):
+        return True
+    reserve.require(cursor, size)
+    return False

@@ -84,6 +84,6 @@ def _present(context: Context, crawl: CrawlRow) -> Crawl:
     rate = float(crawl.rate) if crawl.state == "running" else 0
     disk = None
     if crawl.pending >= _LARGE_CRAWL:
-        disk = Disk(needed=crawl.pending * BYTES_PER_IMAGE, free=free_bytes(context.settings))
+        disk = Disk(needed=crawl.pending * BYTES_PER_IMAGE, free=free_bytes(context.settings.database_disk))
     seconds_left = round(crawl.pending / rate, 1) if rate >= 0.01 and not crawl.loading else None
     return Crawl(**crawl._asdict() | {"rate": round(rate, 2), "seconds_left": seconds_left, "disk": disk})

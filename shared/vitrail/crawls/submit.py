@@ -4,19 +4,18 @@ A crawl is opened, given one list or several, and closed. Rows are committed in 
 the first while the rest still load, and memory does not grow with the list.
 """
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
-from vitrail import broker
+from vitrail import broker, disk
 from vitrail.catalog.removal import remove_crawl
 from vitrail.context import Context
 from vitrail.crawls import sync
 from vitrail.crawls.models import Crawl, CrawlOptions, ListOptions
 from vitrail.crawls.progress import get_crawl
-from vitrail.errors import ConflictError, InputError
+from vitrail.errors import ConflictError, InputError, UnavailableError
 from vitrail.lists import ListReading, Row, read_list, rows_from_urls
 from vitrail.net.download import download_into
 from vitrail.redaction import hide_passwords, source_name
@@ -51,10 +50,10 @@ def read_file(file: BinaryIO, name: str, options: ListOptions) -> ListReading:
 @contextmanager
 def read_remote(context: Context, url: str, options: ListOptions) -> Iterator[ListReading]:
     """Download a list to a temporary file and read it from there."""
-    with tempfile.TemporaryFile() as file:
+    with disk.temporary_file() as file:
         download_into(file, url, context.settings, limit=MAX_LIST_BYTES, seconds=SECONDS_BETWEEN_LISTS)
         file.seek(0)
-        yield read_file(cast(BinaryIO, file), source_name(url), options)
+        yield read_file(file, source_name(url), options)
 
 
 def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
@@ -83,6 +82,10 @@ def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, i
             broker.wake_workers(context)
     except InputError as error:
         break_off(context, crawl_id, _sentence(error.message))
+    except UnavailableError as error:
+        if error.code != "disk_full":
+            raise
+        break_off(context, crawl_id, "PostgreSQL's disk is full. Make room, and add the list again.")
     else:
         with context.database.transaction() as cursor:
             crawls.keep_loading(cursor, crawl_id, SECONDS_BETWEEN_LISTS)

@@ -1,16 +1,14 @@
 """From a request to an analysis and the parts it asks for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from vitrail.context import Context
 from vitrail.errors import InputError, TooLargeError
 from vitrail.explore.models import AnalysisAnswer, AnalysisRequest
 from vitrail.search.models import NewQuery
-from vitrail.search.queries import receive
+from vitrail.search.queries import check_kept, kept_content, receive
 from vitrail.store.catalog import images
-from vitrail.store.db.database import Database
-from vitrail.store.index import queries
 from vitrail.vision.analysis.image_analysis import Analysis
 from vitrail.vision.analysis.parts import Parts
 from vitrail.vision.analysis.recipe import Recipe
@@ -39,6 +37,14 @@ class Exploration:
         )
 
 
+@dataclass(frozen=True)
+class _Query:
+    """A key for the cache. Each request has another context."""
+
+    token: str
+    context: Context = field(compare=False)
+
+
 def explore(context: Context, request: AnalysisRequest, upload: bytes | None = None) -> Exploration:
     if (request.of is None) == (upload is None):
         raise InputError("bad_request", "Give either an image, or `of`: a stored image's id or a kept query.")
@@ -48,10 +54,9 @@ def explore(context: Context, request: AnalysisRequest, upload: bytes | None = N
     elif isinstance(request.of, int):
         picture = _stored_picture(context, request.of, recipe)
     else:
-        with context.database.transaction() as cursor:
-            queries.check_kept(cursor, request.of)
+        check_kept(context, request.of)
         framing = Recipe(working_pixels=recipe.working_pixels, crop=recipe.crop)
-        picture = _kept_picture(context.database, request.of, framing)
+        picture = _kept_picture(_Query(request.of, context), framing)
     analysis = Analysis(picture, recipe)
     parts = analysis.parts(request.level, area=request.area, region=request.region).where(request.where)
     parts = parts.sorted(request.sort, descending=request.descending)
@@ -66,11 +71,9 @@ def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:
 
 
 @lru_cache(_DECODED_PICTURES)
-def _kept_picture(database: Database, token: str, framing: Recipe) -> Picture:
+def _kept_picture(query: _Query, framing: Recipe) -> Picture:
     """Cached, because decoding a large upload for every redraw would be too slow."""
-    with database.transaction() as cursor:
-        content = queries.content(cursor, token)
-    return _decode(content, framing)
+    return _decode(kept_content(query.context, query.token), framing)
 
 
 def _decode(content: bytes, recipe: Recipe) -> Picture:

@@ -4,13 +4,13 @@ import codecs
 import gzip
 import io
 import re
-import tempfile
 import weakref
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
+from vitrail import disk
 from vitrail.errors import InputError, TooLargeError
 
 MAX_RECORD_LENGTH = 4_000_000
@@ -89,7 +89,7 @@ class Source:
         """For the formats that are not read in order. A temporary copy lasts as long as this object."""
         if not self._gzipped:
             return self._file
-        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        copy = disk.temporary_file()
         weakref.finalize(self, copy.close)
         copy.writelines(self.chunks())
         return copy

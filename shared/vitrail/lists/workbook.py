@@ -7,7 +7,6 @@ here, and openpyxl only interprets dates.
 import io
 import posixpath
 import re
-import tempfile
 import weakref
 import zipfile
 import zlib
@@ -23,6 +22,7 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from openpyxl.utils.escape import unescape
 
+from vitrail import disk
 from vitrail.errors import InputError
 from vitrail.lists.cells import trim, urls_in
 from vitrail.lists.source import broken, check_expansion, unreadable
@@ -156,7 +156,7 @@ class _SharedStrings:
     """The workbook's table of texts, kept on disk: in a list of URLs, every row has its own."""
 
     def __init__(self, texts: Iterator[str]) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._file = disk.temporary_file()
         weakref.finalize(self, self._file.close)
         self._offsets = array("Q", [0])
         for text in texts:

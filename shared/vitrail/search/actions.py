@@ -1,11 +1,13 @@
 """Searching, in every mode and with every kind of query."""
 
 import hashlib
+from contextlib import suppress
 
 from vitrail.catalog.images import as_source, load_images, source_fields
 from vitrail.catalog.items import find_item
 from vitrail.catalog.models import Image
 from vitrail.context import Context
+from vitrail.errors import UnavailableError
 from vitrail.search import queries, scores
 from vitrail.search.copies import find_copies
 from vitrail.search.models import (
@@ -44,7 +46,8 @@ def search(context: Context, request: StoredSearch) -> Results:
     results, more = _rank(context, request, subject, item, selection)
     token = request.query
     if subject.content is not None and not token:
-        token = queries.keep_content(context, subject.content).query
+        with suppress(UnavailableError):  # The results are good without it.
+            token = queries.keep_content(context, subject.content).query
     return Results(results=results, next=more, query=token)
 
 

@@ -3,6 +3,7 @@
 from vitrail.context import Context
 from vitrail.errors import InputError, TooLargeError
 from vitrail.net.download import download
+from vitrail.search import queries_in_memory
 from vitrail.search.models import KeptQuery, NewQuery, QueryRequest
 from vitrail.store.index import queries
 from vitrail.vision.decode import decode, encode_thumbnail
@@ -33,10 +34,20 @@ def receive(context: Context, request: NewQuery) -> bytes:
 
 def keep_content(context: Context, content: bytes) -> KeptQuery:
     with context.database.transaction() as cursor:
-        token, expires_at = queries.add(cursor, content)
+        kept = queries.add(cursor, content) if queries.fits(cursor, len(content)) else None
+    token, expires_at = kept or queries_in_memory.add(context, content)
     return KeptQuery(query=token, expires_at=expires_at)
 
 
 def kept_content(context: Context, token: str) -> bytes:
+    if queries_in_memory.owns(token):
+        return queries_in_memory.content(context, token)
     with context.database.transaction() as cursor:
         return queries.content(cursor, token)
+
+
+def check_kept(context: Context, token: str) -> None:
+    if queries_in_memory.owns(token):
+        return queries_in_memory.check_kept(context, token)
+    with context.database.transaction() as cursor:
+        return queries.check_kept(cursor, token)

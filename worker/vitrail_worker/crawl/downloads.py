@@ -1,9 +1,9 @@
 """Downloaded bodies that wait to be described, and the session's limit on their total size."""
 
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 
+from vitrail import disk
 from vitrail.net.urls import Url
 from vitrail.store.crawl.queue import Entry
 
@@ -38,7 +38,7 @@ class Download:
         self.charset: str | None = None
         self._budget = budget
         self.size = 0
-        self._file = tempfile.SpooledTemporaryFile()  # noqa: SIM115 - it outlives this call
+        self._file = disk.SpooledFile()
 
     def write(self, chunk: bytes) -> None:
         if self.size > _NEVER_CUT_OFF_BELOW and self._budget.held - self.size > _CUT_OFF_ABOVE:

@@ -1,5 +1,6 @@
 """How many distinct images a collection holds. Large counts are cached."""
 
+from vitrail.store.db import locks
 from vitrail.store.db.database import Cursor
 
 WHOLE_INDEX = 0
@@ -45,6 +46,13 @@ def get(cursor: Cursor, collection_id: int, *, max_age: float = 60) -> int:
             [collection_id, images, revision],
         )
     return int(images)
+
+
+def refresh(cursor: Cursor, collection_id: int, max_age: float) -> int | None:
+    """Like `get`, but None while another worker is counting."""
+    if not locks.try_hold(cursor, locks.Lock.COUNT):
+        return None
+    return get(cursor, collection_id, max_age=max_age)
 
 
 def forget(cursor: Cursor, collection_id: int) -> None:

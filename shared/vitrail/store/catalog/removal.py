@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vitrail.store.catalog import collections, images
 from vitrail.store.crawl import crawls, files, queue
 from vitrail.store.crawl.outcomes import OUTCOME
-from vitrail.store.db import locks
+from vitrail.store.db import locks, reserve
 from vitrail.store.db.bulk import as_arrays
 from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
@@ -90,6 +90,7 @@ def next_keys(cursor: Cursor, target: Target, after: RowKey, limit: int) -> list
 
 
 def delete_rows(cursor: Cursor, keys: Sequence[RowKey]) -> None:
+    reserve.use(cursor)
     force_index_scans(cursor)
     locks.hold(cursor, locks.Lock.CATALOG)
     locks.hold_crawls(cursor, (crawl_id for crawl_id, _ in keys))

@@ -3,26 +3,29 @@
 Unlike pg_dump's output, this needs no program beside Vitrail and loads into an older PostgreSQL too.
 """
 
+import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from graphlib import TopologicalSorter
+from pathlib import Path
 from typing import IO
 
 from psycopg2 import DataError, IntegrityError
 from psycopg2.errors import QueryCanceled
 from pydantic import BaseModel, ValidationError
 
-from vitrail.errors import ConflictError, InputError
-from vitrail.store.db import migrations
+from vitrail import disk
+from vitrail.errors import ConflictError, InputError, UnavailableError
+from vitrail.store.db import migrations, reserve
 from vitrail.store.db.database import Cursor, Database
 
 Progress = Callable[[int, int, str], None]
 """Told the tables done, the tables in all, and the one in hand."""
 
 TRANSIENT = {
-    *("migrations", "workers", "fetch_rules", "job_leases"),  # These describe a deployment, not an index.
+    *("migrations", "workers", "fetch_rules", "job_leases", "disk_reports", "logins"),  # Of a deployment.
     *("image_counts", "queries", "rankings", "ranking_arrays"),  # Caches.
 }
 """The tables that a backup leaves out."""
@@ -68,6 +71,9 @@ def restore_backup(database: Database, file: IO[bytes], progress: Progress) -> M
             cursor.execute("SET LOCAL statement_timeout = 0")
             manifest = Manifest.model_validate_json(archive.read(_MANIFEST))
             tables = _make_room(cursor, manifest)
+            room = reserve.room(cursor) if cursor.disk or migrations.is_current(cursor) else None
+            if room is not None and room < sum(member.file_size for member in archive.infolist()):
+                raise _does_not_fit()
             with _without_triggers(cursor, tables):
                 for table in reversed(tables):
                     cursor.execute(f"DELETE FROM {table}")
@@ -77,6 +83,8 @@ def restore_backup(database: Database, file: IO[bytes], progress: Progress) -> M
             for sequence in _sequences(cursor, tables):
                 cursor.execute("SELECT setval(%s, %s)", [sequence, manifest.sequences[sequence]])
             migrations.apply(cursor)
+            if reserve.is_reached(cursor):
+                raise _does_not_fit()
             cursor.execute(f"ANALYZE {', '.join(migrations.tables(cursor))}")
     except (zipfile.BadZipFile, zlib.error, KeyError, ValidationError, DataError, IntegrityError):
         raise _damaged() from None
@@ -114,9 +122,25 @@ def _without_triggers(cursor: Cursor, tables: list[str]) -> Iterator[None]:
 def _load(cursor: Cursor, table: str, archive: zipfile.ZipFile) -> None:
     with archive.open(table) as member:
         try:
-            cursor.copy_expert(f"COPY {table} FROM STDIN (FORMAT binary)", member, size=_CHUNK_BYTES)
-        except QueryCanceled:  # How psycopg2 reports that reading failed, here on a wrong checksum.
-            raise _damaged() from None
+            source = _UntilReserve(member, cursor.disk)
+            cursor.copy_expert(f"COPY {table} FROM STDIN (FORMAT binary)", source, size=_CHUNK_BYTES)
+        except QueryCanceled:  # How psycopg2 reports that reading failed, as on a wrong checksum.
+            raise (_does_not_fit() if source.stopped else _damaged()) from None
+
+
+class _UntilReserve(io.RawIOBase):
+    """One COPY can be larger than the reserve, so the disk is checked as it reads."""
+
+    def __init__(self, member: IO[bytes], folder: Path | None) -> None:
+        self._member = member
+        self._folder = folder
+        self.stopped = False
+
+    def read(self, size: int = -1, /) -> bytes:
+        self.stopped = disk.is_full(self._folder)
+        if self.stopped:
+            raise _does_not_fit()
+        return self._member.read(size)
 
 
 def _in_load_order(cursor: Cursor, tables: list[str]) -> list[str]:
@@ -140,6 +164,12 @@ def _sequences(cursor: Cursor, tables: list[str]) -> dict[str, int]:
         [tables],
     )
     return dict(cursor.fetchall())
+
+
+def _does_not_fit() -> UnavailableError:
+    return UnavailableError(
+        "disk_full", "The backup does not fit on PostgreSQL's disk. Nothing was restored."
+    )
 
 
 def _damaged() -> InputError:

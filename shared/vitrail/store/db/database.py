@@ -1,9 +1,8 @@
-"""Connections to PostgreSQL."""
+"""Transactions on PostgreSQL."""
 
-import os
-import select
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import psycopg2
@@ -14,6 +13,8 @@ from psycopg2.extras import NamedTupleCursor
 from vitrail import disk
 from vitrail.errors import UnavailableError
 from vitrail.redaction import Redaction
+from vitrail.store.db.connecting import Connector
+from vitrail.store.db.pool import WEB_PROCESS, Pool, PoolSize
 
 Row = TypeVar("Row", bound=NamedTuple)
 
@@ -30,6 +31,9 @@ class Cursor(NamedTupleCursor):
     redaction: Redaction | None = None
     """What is hidden in the rows, if they are read for showing."""
 
+    disk: Path | None = None
+    """A folder on PostgreSQL's disk, if this process sees it."""
+
     def rows(self, kind: type[Row]) -> list[Row]:
         """Columns are matched to fields by name, and others are left out."""
         return [kind._make(getattr(row, name) for name in kind._fields) for row in self.fetchall()]
@@ -45,73 +49,55 @@ class Cursor(NamedTupleCursor):
 
 
 class Database:
-    """A pool that opens connections on demand. It may be shared by threads and survives a fork."""
+    """It may be shared by threads and survives a fork."""
 
-    def __init__(self, url: str) -> None:
-        self._url = url
-        self._idle: list[Connection] = []
-        self._pid = os.getpid()
+    def __init__(self, url: str, disk: Path | None = None, pool: PoolSize = WEB_PROCESS) -> None:
+        self._connector = Connector(url)
+        self._pool = Pool(self._connector.connect, pool)
+        self._disk = disk
+
+    @property
+    def disk(self) -> Path | None:
+        return self._disk if self._disk and self._disk.exists() else None
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:
-        """Commit when the block ends, roll back when it raises. Rows are named tuples."""
-        with self._borrow() as connection, connection, connection.cursor(cursor_factory=Cursor) as cursor:
-            yield cursor
+        """Commit when the block ends, roll back when it raises. Leave nothing in the session."""
+        with self._borrow() as connection, connection.cursor(cursor_factory=Cursor) as cursor:
+            cursor.disk = self.disk
+            room = f"; SET LOCAL vitrail.room = {disk.room(cursor.disk)}" if cursor.disk else ""
+            try:
+                cursor.execute(self._connector.begin + room)
+                yield cursor
+            except BaseException:
+                with suppress(psycopg2.Error):
+                    cursor.execute("ROLLBACK")
+                raise
+            cursor.execute("COMMIT")
 
     @contextmanager
     def autocommit(self) -> Iterator[Cursor]:
         """Run each statement by itself, on a connection whose locks and settings end with the block."""
-        with self._borrow() as connection:
-            try:
-                connection.autocommit = True
-                yield connection.cursor(cursor_factory=Cursor)
-            finally:
-                connection.close()
+        with self._borrow() as connection, closing(connection):
+            cursor = connection.cursor(cursor_factory=Cursor)
+            cursor.execute(f"{self._connector.begin.replace('SET LOCAL', 'SET')}; COMMIT")
+            yield cursor
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        self._pool.close()
 
     @contextmanager
     def _borrow(self) -> Iterator[Connection]:
         connection = None
         try:
-            connection = self._reuse() or self._connect()
-            yield connection
+            with self._pool.borrow() as connection:
+                yield connection
         except psycopg2.errors.DiskFull as error:
             raise UnavailableError("disk_full", disk.FULL) from error
-        except (psycopg2.OperationalError, psycopg2.InterfaceError) as error:
+        except psycopg2.Error as error:
+            # A pooler that has lost its server says so in an error of no particular class.
+            lost = type(error) is psycopg2.DatabaseError and connection is not None and connection.closed
+            if not (lost or isinstance(error, psycopg2.OperationalError | psycopg2.InterfaceError)):
+                raise
             reason = str(error).strip().partition("\n")[0]
             raise UnavailableError("database_away", f"PostgreSQL is not answering: {reason}") from error
-        finally:
-            if connection is not None and not connection.closed:
-                self._idle.append(connection)
-
-    def _reuse(self) -> Connection | None:
-        if self._pid != os.getpid():
-            self._idle, self._pid = [], os.getpid()
-        with suppress(IndexError):
-            while _was_dropped(connection := self._idle.pop()):
-                connection.close()
-            return connection
-        return None
-
-    def _connect(self) -> Connection:
-        return psycopg2.connect(
-            self._url,
-            application_name="vitrail",
-            client_encoding="utf8",
-            connect_timeout=5,
-            keepalives_idle=10,
-            keepalives_interval=5,
-            keepalives_count=3,
-            # A frozen process must not keep the locks that the others wait for.
-            options="-c jit=off -c idle_in_transaction_session_timeout=30s",
-        )
-
-
-def _was_dropped(connection: Connection) -> bool:
-    """An idle connection has something to read only when the server said goodbye."""
-    poller = select.poll()
-    poller.register(connection.fileno(), select.POLLIN)
-    return bool(poller.poll(0))

@@ -10,6 +10,15 @@ from vitrail.store.db.database import Cursor
 
 OLDEST = {"PostgreSQL": "15", "pgvector": "0.8"}
 
+PRIVATE_LOG = {
+    "log_min_error_statement": ["panic"],
+    "log_error_verbosity": ["terse"],
+    "log_statement": ["none", "ddl"],
+    "log_min_duration_statement": ["-1"],
+    "log_min_duration_sample": ["-1"],
+}
+"""The values with which PostgreSQL logs no statement and no row. Those hold users' URLs."""
+
 
 class Server(NamedTuple):
     version: str
@@ -17,6 +26,7 @@ class Server(NamedTuple):
     pgvector: str | None
     connections: int
     max_connections: int
+    """Less those kept for superusers."""
 
 
 def server_facts(cursor: Cursor) -> Server:
@@ -27,9 +37,29 @@ def server_facts(cursor: Cursor) -> Server:
                (SELECT coalesce(installed_version, default_version) FROM pg_available_extensions
                 WHERE name = 'vector') AS pgvector,
                (SELECT sum(numbackends) FROM pg_stat_database) AS connections,
-               current_setting('max_connections')::int AS max_connections"""
+               current_setting('max_connections')::int
+                   - current_setting('superuser_reserved_connections')::int AS max_connections"""
     )
     return cursor.rows(Server)[0]
+
+
+def revealing_log_settings(cursor: Cursor) -> list[str]:
+    cursor.execute(
+        "SELECT name, setting FROM pg_settings WHERE name = ANY(%s) ORDER BY name", [list(PRIVATE_LOG)]
+    )
+    return [name for name, value in cursor if value not in PRIVATE_LOG[name]]
+
+
+def user_name(cursor: Cursor) -> str:
+    """Quoted for SQL."""
+    cursor.execute("SELECT quote_ident(session_user)")
+    return str(cursor.fetchone()[0])
+
+
+def is_behind_pooler(cursor: Cursor) -> bool:
+    """A pooler makes up the process number that it tells its client."""
+    cursor.execute("SELECT WHERE pg_backend_pid() <> %s", [cursor.connection.info.backend_pid])
+    return bool(cursor.rowcount)
 
 
 def prepare_server(cursor: Cursor) -> None:

@@ -4,12 +4,21 @@ import secrets
 from datetime import datetime, timedelta
 
 from vitrail.errors import NotFoundError
+from vitrail.store.db import reserve
 from vitrail.store.db.database import Cursor
 
 LIFETIME = timedelta(hours=24)
 TOTAL_BYTES = 2**30
 
 _ROW_BYTES = 4096  # Charged on top of the file, which bounds the number of rows too.
+
+
+def fits(cursor: Cursor, size: int) -> bool:
+    """Whoever may only search must not hold crawls up, so queries take a quarter of the room at most."""
+    if (left := reserve.room(cursor)) is None or left > reserve.PLENTY:
+        return True
+    cursor.execute("SELECT WHERE 3 * (pg_total_relation_size('queries') + %s) < %s", [size, left])
+    return bool(cursor.rowcount)
 
 
 def add(cursor: Cursor, content: bytes) -> tuple[str, datetime]:
@@ -31,20 +40,20 @@ def content(cursor: Cursor, token: str) -> bytes:
     cursor.execute("SELECT content FROM queries WHERE token = %s AND expires_at > now()", [token])
     for (kept,) in cursor:
         return bytes(kept)
-    raise _gone()
+    raise gone()
 
 
 def check_kept(cursor: Cursor, token: str) -> None:
     cursor.execute("SELECT 1 FROM queries WHERE token = %s AND expires_at > now()", [token])
     if not cursor.rowcount:
-        raise _gone()
+        raise gone()
 
 
 def expire(cursor: Cursor) -> None:
     _drop(cursor, "expires_at <= now()")
 
 
-def _gone() -> NotFoundError:
+def gone() -> NotFoundError:
     return NotFoundError("unknown_query", "This image is not kept any more. Upload it again.")
 
 
