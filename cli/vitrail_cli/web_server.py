@@ -1,6 +1,7 @@
 """The Flask app under gunicorn."""
 
 import os
+import resource
 import socket
 import threading
 from typing import TYPE_CHECKING, Any
@@ -12,11 +13,16 @@ from gunicorn.http import message
 from vitrail.settings import Settings
 from vitrail.store.db import disk_watch
 from vitrail.store.db.pool import MOST_WEB_PROCESSES
+from vitrail_cli.web_worker import WebWorker
+from vitrail_web.limits import THREADS
 
 if TYPE_CHECKING:
     from flask import Flask
 
 MAX_REQUEST_LINE = 64 * 1024
+# Longer than load balancers keep an idle connection. If we close first, their next request on it is a 502.
+KEEPALIVE_SECONDS = 620
+OPEN_FILES = 4096
 
 
 class _IntoOurLog(Logger):  # type: ignore[misc]
@@ -24,6 +30,13 @@ class _IntoOurLog(Logger):  # type: ignore[misc]
         super().setup(cfg)
         self.error_log.handlers.clear()
         self.error_log.propagate = True
+
+
+def _allow_open_files() -> None:
+    """A process holds up to 1,000 connections, which the usual soft limits leave no room for."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
 
 
 def _watch_disk(worker: Any) -> None:
@@ -35,6 +48,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]  # gunicorn ships no typ
     def __init__(self, settings: Settings, listener: socket.socket) -> None:
         self._settings = settings
         self._listener = listener
+        _allow_open_files()
         super().__init__()
 
     def load_config(self) -> None:
@@ -46,8 +60,10 @@ class WebServer(BaseApplication):  # type: ignore[misc]  # gunicorn ships no typ
             "limit_request_field_size": MAX_REQUEST_LINE,  # the Referer repeats that address
             # With two processes or more, reading a huge list does not hold up every search.
             "workers": min(max(os.cpu_count() or 1, 2), MOST_WEB_PROCESSES),
-            "worker_class": "gthread",
-            "threads": 8,
+            "worker_class": WebWorker,
+            # Threads start on demand. One that waits costs little, and `limits` bounds those that work.
+            "threads": THREADS,
+            "keepalive": KEEPALIVE_SECONDS,
             "timeout": 0,
             "graceful_timeout": 2,
             "preload_app": True,

@@ -30,7 +30,7 @@ _VALUE = r"""[^\s&#"<>]"""
 # PostgreSQL runs these too, so they keep to the syntax that it shares with Python.
 _SIGNATURES = [
     # A parameter whose name says what it is: X-Amz-Signature, sig, __token__, api_key.
-    r"([?&;#][\w.-]*(?:sig|signature|token|key|secret|auth|authorization|hmac|hash|password|passwd|pwd"
+    r"((?:[?&;#]|\\u0026)[\w.-]*(?:sig|signature|token|key|secret|auth|authorization|hmac|hash|password|passwd|pwd"
     rf"|credential|policy|jwt|session)_*=){_VALUE}+",
     # Short names that CDNs sign with. A short value is something else, such as the size in s=200.
     rf"([?&;](?:s|st|sign|oh|hm|md5|mac|pass|code|verify|hdnts|hdnea|itok)=){_VALUE}{{8,}}",

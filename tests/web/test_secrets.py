@@ -19,6 +19,7 @@ from vitrail_web.app import create_app
 OWNER, SEARCHER = "the-main-token-of-this-test", "the-search-token-of-this-test"
 PASSWORD, SIGNATURE = "hunter2xyz", "5ecre7ab"
 SIGNED = [
+    f"https://a.test/1.jpg?w=1\\u0026sig={SIGNATURE}",
     f"https://a.test/1.jpg?X-Amz-Expires=60&X-Amz-Signature={SIGNATURE}",
     f"https://a.test/1.jpg?sv=2024&amp;sig=ab%2B{SIGNATURE}%3D",
     f"https://a.test/1.jpg?__token__=exp=1~hmac={SIGNATURE}",

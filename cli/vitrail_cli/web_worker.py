@@ -1,0 +1,61 @@
+"""gunicorn's threaded worker, changed so that slow or silent clients cannot hold it up."""
+
+import errno
+import select
+import socket
+import time
+from contextlib import suppress
+from typing import Any
+
+from gunicorn import util
+from gunicorn.workers.gthread import ThreadWorker
+
+PATIENCE_SECONDS = 30
+"""How far a request may fall behind the slowest pace."""
+SLOWEST_BYTES_PER_SECOND = 1000
+SEND_SECONDS = 600
+"""How long a client may leave a piece of an answer unread."""
+
+
+class PacedSocket(socket.socket):
+    """It gives up on a peer that sends too slowly. A plain timeout would not notice a byte now and then."""
+
+    patience: float = PATIENCE_SECONDS
+
+    def setblocking(self, flag: bool) -> None:
+        self.settimeout(SEND_SECONDS if flag else 0)
+
+    def recv(self, size: int, flags: int = 0) -> bytes:
+        started, poller = time.monotonic(), select.poll()
+        poller.register(self, select.POLLIN)
+        if not poller.poll(1000 * max(min(self.patience, self.gettimeout() or 0), 0)):
+            self.patience = 0
+            # As if the peer had left, which gunicorn and Flask both handle quietly.
+            raise ConnectionResetError(errno.ECONNRESET, "The client sends too slowly")
+        data = super().recv(size, flags)
+        earned = len(data) / SLOWEST_BYTES_PER_SECOND - (time.monotonic() - started)
+        self.patience = min(self.patience + earned, PATIENCE_SECONDS)
+        return data
+
+
+class WebWorker(ThreadWorker):  # type: ignore[misc]  # gunicorn ships no types
+    def accept(self, listener: socket.socket) -> None:
+        super().accept(listener)
+        # Idle connections are kept for minutes, so the oldest must make way when there is no room left.
+        if self.nr_conns >= self.worker_connections and (idle := self.pending_conns or self.keepalived_conns):
+            idle[0].timeout = 0
+
+    def enqueue_req(self, conn: Any) -> None:
+        if not isinstance(conn.sock, PacedSocket):
+            conn.sock = PacedSocket(fileno=conn.sock.detach())
+        conn.sock.patience = PATIENCE_SECONDS
+        super().enqueue_req(conn)
+
+    def handle(self, conn: Any) -> object:
+        keep = super().handle(conn)
+        if not keep:
+            # gunicorn waits for the peer to close in the loop that accepts connections. Do it in this thread.
+            with suppress(OSError):
+                util.close_graceful(conn.sock.dup())
+                conn.sock.shutdown(socket.SHUT_RD)
+        return keep
