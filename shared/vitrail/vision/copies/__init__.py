@@ -17,7 +17,7 @@ from vitrail.vision.copies.query import (
     same_pixels,
     warm_up,
 )
-from vitrail.vision.copies.verdict import Relation, Verdict, judge
+from vitrail.vision.copies.verdict import Relation, Verdict, judge, judge_query
 
 __all__ = [
     "CANDIDATES_PER_PROBE",
@@ -32,6 +32,7 @@ __all__ = [
     "Verdict",
     "find_overlap",
     "judge",
+    "judge_query",
     "near_identical",
     "same_pixels",
     "warm_up",

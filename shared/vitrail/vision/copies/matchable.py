@@ -1,18 +1,23 @@
 """One image, made ready for matching and judging."""
 
+import builtins
+import math
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from vitrail.vision.copies import appearance
 from vitrail.vision.copies.keypoints import Keypoints, find_keypoints
 from vitrail.vision.copies.signature import SIDE, cell_means, content_box, to_gray
+from vitrail.vision.copies.small_print import has_small_print
 from vitrail.vision.decode import THUMBNAIL_PIXELS, Pixels, decode_thumbnail, resize
 
-_VISIBLE_STEP = 6  # Gray levels between neighbors.
-_LEAST_DETAIL = 0.01  # The share of an image that must have such steps.
+RAW_FORMATS = {"dng"}
+_DRAWN = 0.55  # The share of an image that is flat.
+# Where frames were not counted: the bytes a pixel above which a file of each format may have several.
+_MOST_FOR_A_STILL = {"gif": 0.0, "tiff": 0.0, "png": 3.0, "webp": 0.6, "avif": 0.6, "heic": 0.6}
 
 
 class Original(Protocol):
@@ -26,6 +31,10 @@ class Original(Protocol):
     def bytes(self) -> int: ...
     @property
     def format(self) -> str: ...
+    @property
+    def frames(self) -> int | None: ...
+    @property
+    def digest(self) -> builtins.bytes: ...
 
 
 class FileFacts(NamedTuple):
@@ -35,6 +44,8 @@ class FileFacts(NamedTuple):
     height: int
     bytes: int = 0
     format: str = ""
+    frames: int | None = 1
+    digest: builtins.bytes = b""
 
 
 class Matchable:
@@ -53,8 +64,70 @@ class Matchable:
     @cached_property
     def nearly_plain(self) -> bool:
         """Whether it shows so little that looking like another image proves nothing."""
-        steps = cv2.morphologyEx(self.gray, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        return bool((steps >= _VISIBLE_STEP).mean() < _LEAST_DETAIL)
+        return appearance.is_nearly_plain(self.rgb)
+
+    @cached_property
+    def flat_share(self) -> float:
+        left, top, right, bottom = self.inside_border
+        whole, inside = (
+            appearance.flat_share(part) for part in (self.gray, self.gray[top:bottom, left:right])
+        )
+        return min(whole, inside)
+
+    @property
+    def reduction(self) -> float:
+        """How many times wider than the thumbnail the file is."""
+        return math.sqrt(self.original.width * self.original.height / self.gray.size)
+
+    @property
+    def is_drawn(self) -> bool:
+        """Also true of a page, or of a smooth product on a plain ground."""
+        return self.flat_share > _DRAWN
+
+    @property
+    def is_raw(self) -> bool:
+        return self.original.format in RAW_FORMATS
+
+    @property
+    def is_transparent(self) -> bool:
+        return False
+
+    @property
+    def may_have_frames(self) -> bool:
+        """Whether the file may be an animation, or have more pages than the one that was kept."""
+        file = self.original
+        if file.frames is not None:
+            return file.frames > 1
+        return file.bytes > _MOST_FOR_A_STILL.get(file.format, np.inf) * file.width * file.height
+
+    @cached_property
+    def has_small_print(self) -> bool:
+        return has_small_print(self.rgb, self.gray, self.flat_share, self.reduction)
+
+    @cached_property
+    def shapes(self) -> int:
+        return appearance.count_shapes(self.gray)
+
+    @cached_property
+    def sharpness(self) -> float:
+        left, top, right, bottom = self.inside_border
+        return appearance.sharpness(self.gray[top:bottom, left:right])
+
+    @cached_property
+    def plain_ground(self) -> NDArray[Any] | None:
+        return appearance.plain_ground(self.rgb)
+
+    @cached_property
+    def has_one_hue(self) -> bool:
+        return appearance.has_one_hue(self.rgb)
+
+    @cached_property
+    def is_tinted(self) -> bool:
+        return appearance.is_tinted(self.rgb)
+
+    @cached_property
+    def inside_border(self) -> tuple[int, int, int, int]:
+        return appearance.inside_border(self.rgb)
 
     @cached_property
     def quality(self) -> tuple[float, ...]:

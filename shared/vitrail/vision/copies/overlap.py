@@ -1,4 +1,4 @@
-"""Whether two images are copies, and if so how one lies on the other."""
+"""Finding how one image lies on another."""
 
 import math
 from collections.abc import Iterator
@@ -57,37 +57,39 @@ class Overlap:
     """The share of detail in the overlap that matches, from 0 to 1."""
 
 
-def find_overlap(query: Matchable, stored: Matchable) -> Overlap | None:
-    """The overlap, if one image is an edited copy of the other or of a part of it."""
+def find_transform(query: Matchable, stored: Matchable) -> tuple[Transform, float] | None:
+    """The map that lays the query on the stored image, and the share of detail that then agrees."""
     if same_pixels(query.rgb, stored.rgb):
-        return _overlap(query, stored, box_transform(frame(query.gray), frame(stored.gray)), 1.0)
+        return box_transform(frame(query.gray), frame(stored.gray)), 1.0
     best = None
     # A nearly symmetric object also fits its mirror image, so a fair fit does not end the search.
     for support, guess in _guesses(query, stored):
         found = _verify(query, stored, guess, support)
-        if found and (best is None or found.agreement > best.agreement + _CLEARLY_BETTER):
+        if found and (best is None or found[1] > best[1] + _CLEARLY_BETTER):
             best = found
-        if best and best.agreement >= _BEYOND_DOUBT:
+        if best and best[1] >= _BEYOND_DOUBT:
             break
     return best
 
 
-def _verify(query: Matchable, stored: Matchable, guess: Transform, support: int) -> Overlap | None:
+def _verify(
+    query: Matchable, stored: Matchable, guess: Transform, support: int
+) -> tuple[Transform, float] | None:
     def attempts() -> Iterator[tuple[Transform, Agreement | None]]:
-        first = _judge(query.gray, stored.gray, guess)
+        first = _measure(query.gray, stored.gray, guess)
         yield guess, first
         if first is None or first.higher < _WORTH_REFINING:
             return
         if (refined := refine(query.gray, stored.gray, guess)) is not None:
-            yield refined, _judge(query.gray, stored.gray, refined)
+            yield refined, _measure(query.gray, stored.gray, refined)
         if support >= _FIRM_SUPPORT:
             # The weakest channel is the last to burn out, and a change of hue leaves it as it was.
             a, b = (np.minimum.reduce(cv2.split(image.rgb)) for image in (query, stored))
-            yield guess, _judge(a, b, guess)
+            yield guess, _measure(a, b, guess)
 
     for transform, agreement in attempts():
         if agreement and _convincing(agreement, support):
-            return _overlap(query, stored, transform, agreement.higher)
+            return transform, agreement.higher
     return None
 
 
@@ -129,7 +131,7 @@ def _orient(box: tuple[int, int, int, int], turns: int, mirrored: bool) -> tuple
     return transform, (0, 0, width, height)
 
 
-def _judge(query: Pixels, stored: Pixels, transform: Transform) -> Agreement | None:
+def _measure(query: Pixels, stored: Pixels, transform: Transform) -> Agreement | None:
     """None where no editor would produce this alignment, or it shares too little to be a copy."""
     (a, b), (c, d) = transform[:2, :2]
     area_scale = abs(a * d - b * c)
@@ -157,23 +159,23 @@ def _convincing(agreement: Agreement, support: int) -> bool:
     )
 
 
-def _overlap(query: Matchable, stored: Matchable, transform: Transform, agreement: float) -> Overlap:
+def overlap_of(query: Matchable, stored: Matchable, transform: Transform, agreement: float) -> Overlap:
     backward = np.asarray(np.linalg.inv(transform), np.float64)
     mirrored = bool(np.linalg.det(transform) < 0)
     (a, b), (c, d) = backward[:2, :2] * [-1 if mirrored else 1, 1]
     rotation = round(math.degrees(math.atan2(c - b, a + d)), 1)
     corners = outline(query.gray, transform) / frame(stored.gray)[2:]
     return Overlap(
-        box=_bounds(shared_polygon(query.gray, stored.gray, transform)[1], stored.gray),
+        box=bounds(shared_polygon(query.gray, stored.gray, transform)[1], stored.gray),
         corners=tuple((round(x, 4) + 0.0, round(y, 4) + 0.0) for x, y in corners.tolist()),
-        query_box=_bounds(shared_polygon(stored.gray, query.gray, backward)[1], query.gray),
+        query_box=bounds(shared_polygon(stored.gray, query.gray, backward)[1], query.gray),
         mirrored=mirrored,
         rotation=180.0 if rotation == -180 else rotation + 0.0,
         agreement=round(agreement, 3),
     )
 
 
-def _bounds(polygon: NDArray[Any], gray: Pixels) -> Box:
+def bounds(polygon: NDArray[Any], gray: Pixels) -> Box:
     fractions = (polygon.astype(float) / frame(gray)[2:]).round(4)
     (left, top), (right, bottom) = fractions.min(axis=0).tolist(), fractions.max(axis=0).tolist()
     return left, top, right, bottom

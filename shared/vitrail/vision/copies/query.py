@@ -8,7 +8,8 @@ import numpy as np
 
 from vitrail.vision.copies.copy_key import COLOR, LAYOUT, TEXTURE, copy_key
 from vitrail.vision.copies.matchable import Matchable
-from vitrail.vision.copies.overlap import Overlap, find_overlap
+from vitrail.vision.copies.overlap import Overlap
+from vitrail.vision.copies.pair import find_overlap
 from vitrail.vision.copies.placement import place
 from vitrail.vision.copies.signature import (
     content_box,
@@ -18,6 +19,7 @@ from vitrail.vision.copies.signature import (
     same_pixels,
     to_gray,
 )
+from vitrail.vision.copies.verdict import judge_query
 from vitrail.vision.decode import THUMBNAIL_PIXELS, Picture, Pixels, encode_thumbnail, resize
 from vitrail.vision.key.features import features
 from vitrail.vision.key.pooling import Floats
@@ -117,7 +119,8 @@ def warm_up() -> None:
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     query = CopyQuery(Picture(noise, 64, 64, "raw"))
     query.shortlist([Candidate(0, query.probes[0], make_signature(noise, to_gray(noise)), 64, 64)])
-    query.confirm(encode_thumbnail(noise[:48]))
+    judge_query(query.matchable, Matchable.from_thumbnail(encode_thumbnail(noise[:48])))
+    judge_query(query.matchable, query.matchable)
 
 
 def _key(rgb: Pixels, pixels: int = THUMBNAIL_PIXELS) -> Floats:

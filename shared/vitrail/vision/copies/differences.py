@@ -1,0 +1,189 @@
+"""Where two copies differ by more than resizing, compression, blur and a change of tone explain."""
+
+import cmath
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vitrail.vision.copies.alignment import Layer, Plane, align, blurred, inverse, luma
+from vitrail.vision.copies.appearance import slope_of
+from vitrail.vision.copies.keypoints import Transform
+from vitrail.vision.copies.margins import picture_box
+from vitrail.vision.copies.matchable import Matchable
+from vitrail.vision.copies.tone import match_tones
+
+_SAME_TONE = 4  # Levels.
+_MOST_NOISE = 1.5  # Levels. More than this all over is not noise.
+_MOVEMENT_WINDOW = (15, 15)
+_GRAY, _OTHER_CAST, _LEAST_TURN = 1.0, 2.0, 0.3  # Levels of color.
+_OTHER_HUE = 4.5  # Degrees.
+_PALED = 0.85
+
+
+class Allowance(NamedTuple):
+    """How far plain copies differ in one measure. The limit is the product of two sums.
+
+    One is over the pair: `least`, and so much for each level of `noise` and for a change of `tone`.
+    The other varies with the place: 1, and so much for each unit of the remaining causes.
+    """
+
+    least: float
+    noise: float
+    tone: float
+    slope: float
+    """Edges are resampled inexactly."""
+    sharp_edge: float
+    """The more so in drawings."""
+    texture: float
+    """Compression spreads its errors around detail."""
+    color_edge: float
+    """Color is stored at half the resolution."""
+    clipping: float
+    """Where a change of tone or saturation reached black, white or a pure color."""
+
+
+# Fitted on the pairs of bench/verdicts.py, made from Caltech-101.
+_ALLOWANCES = {
+    "strokes": Allowance(12, 4.3, 2, 0.0045, 0.004, 0.024, 0.003, 0.07),
+    "spots": Allowance(3.3, 3.1, 4.1, 0.008, 0.015, 0.028, 0.002, 0.11),
+    "movement": Allowance(0.84, 0.3, 1, 0.01, 0.01, 0.01, 0.01, 0.1),
+    "color": Allowance(4.7, 2.7, 12, 0.003, 0.003, 0.002, 0.29, 1.2),
+}
+
+
+class Tint(NamedTuple):
+    """How the colors of the paler image follow from those of the other, all over."""
+
+    a: float
+    b: float
+    """Each image's mean distance from gray, in levels."""
+    saturation: float
+    """The factor, from 0 to 1."""
+    hue: float
+    """The turn, in degrees."""
+    cast: float
+    """The levels by which the mean color moved, apart from that factor."""
+
+
+class Differences:
+    """Two images, `a` and `b`, subtracted. Each measure is a map on the grid of `aligned`."""
+
+    def __init__(self, a: Matchable, b: Matchable, transform: Transform) -> None:
+        self.picture_boxes = picture_box(a, b, inverse(transform)), picture_box(b, a, transform)
+        layers = [
+            Layer(one.rgb.astype(np.float32), box)
+            for one, box in zip((a, b), self.picture_boxes, strict=True)
+        ]
+        on_a = abs(np.linalg.det(transform)) >= 1  # The coarser thumbnail sets what can be compared.
+        first = self.aligned = align(layers[0], layers[1], transform, on_a=on_a)
+        self.tone, self.tone_from_a = match_tones(first.a, first.b, first.shared)
+        self.retoned = self.tone.change > _SAME_TONE
+        self._doubt = np.zeros(first.shared.shape, np.float32)
+        if self.retoned:
+            source = first.a if self.tone_from_a else first.b
+            self._doubt = self.tone.doubt(source, 6 + 1.5 * blurred(slope_of(luma(source)), 1))
+            # Clipping moves edges, so the first alignment was a little off.
+            rgb, box = layers[not self.tone_from_a]
+            layers[not self.tone_from_a] = Layer(self.tone.apply(rgb), box)
+            self.aligned = align(layers[0], layers[1], first.transform, on_a=on_a)
+        self.shared = self.aligned.shared > 0
+        self._sampled = np.flatnonzero(self.shared)[::13]
+        (self.gray_a, self._color_a), (self.gray_b, self._color_b) = map(
+            _split, (self.aligned.a, self.aligned.b)
+        )
+
+    @cached_property
+    def tint(self) -> Tint:
+        a, b = (color.ravel()[self._sampled] for color in (self._color_a, self._color_b))
+        strong, pale = (a, b) if abs(a).mean() >= abs(b).mean() else (b, a)
+        factor = complex(np.vdot(strong, pale)) / (float(np.vdot(strong, strong).real) + 0.01 * len(a))
+        cast = abs(complex(np.mean(pale - factor.real * strong)))
+        hue = abs(math.degrees(cmath.phase(factor)))
+        return Tint(float(abs(a).mean()), float(abs(b).mean()), max(factor.real, 0), hue, cast)
+
+    @property
+    def grayed(self) -> bool:
+        pale, strong = sorted(self.tint[:2])
+        return pale < _GRAY and strong > pale + _GRAY
+
+    @property
+    def paled(self) -> bool:
+        return self.tint.saturation < _PALED and abs(self.tint.a - self.tint.b) > _GRAY
+
+    @property
+    def hue_changed(self) -> bool:
+        """All over, however slightly."""
+        turn = math.radians(min(self.tint.hue, 90)) * min(self.tint[:2])
+        return (self.tint.hue > _OTHER_HUE and turn > _LEAST_TURN) or self.tint.cast > _OTHER_CAST
+
+    @property
+    def recolored(self) -> bool:
+        return self.hue_changed or self.paled
+
+    @property
+    def shape_excess(self) -> float:
+        """The largest difference in gray, against its limit."""
+        return max(float(excess.max()) for name, excess in self.excess.items() if name != "color")
+
+    @cached_property
+    def changed(self) -> NDArray[np.bool_]:
+        return np.asarray(np.maximum.reduce(list(self.excess.values())) > 1)
+
+    @cached_property
+    def slopes(self) -> tuple[Plane, Plane]:
+        return slope_of(self.gray_a), slope_of(self.gray_b)
+
+    @cached_property
+    def excess(self) -> dict[str, Plane]:
+        """Each measure against its limit. Above 1, the images differ."""
+        causes, excess = self.causes(), {}
+        for name, measure in self.measures():
+            allowance = _ALLOWANCES[name]
+            local = measure / (1 + np.tensordot(np.array(allowance[3:], np.float32), causes, 1))
+            noise = float(np.minimum(local.ravel()[self._sampled], _MOST_NOISE).mean())
+            limit = allowance.least + allowance.noise * noise + allowance.tone * self.tone.change / 50
+            excess[name] = local * self.aligned.shared / limit
+        return excess
+
+    def measures(self) -> Iterator[tuple[str, Plane]]:
+        difference = self.gray_a - self.gray_b
+        difference = (difference - np.median(difference.ravel()[self._sampled])) * self.aligned.shared
+        strokes = blurred(difference, 0.5)
+        spots = blurred(strokes, 1.5)
+        yield "strokes", abs(strokes)
+        yield "spots", abs(spots)
+        yield "movement", self._movement(strokes)
+        strong, pale = (self._color_a, self._color_b)[:: 1 if self.tint.a >= self.tint.b else -1]
+        # Color bleeds further in from a border than gray does.
+        inner = cv2.erode(self.aligned.shared, np.ones((5, 5), np.uint8))
+        yield "color", abs(pale - self.tint.saturation * strong) * inner
+
+    def causes(self) -> NDArray[np.float32]:
+        """The causes of harmless differences, in the order of an `Allowance`."""
+        slope = blurred(np.add(*self.slopes) / 2, 3)
+        color = (self._color_a + self._color_b) / 2
+        color_edge = cv2.blur(slope_of(color.real.copy()) + slope_of(color.imag.copy()), (11, 11))
+        clipping = cv2.blur(self._doubt, (5, 5))
+        if 0.2 < self.tint.saturation < 0.9:
+            clipping = clipping + (1 - self.tint.saturation) * abs(color) / 4
+        return np.array([slope, slope * slope / 30, cv2.blur(slope, (13, 13)), color_edge, clipping])
+
+    def _movement(self, difference: Plane) -> Plane:
+        """The local shift, in pixels, that would explain the difference."""
+        gray, shifts = blurred((self.gray_a + self.gray_b) / 2, 0.5), []
+        for across in (0, 1):
+            slope = cv2.Sobel(gray, -1, across, 1 - across, ksize=1, scale=0.5) * self.aligned.shared
+            pull, mass = (cv2.blur(slope * other, _MOVEMENT_WINDOW) for other in (difference, slope))
+            shifts.append(pull / (mass + 4))
+        return np.asarray(np.sqrt(shifts[0] ** 2 + shifts[1] ** 2))
+
+
+def _split(rgb: Plane) -> tuple[Plane, Plane]:
+    """Gray, and smoothed color as complex numbers: saturation is their size, and hue their angle."""
+    gray, *color = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))
+    return gray, blurred(cv2.merge(color) - np.float32(0.5), 3).view(np.complex64)[..., 0]

@@ -1,0 +1,113 @@
+"""Which of two versions of a picture is nearer the original, and whether it shows all that the other does."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from vitrail.vision.copies.differences import Differences
+from vitrail.vision.copies.keypoints import Transform
+from vitrail.vision.copies.margins import Beyond
+from vitrail.vision.copies.matchable import Matchable
+
+_FINER = 1.1  # Resolutions closer than this are as good as each other.
+_CROP_ENLARGED = 1.45
+_BLURRED = 0.28  # A variance, in pixels of a thumbnail. Shrinking alone makes up to 0.2.
+_SOFT, _CRISP = 1.7, 1.95  # See `appearance.sharpness`.
+_REAL_GROWTH = 1.3  # With real detail, a file grows faster than this power of its width.
+_LOSSLESS = {"png", "bmp", "tiff", "gif"}
+_CLIPPED, _SLIGHTLY_CLIPPED = 0.01, 0.002  # Shares of the picture.
+
+
+@dataclass(frozen=True)
+class Merit:
+    """One respect in which an image is the better. The fault is what the other has in its place."""
+
+    of_a: bool
+    fault: str
+    essential: bool
+    """Whether something is lost if this image goes."""
+
+
+def merits(a: Matchable, b: Matchable, found: Differences, beyond: tuple[Beyond, Beyond]) -> list[Merit]:
+    """The weightiest first."""
+    tone, tint = found.tone, found.tint
+    listed: list[Merit] = []
+
+    def compare(of_a: float, of_b: float, fault: str, essential: bool = False) -> None:
+        if of_a != of_b:
+            listed.append(Merit(bool(of_a > of_b), fault, essential))
+
+    compare(a.is_raw, b.is_raw, "exported from a RAW file", True)
+    compare(a.is_transparent, b.is_transparent, "without its transparency", True)
+    whole = [one == Beyond.MORE_PICTURE for one in beyond]
+    compare(whole[0], whole[1], "cropped", True)
+    if not any(whole):
+        compare(beyond[0] != Beyond.BORDER, beyond[1] != Beyond.BORDER, "given a border", True)
+    if found.grayed:
+        compare(tint.a, tint.b, "gray", True)
+    lost = tone.lost if found.retoned and not (a.is_raw or b.is_raw) else 0
+    if lost > _CLIPPED:
+        compare(found.tone_from_a, not found.tone_from_a, "changed in tone", True)
+    finer = _resolution(a, found.aligned.onto_a) / _resolution(b, found.aligned.onto_b)
+    if finer >= 1:
+        listed += _detail(a, b, finer, found.aligned.blur, cropped=whole[1])
+    else:
+        turned = _detail(b, a, 1 / finer, -found.aligned.blur, cropped=whole[0])
+        listed += [Merit(not one.of_a, one.fault, one.essential) for one in turned]
+
+    compare(*beyond, "cropped")
+    if lost > _SLIGHTLY_CLIPPED:
+        compare(found.tone_from_a, not found.tone_from_a, "changed in tone")
+    elif found.retoned and abs(tone.gain - 1) > 0.04 and tone.is_straight:
+        # Contrast that clips nothing is more often a picture's own than added.
+        listed.append(Merit(found.tone_from_a == (tone.gain < 1), "changed in tone", False))
+    if abs(math.log(finer)) > 0.015:
+        compare(finer, 1, "smaller")
+    compare(a.original.format != "gif", b.original.format != "gif", "converted")
+    compare(a.original.bytes, b.original.bytes, _what_else(a, b, found))
+    return listed
+
+
+def _resolution(image: Matchable, onto: Transform) -> float:
+    """The file's pixels along one pixel of the common grid."""
+    return image.reduction * math.sqrt(abs(np.linalg.det(onto)))
+
+
+def _detail(large: Matchable, small: Matchable, finer: float, blur: float, *, cropped: bool) -> list[Merit]:
+    """`large` is `a` here. It has `finer` times the resolution, and `small` is more blurred by `blur`."""
+    if blur > _BLURRED:
+        return [Merit(True, "smaller" if finer > _FINER else "blurred", True)]
+    if finer <= _FINER:
+        return [Merit(False, "blurred", True)] if blur < -_BLURRED else []
+    if blur < -_BLURRED:
+        # The large one may be a blurry enlargement, but small copies are also often sharpened.
+        if large.sharpness < _CRISP and _grew_little(large, small, finer):
+            return [Merit(False, "a blurry enlargement", True)]
+        if large.sharpness < _SOFT:
+            return [Merit(False, "blurred", True), Merit(True, "smaller", True)]
+    same_size = (
+        large.original.width <= small.original.width and large.original.height <= small.original.height
+    )
+    same_side = large.original.width == small.original.width or large.original.height == small.original.height
+    if cropped and same_size and same_side and finer < _CROP_ENLARGED:
+        return []
+    return [Merit(True, "smaller", True)]
+
+
+def _grew_little(large: Matchable, small: Matchable, finer: float) -> bool:
+    """Whether the large file has too few bytes to hold more detail. A lossless file's size says nothing."""
+    if _LOSSLESS & {large.original.format, small.original.format} or not small.original.bytes:
+        return large.sharpness < _SOFT
+    return bool(large.original.bytes < small.original.bytes * finer**_REAL_GROWTH)
+
+
+def _what_else(a: Matchable, b: Matchable, found: Differences) -> str:
+    transform = found.aligned.transform
+    if np.linalg.det(transform) < 0:
+        return "mirrored"
+    if transform[0, 0] < 0 or abs(transform[0, 1]) > 0.02 * abs(transform[0, 0]):
+        return "turned"
+    if found.retoned or found.paled:
+        return "changed in tone"
+    return "saved again" if a.original.format == b.original.format else "converted"
