@@ -7,11 +7,13 @@ from contextlib import suppress
 from vitrail.lists.table import Link
 
 # Code fences count: lists get copied from chats and READMEs.
+from vitrail.vision.decode.formats import SUFFIXES
+
 COMMENT_STARTS = ("#", "```")
 
 _BLANKS = " \t\r\n\0\xa0\u2007\u202f\u3000\u200b\u200e\u200f\u2060\ufeff"
 _PLACEHOLDERS = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null", "\\n", "[]"}
-_IMAGE_SUFFIX = r"\.(?:jpe?g|jfif|png|gif|webp|avif|hei[cf]|tiff?|bmp|jp2|svg)"
+_IMAGE_SUFFIX = rf"\.(?:{'|'.join(SUFFIXES)}|jp2|svg)"
 
 is_url = re.compile(r"https?://", re.IGNORECASE).match
 ends_like_image = re.compile(rf"{_IMAGE_SUFFIX}\Z", re.IGNORECASE).search

@@ -5,6 +5,8 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
+from vitrail.lists.cells import ends_like_image
+
 
 def _any_of(words: str) -> re.Pattern[str]:
     return re.compile("|".join(words.split()))
@@ -53,7 +55,7 @@ def read_name(name: str) -> Name:
 
 
 def looks_like_path(text: str) -> bool:
-    return bool(re.search(r"^/|:/|\w\.\w++/|\.(?:jpe?g|png|gif|webp|tiff?)$", text, re.IGNORECASE))
+    return bool(re.search(r"^/|:/|\w\.\w++/", text) or ends_like_image(text))
 
 
 def comparable(name: str) -> str:

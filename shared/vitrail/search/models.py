@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 from vitrail.catalog.models import MAX_PAGE, Image, Paging
 from vitrail.fields import Id, Name, Text
 from vitrail.filters import Filters, OneOrMany
+from vitrail.vision.decode.boxes import bad_box, check_box
 
 MAX_QUERY_IMAGES = 100
-_BOX_FORM = "must be left,top,right,bottom: fractions from 0 to 1, in that order"
 
 Mode = Literal["similar", "copies", "coefficients"]
 
@@ -18,18 +18,11 @@ Mode = Literal["similar", "copies", "coefficients"]
 def _split_box(value: object) -> object:
     sides = value.split(",") if isinstance(value, str) else value
     if isinstance(sides, list) and len(sides) != 4:
-        raise ValueError(_BOX_FORM)
+        raise bad_box()
     return sides
 
 
-def _ordered_box(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
-    left, top, right, bottom = box
-    if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
-        raise ValueError(_BOX_FORM)
-    return box
-
-
-Box = Annotated[tuple[float, float, float, float], BeforeValidator(_split_box), AfterValidator(_ordered_box)]
+Box = Annotated[tuple[float, float, float, float], BeforeValidator(_split_box), AfterValidator(check_box)]
 Color = Annotated[float, Field(ge=0, le=1)]
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from vitrail.vision.copies.copy_key import copy_key
 from vitrail.vision.copies.signature import make_signature, to_gray
-from vitrail.vision.decode import ImageSource, Picture, decode, encode_thumbnail
+from vitrail.vision.decode import ImageSource, Picture, decode, thumbnail_of
 from vitrail.vision.key import KEY_VERSION, Key
 from vitrail.vision.key.features import features
 from vitrail.vision.key.projection import search_key
@@ -46,7 +46,7 @@ def describe(image: ImageSource | Picture) -> Description:
         copy_key=copy_key(vector, picture.rgb, gray),
         signature=make_signature(picture.rgb, gray),
         coefficients=tree.coefficients,
-        thumbnail=encode_thumbnail(picture.rgb),
+        thumbnail=thumbnail_of(picture),
         width=picture.width,
         height=picture.height,
         format=picture.format,

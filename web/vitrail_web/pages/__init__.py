@@ -5,6 +5,7 @@ from importlib import import_module
 from flask import Blueprint
 from flask.blueprints import BlueprintSetupState
 
+from vitrail.vision.decode.formats import SUFFIXES
 from vitrail_web.access import has_login, may_change
 from vitrail_web.pages import addresses, formats
 from vitrail_web.pages.filters import filter_choices
@@ -40,6 +41,7 @@ def _equip_templates(state: BlueprintSetupState) -> None:
         filter_choices=filter_choices,
         has_login=has_login,
         here=addresses.here,
+        image_types=",".join(["image/*", *(f".{suffix}" for suffix in SUFFIXES)]),
         may_change=may_change,
         scope=addresses.scope,
         thumbnail_url=addresses.thumbnail_url,

@@ -4,9 +4,9 @@ from vitrail.catalog.collections import list_collections
 from vitrail.classes.views import filter_names
 from vitrail.crawls.progress import CrawlsRequest, list_crawls
 from vitrail.filters import Filters
+from vitrail.vision.decode.formats import FORMATS
 from vitrail_web.current import current_context
 
-_FORMATS = ("jpeg", "png", "webp", "avif", "heic", "gif", "tiff", "bmp")
 _SHAPES = ("landscape", "portrait", "square")
 
 
@@ -23,7 +23,7 @@ def filter_choices(filters: Filters) -> dict[str, list[tuple[object, str]]]:
             each.id: f"{each.id}: {each.name}" for each in list_crawls(context, CrawlsRequest()).crawls
         },
         "orientation": {shape: shape.capitalize() for shape in _SHAPES},
-        "format": {name: name.upper() for name in _FORMATS},
+        "format": {name: name.upper() for name in FORMATS},
     }
     for name, labels in choices.items():
         if (value := getattr(filters, name)) is not None:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from vitrail.errors import InputError, TooLargeError
 from vitrail.vision.decode import THUMBNAIL_PIXELS, WHOLE, Box, ImageSource, Picture, decode
+from vitrail.vision.decode.boxes import check_box
 from vitrail.vision.tree.decomposition import Tree, decompose
 from vitrail.vision.tree.options import Options, Share
 
@@ -42,9 +43,7 @@ class Recipe(Options):
     @field_validator("crop")
     @classmethod
     def _not_empty(cls, crop: Box | None) -> Box | None:
-        if crop and (crop[0] >= crop[2] or crop[1] >= crop[3]):
-            raise ValueError("left must be less than right, and top less than bottom")
-        return crop
+        return crop and check_box(crop)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

@@ -58,16 +58,30 @@ def _levels(samples: NDArray[Any]) -> tuple[float, float]:
     return 0, white
 
 
-def flatten(image: Image.Image) -> Image.Image:
-    """An opaque RGB image, with white showing through whatever was transparent."""
+def with_8_bits(image: Image.Image) -> Image.Image:
+    if image.mode not in DEEP_MODES:
+        return image
+    samples, clear = np.asarray(image), image.info.get("transparency")
+    image = from_deep(samples)
+    if clear is not None:
+        image.putalpha(Image.fromarray(samples != clear))
+    return image
+
+
+def flatten(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+    """An RGB image with white showing through whatever was transparent, and the alpha channel if any was."""
     if image.has_transparency_data:
-        layer = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
+        layer = image.convert("LA") if image.mode == "La" else image
+        layer = layer if layer.mode == "RGBA" else layer.convert("RGBA")
+        alpha = layer.getchannel("A")
+        if np.asarray(alpha).min() == 255:
+            return layer.convert("RGB"), None
         paper = Image.new("RGB", image.size, "white")
         paper.paste(layer, mask=layer)
-        return paper
+        return paper, alpha
     if image.mode == "CMYK" and (transform := _to_srgb(image.info.get("icc_profile"), "CMYK")):
-        return transform.apply(image)
-    return image if image.mode == "RGB" else image.convert("RGB")
+        return transform.apply(image), None
+    return image if image.mode == "RGB" else image.convert("RGB"), None
 
 
 def apply_profile(rgb: NDArray[np.uint8], profile: object) -> NDArray[np.uint8]:

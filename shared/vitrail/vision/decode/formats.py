@@ -1,39 +1,64 @@
-"""What a file is, judged by its content, and whether all of it is there."""
+"""What a file is, judged by how its content begins. This module loads no decoder."""
 
-import io
-import operator
 import re
-
-from PIL.ExifTags import Base as Tag
-from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from vitrail.errors import InputError
 
-SUPPORTED = "JPEG, PNG, GIF, WebP, AVIF, HEIC, TIFF and BMP"
+SUPPORTED = "JPEG, PNG, GIF, WebP, AVIF, HEIC, JPEG XL, TIFF, BMP, ICO and camera RAW"
 
+RAW_BY_MAKER = {
+    "nikon": "nef",
+    "sony": "arw",
+    "pentax": "pef",
+    "ricoh": "pef",
+    "samsung": "srw",
+    "hasselblad": "3fr",
+    "seiko epson": "erf",
+    "kodak": "dcr",
+    "mamiya": "mef",
+    "leaf": "mos",
+}
+"""RAW formats that begin as any TIFF does. Only their directories tell them apart."""
+OTHER_RAW = "tiffep"
+RAW_FORMATS = frozenset(
+    {"dng", "cr2", "cr3", "crw", "raf", "orf", "rw2", "mrw", "iiq", OTHER_RAW, *RAW_BY_MAKER.values()}
+)
+FORMATS = ("jpeg", "png", "webp", "avif", "heic", "jxl", "gif", "tiff", "bmp", "ico", *sorted(RAW_FORMATS))
+SUFFIXES = (
+    *(name for name in FORMATS if name != OTHER_RAW),
+    "jpg",
+    "jfif",
+    "heif",
+    "tif",
+    "nrw",
+    "sr2",
+    "rwl",
+)
+"""The usual endings of such files, for where there is only a name to go by."""
+
+_MOST_BYTES_A_STILL_PIXEL = {"gif": 0.0, "tiff": 0.0, "png": 3.0, "webp": 0.6, "avif": 0.6, "heic": 0.6}
 _HEAD_BYTES = 4096
 _READABLE = re.compile(
     rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG\r\n\x1a\n)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
-    rb"|(?P<tiff>II[*+]\0|MM\0\*)|(?P<bmp>BM.{12}[\x0c-\x7c]\0\0\0)",
+    rb"|(?P<cr2>II\*\0....CR\x02)|(?P<iiq>II\*\0....IIII)|(?P<tiff>II[*+]\0|MM\0\*)"
+    rb"|(?P<bmp>BM.{12}[\x0c-\x7c]\0\0\0)|(?P<jxl>\xff\x0a|\0\0\0\x0cJXL )|(?P<ico>\0\0\x01\0[^\0]\0)"
+    rb"|(?P<cr3>....ftypcrx )|(?P<crw>II....HEAPCCDR)|(?P<raf>FUJIFILMCCD)|(?P<orf>IIR[OS]|MMOR)"
+    rb"|(?P<rw2>IIU\0)|(?P<mrw>\0MRM)",
     re.DOTALL,
 )
 _UNSUPPORTED = {
     "SVG": rb"(\xef\xbb\xbf)?\s*(<\?.*?\?>\s*|<!--.*?-->\s*)*+<(!(?i:doctype) )?svg",
-    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
     "JPEG 2000": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
     "PDF": rb"%PDF-",
     "PostScript": rb"%!PS|\xc5\xd0\xd3\xc6",
     "Photoshop": rb"8BPS",
-    "ICO": rb"\0\0\x01\0[^\0]\0",
     "Netpbm": rb"P[1-7]\s+[#\d]",
     "OpenEXR": rb"v/1\x01",
     "Big-endian BigTIFF": rb"MM\0\+",
     "DICOM": rb".{128}DICM",
-    "Camera raw": rb"....ftypcrx |FUJIFILMCCD|IIRO|IIU\0",
+    "Sigma X3F": rb"FOVb",
     "Video": rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI ",
 }
-# JFIF, a comment, the three kinds of table, and the header of a baseline or a progressive frame.
-_BARE_JPEG_MARKERS = {bytes([0xFF, kind]) for kind in (0xE0, 0xFE, 0xDB, 0xC4, 0xDD, 0xC0, 0xC2)}
 _HTML = re.compile(rb"<(!doctype\s+html|html|head|body|title|meta|script|h1|div)[\s>]", re.IGNORECASE)
 
 
@@ -58,72 +83,6 @@ def recognize(content: bytes) -> str:
     raise InputError("not_an_image", f"This is not an image. The supported formats are {SUPPORTED}.")
 
 
-def is_bare_jpeg(content: bytes) -> bool:
-    """Whether only tables come before the pixels, with no metadata that could turn or recolor them."""
-    position = 2
-    for _ in range(16):
-        marker = content[position : position + 2]
-        if marker not in _BARE_JPEG_MARKERS:
-            return marker == b"\xff\xda"
-        position += 2 + int.from_bytes(content[position + 2 : position + 4])
-    return False
-
-
-def tiff_tags(content: bytes) -> ImageFileDirectory_v2:
-    """The directory of a TIFF's first page, which Pillow can read even where it cannot read the pixels."""
-    tags = ImageFileDirectory_v2(content[: 16 if content[2:3] == b"+" else 8])
-    stream = io.BytesIO(content)
-    stream.seek(tags.next)
-    tags.load(stream)
-    return tags
-
-
-def explain_failure(content: bytes, format_name: str, cause: Exception) -> InputError:
-    """Say why a decoder gave up. A file that breaks off is worth fetching again; a damaged one is not."""
-    label = format_name.upper()
-    detail = str(cause).strip() or type(cause).__name__
-    if _breaks_off(content, format_name) or re.search("truncated|not enough image data", detail, re.I):
-        return InputError("truncated_image", f"The {label} file breaks off after {len(content):,} bytes.")
-    if re.search("unsupported|not implemented|unknown pixel mode", detail, re.I):
-        return InputError("unsupported_format", f"This kind of {label} file is not supported ({detail}).")
-    return InputError("broken_image", f"The {label} file is damaged, or a rare variant ({detail}).")
-
-
-def _breaks_off(content: bytes, format_name: str) -> bool:
-    match format_name:
-        case "jpeg":
-            return content.rfind(b"\xff\xd9") <= content.rfind(b"\xff\xda")
-        case "png":
-            return b"IEND" not in content
-        case "gif":
-            return not content.endswith(b"\0;")
-        case "webp":
-            return int.from_bytes(content[4:8], "little") + 8 > len(content)
-        case "bmp":
-            return int.from_bytes(content[2:6], "little") > len(content)
-        case "tiff":
-            return _tiff_breaks_off(content)
-        case _:
-            return _boxes_break_off(content)
-
-
-def _tiff_breaks_off(content: bytes) -> bool:
-    """A cut file has lost either its directory or some of the pixels that the directory points to."""
-    try:
-        tags = tiff_tags(content)
-        starts = tags.get(Tag.StripOffsets) or tags[Tag.TileOffsets]
-        lengths = tags.get(Tag.StripByteCounts) or tags[Tag.TileByteCounts]
-        return bool(max(map(operator.add, starts, lengths)) > len(content))
-    except Exception:  # noqa: BLE001 (a directory can be unreadable in any number of ways)
-        return True
-
-
-def _boxes_break_off(content: bytes) -> bool:
-    """AVIF and HEIC files are a row of boxes, each starting with its length."""
-    position = 0
-    for _ in range(64):
-        length = int.from_bytes(content[position : position + 4])
-        if length == 1:
-            length = int.from_bytes(content[position + 8 : position + 16])
-        position += length
-    return position > len(content) or b"mdat" not in content
+def may_have_frames(format_name: str, size: int, pixels: int) -> bool:
+    """For a file whose frames were not counted: whether it has room for several."""
+    return size > _MOST_BYTES_A_STILL_PIXEL.get(format_name, float("inf")) * pixels

@@ -27,7 +27,7 @@ def test_a_file_may_be_partial_and_saved_by_any_editor(encoding):
         (b"[1]", "one JSON object"),
         (b'{"grid": 2}', "no setting 'grid'.*grid_step"),
         (b'{"cls": 2}', "no setting 'cls'"),
-        (b'{"crop": [0.5, 0, 0.2, 1]}', "crop.*left must be less"),
+        (b'{"crop": [0.5, 0, 0.2, 1]}', "crop.*in that order"),
         (b'{"pixel_size": NaN}', "pixel_size"),
         (b'{"pixel_size": 0}', "pixel_size"),
         (b'{"unit": "=A1"}', "unit"),

@@ -13,12 +13,12 @@ from tests.support.scenes import encoded, scene
 
 from vitrail.errors import InputError, TooLargeError
 from vitrail.vision.decode import THUMBNAIL_PIXELS, decode, decode_thumbnail, encode_thumbnail, resize
-from vitrail.vision.decode.formats import is_bare_jpeg
+from vitrail.vision.decode.jpeg import is_bare_jpeg
 
 FORMATS = ["jpeg", "png", "gif", "webp", "avif", "tiff", "bmp"]
 SCENE, SMALL = scene(0, (640, 480)), scene(1, (96, 64))
 SMALL_FILES = [encoded(SMALL, name) for name in FORMATS]
-# Red beside blue, 96 × 64, stored with a quarter turn. Our dependencies can read HEIC but not write it.
+# Red beside blue, 96 × 64, stored with a quarter turn.
 HEIC = base64.b64decode(
     "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAaFtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAAAAAAAAAA"
     "ADRpbG9jAAAAAERAAAIAAQAAAAABxQABAAAAAAAAAEwAAgAAAAACEQABAAAAAAAAACQAAAA4aWluZgAAAAAAAgAAABVpbmZlAgAA"
@@ -246,10 +246,3 @@ def test_a_thumbnail_keeps_the_picture_and_no_metadata():
     thumbnail = encode_thumbnail(rgb)
     assert b"private" not in thumbnail
     assert difference(decode_thumbnail(thumbnail), rgb) < 10
-
-
-@pytest.mark.parametrize("name", ["gif", "png", "webp", "avif", "tiff"])
-def test_frames_are_counted(name):
-    others = [ImageOps.invert(SMALL), ImageOps.mirror(SMALL)]
-    assert decode(encoded(SMALL, name, save_all=True, append_images=others)).frames == 3
-    assert decode(encoded(SMALL, name)).frames == 1

@@ -8,8 +8,10 @@ const picker = document.querySelector("#query-file");
 const dropzone = document.querySelector("#dropzone");
 
 const isUrl = (text) => /^https?:\/\/\S+$/i.test(text);
-// Not every browser knows these types.
-const isImage = (file) => file.type.startsWith("image/") || /\.(heic|heif|avif)$/i.test(file.name);
+// Browsers know no type for some formats, so the endings that the file picker accepts count too.
+const isImage = (file) =>
+  file.type.startsWith("image/") ||
+  picker.accept.split(",").some((ending) => file.name.toLowerCase().endsWith(ending));
 
 async function searchWith(field, value) {
   const body = new FormData();
