@@ -33,6 +33,18 @@ def add(cursor: Cursor, members: Collection[Member], *, examples: bool = False) 
         )
 
 
+def copy_examples(cursor: Cursor, image_id: int, new_image_id: int) -> set[int]:
+    """Teach another image wherever this one is taught, and return the collections of those classes."""
+    cursor.execute(
+        """INSERT INTO class_members
+           SELECT class_id, %s, confidence, taught_at FROM class_members
+           WHERE image_id = %s AND taught_at IS NOT NULL
+           RETURNING (SELECT collection_id FROM classes WHERE id = class_id)""",
+        [new_image_id, image_id],
+    )
+    return {collection_id for (collection_id,) in cursor}
+
+
 def remove(cursor: Cursor, members: Collection[Member]) -> None:
     if members:
         cursor.execute(

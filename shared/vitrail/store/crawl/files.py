@@ -4,6 +4,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from vitrail.store.catalog import doubts
 from vitrail.store.db.bulk import as_arrays, copy_binary
 from vitrail.store.db.database import Cursor
 
@@ -14,13 +15,16 @@ class WaitingFile(NamedTuple):
 
 
 def indexed_fingerprints(cursor: Cursor, url_digests: Sequence[str]) -> list[str | None]:
-    """The fingerprint that each file had when it was indexed, or None if it is not."""
+    """The fingerprint that each file had when it was indexed. None if it is not, or may have been misread."""
     cursor.execute(
-        """SELECT (SELECT etag FROM urls WHERE digest = asked.digest)
-           FROM unnest(%s::uuid[]) WITH ORDINALITY asked (digest, place) ORDER BY place""",
+        """SELECT image_id, etag FROM unnest(%s::uuid[]) WITH ORDINALITY asked (digest, place)
+           LEFT JOIN LATERAL (SELECT * FROM urls WHERE digest = asked.digest OFFSET 0) known ON true
+           ORDER BY place""",
         [list(url_digests)],
     )
-    return [fingerprint for (fingerprint,) in cursor]
+    known = cursor.fetchall()
+    doubtful = doubts.doubtful(cursor, {image_id for image_id, _ in known if image_id})
+    return [None if image_id in doubtful else fingerprint for image_id, fingerprint in known]
 
 
 def waiting_bytes(cursor: Cursor, crawl_id: int) -> int:

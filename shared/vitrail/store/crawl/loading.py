@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vitrail.lists import Row
 from vitrail.net.urls import Url, without_password
-from vitrail.store.catalog import collections
+from vitrail.store.catalog import collections, doubts
 from vitrail.store.crawl import crawls
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.crawl.origins import LOCAL, origin_of
@@ -46,10 +46,12 @@ def add_rows(
 ) -> set[str]:
     """Store the rows, queue the URLs that need fetching, and return the origins of those.
 
-    A URL that already has an image needs none, unless the crawl is a refresh or its digest is in `changed`.
+    A URL that already has an image needs none, unless the crawl is a refresh, its digest is in `changed`,
+    or the image may have been misread.
     """
     digests = [row.url and url_digest(row.url) for row in rows]
     images, listed = _look_up(cursor, crawl.id, digests)
+    doubtful = doubts.doubtful(cursor, set(images.values()))
     stored: list[tuple[object, ...]] = []
     queued: list[tuple[int, int, str]] = []
     counts = crawls.Counts()
@@ -67,8 +69,8 @@ def add_rows(
             if digest not in images or crawl.rekey:
                 listed[digest] = _NEW
             else:
-                outcome = "pending" if crawl.refresh or digest in changed else "indexed"
-                listed[digest] = _Standing(outcome, images[digest])
+                again = crawl.refresh or digest in changed or images[digest] in doubtful
+                listed[digest] = _Standing("pending" if again else "indexed", images[digest])
             counts[listed[digest].outcome] += 1
             if listed[digest].outcome == "pending":
                 queued.append((crawl_id, position, origin_of(url)))

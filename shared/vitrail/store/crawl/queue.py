@@ -29,6 +29,8 @@ class Entry(NamedTuple):
     """It is fetched only to give its image keys of a new version."""
     known: bool
     """The URL already has an image."""
+    doubtful: bool
+    """That image may have been misread, so its file is needed even if it has not changed."""
     etag: str | None
     last_modified: str | None
 
@@ -61,6 +63,7 @@ def claim(cursor: Cursor, session_id: int, wanted: Mapping[OriginQueue, int]) ->
                RETURNING *)
            SELECT crawl_id, position, origin, location, hops, attempts, suspect, url, url_digest,
                pages AND list_id IS NOT NULL AS pages, refresh, rekey, urls.digest IS NOT NULL AS known,
+               EXISTS (SELECT FROM doubtful_images WHERE image_id = urls.image_id OFFSET 0) AS doubtful,
                etag, last_modified
            FROM claimed
            JOIN crawls ON crawls.id = crawl_id

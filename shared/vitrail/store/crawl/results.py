@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vitrail.errors import ConflictError
 from vitrail.lists import Row
 from vitrail.net.urls import parse_url
-from vitrail.store.catalog import collections, images, indexing
+from vitrail.store.catalog import collections, corrections, images, indexing
 from vitrail.store.crawl import crawls, files, loading, origin_queues, queue
 from vitrail.store.crawl.origins import LOCAL
 from vitrail.store.db import locks
@@ -34,19 +34,22 @@ class Result(NamedTuple):
 def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     """Store the results that this session still has a claim on. Others were cancelled or reassigned."""
     force_index_scans(cursor)
+    correcting = corrections.due(cursor, [r.file for r in results if r.file and not r.entry.rekey])
     replacing = any(result.file and result.entry.known for result in results)
     growing = any(result.page_images for result in results)
-    locks.hold(cursor, locks.Lock.CATALOG, shared=not replacing)
+    locks.hold(cursor, locks.Lock.CATALOG, shared=not (replacing or correcting))
     locks.hold_crawls(cursor, (result.entry.crawl_id for result in results), shared=not growing)
 
     needed = set(key_versions.in_use(cursor))
     if any(result.file and not needed <= result.file.versions.keys() for result in results):
         raise ConflictError("rekey_began", "A rekey has begun, so this session's work starts afresh.")
-    results = _without_deleted_images(cursor, results)
+    results = _without_deleted_images(cursor, [_as_asked(result) for result in results])
     held = queue.finish(cursor, session_id, [result.entry for result in results])
     results = [result for result in results if result.entry[:2] in held]
     if not results:
         return
+    if correcting:
+        corrections.correct(cursor, correcting.values())
     if listed := [result for result in results if not result.entry.rekey]:
         maybe_orphans = _store_files(cursor, listed, replacing)
         changed = _repoint_rows(cursor, listed) if replacing else set()
@@ -71,6 +74,13 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     for crawl_id, origins in new_origins.items():
         origin_queues.activate(cursor, crawl_id, origins)
     workers.tally(cursor, session_id, Counter(result.outcome for result in results))
+
+
+def _as_asked(result: Result) -> Result:
+    """A URL that was fetched only to correct its image keeps that image, whatever it has answered."""
+    entry = result.entry
+    unasked = entry.doubtful and not entry.refresh and entry.origin != LOCAL
+    return Result(entry, "indexed") if unasked else result
 
 
 def _without_deleted_images(cursor: Cursor, results: Sequence[Result]) -> Sequence[Result]:
