@@ -65,7 +65,15 @@ class SpooledFile(tempfile.SpooledTemporaryFile[bytes]):
 
 def guarded(descriptor: int, folder: Path, *, may_take: int = 0) -> BinaryIO:
     """A copy of an open file in `folder`. Its writes fail once they would take more of the reserve."""
-    return cast(BinaryIO, io.BufferedRandom(_GuardedFile(descriptor, folder, may_take), 256 * 1024))
+    return cast(BinaryIO, _Buffer(_GuardedFile(descriptor, folder, may_take), 256 * 1024))
+
+
+class _Buffer(io.BufferedRandom):
+    def close(self) -> None:
+        """Closing writes what is buffered. After a refusal that would only fail a second time."""
+        if cast(_GuardedFile, self.raw).refused:
+            self.raw.close()
+        super().close()
 
 
 class _GuardedFile(io.FileIO):
@@ -73,8 +81,10 @@ class _GuardedFile(io.FileIO):
         super().__init__(os.dup(descriptor), "r+")
         self._folder = folder
         self._may_take = may_take
+        self.refused = False
 
     def write(self, data: "ReadableBuffer", /) -> int:
-        if memoryview(data).nbytes > room(self._folder) + self._may_take:
+        self.refused = memoryview(data).nbytes > room(self._folder) + self._may_take
+        if self.refused:
             raise OSError(errno.ENOSPC, f"The disk of {self._folder} is full, but for a small reserve")
         return super().write(data)

@@ -54,12 +54,15 @@ def test_at_the_reserve_people_search_back_up_restart_and_delete_and_work_goes_o
     doomed = site.crawl(host.urls([7]), collection="doomed")
     waiting = site.api.post("/crawls", {"urls": slow.urls(range(10, 20))})
     wait_for(lambda: slow.paths)
+    printed = len(site.output)
     with room_of(site, -MIB):
         wait_for(lambda: site.sql("SELECT disk_room() <= 0") == [(True,)])
         gate.set()
         before = free(site)
         wait_for(lambda: "is full" in site.output)
         assert "is full" in site.text(f"/crawls/{waiting['id']}")
+        wait_for(lambda: not site.metrics()["busy_processes"])
+        assert "went silent" not in site.output[printed:]
         (tmp_path / "photo.jpg").write_bytes(jpeg(30))
         (tmp_path / "list.txt").write_bytes(long_list(host, 20_000))
         for source in ("photo.jpg", "list.txt"):
@@ -87,6 +90,7 @@ def test_at_the_reserve_people_search_back_up_restart_and_delete_and_work_goes_o
         site.api.delete(f"/crawls/{doomed['id']}")
         assert site.api.get("/status")["images"] == 3
         assert free(site) > before - 20 * MIB
+    assert "Traceback" not in site.output[printed:]
     assert site.wait_for_crawl(waiting["id"])["indexed"] == 10
     wait_for(lambda: "is full" not in site.text("/workers"))
 
@@ -119,3 +123,12 @@ def test_a_disk_that_another_program_fills_to_the_last_byte_loses_nothing(site, 
 
     assert wait_for(indexed) == 60
     wait_for(lambda: "is full" not in site.text("/workers"))
+
+
+def test_the_text_log_of_postgres_stays_small(site):
+    log = site.data.path / "postgres.log"
+    site.sql("DO $$ BEGIN RAISE LOG '%', repeat('x', 3000000); END $$")
+    wait_for(lambda: log.stat().st_size < MIB)
+    site.sql("DO $$ BEGIN RAISE LOG 'later'; END $$")
+    assert "later" in log.read_text()
+    assert log.stat().st_size < MIB

@@ -1,6 +1,7 @@
 """One process of the stack, together with everything that it forks."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -14,6 +15,7 @@ import psutil
 from vitrail.errors import UnavailableError
 
 POLL_SECONDS = 0.05
+MAX_LOG_BYTES = 2 * 2**20
 
 
 class Child:
@@ -45,8 +47,16 @@ class Child:
         if self.log.exists():
             self.log.replace(self.log.with_suffix(".previous.log"))
         self.log.touch(mode=0o600)
-        with self.log.open("wb") as log:
+        with self.log.open("ab") as log:
             self._process = subprocess.Popen(self._command, stdout=log, stderr=log, **options)
+
+    def rotate_log(self) -> None:
+        """A fault that repeats for weeks must not fill the disk."""
+        if self.log and self.log.stat().st_size > MAX_LOG_BYTES:
+            try:
+                shutil.copy(self.log, self.log.with_suffix(".previous.log"))
+            finally:
+                os.truncate(self.log, 0)
 
     def is_ready(self) -> bool:
         return True

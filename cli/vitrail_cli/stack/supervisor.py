@@ -66,10 +66,12 @@ class Supervisor:
         while True:
             time.sleep(FIRST_DELAY)
             for watch in watches:
-                if watch.child.pid is None:
-                    # A full disk or a closed output must not take the rest of the stack down.
-                    with suppress(OSError, VitrailError):
+                # A full disk or a closed output must not take the rest of the stack down.
+                with suppress(OSError, VitrailError):
+                    if watch.child.pid is None:
                         self._revive(watch)
+                    else:
+                        watch.child.rotate_log()
 
     def _revive(self, watch: _Watch) -> None:
         now = time.monotonic()

@@ -12,8 +12,12 @@ from vitrail.errors import UnavailableError
 from vitrail.store.db import locks
 from vitrail.store.db.database import Cursor
 
-BOOKKEEPING = {"migrations", "disk_reports", "workers", "fetch_rules", "jobs", "image_counts", "logins"}
-"""Small tables that take rows at the reserve too, since starting up, logging in and reading need them."""
+BOOKKEEPING = {
+    *("migrations", "disk_reports", "workers", "fetch_rules"),  # To start up.
+    *("logins", "image_counts"),  # To read.
+    *("jobs", "origin_queues"),  # To put work aside.
+}
+"""Small tables that take rows at the reserve too."""
 
 PLENTY = 8 * 2**30
 """With this much room, neither the log nor writers at the same moment can reach the reserve."""

@@ -11,12 +11,13 @@ from tests.support.servers import execute
 from vitrail import disk
 from vitrail.catalog.removal import RemovalRequest, remove
 from vitrail.context import Context
-from vitrail.crawls import local_files, submit
+from vitrail.crawls import control, local_files, submit
 from vitrail.crawls.models import CrawlOptions, LocalFile
 from vitrail.errors import BusyError, NotFoundError, UnavailableError
 from vitrail.search import queries, queries_in_memory
 from vitrail.search.actions import search
 from vitrail.search.models import SearchRequest
+from vitrail.store.crawl import sessions
 from vitrail.store.db import migrations, reserve
 from vitrail.store.db.backups import restore_backup, write_backup
 from vitrail.store.db.database import Database
@@ -70,6 +71,22 @@ def test_searching_backing_up_and_deleting_need_no_room_and_no_redis(empty_datab
         for (name,) in execute(empty_database_url, "SELECT name FROM collections"):
             remove(context, RemovalRequest(collection=name))
     assert execute(empty_database_url, "SELECT count(*) FROM images") == [(0,)]
+
+
+def test_work_can_be_paused_handed_back_and_cancelled_at_the_reserve(context, database_url):
+    crawl = submit.open_crawl(context, CrawlOptions(), "list")
+    submit.add_list(context, crawl, submit.read_urls(["http://127.0.0.1:1/a.jpg"]), "list", None)
+    with context.database.transaction() as cursor:
+        session = sessions.start(cursor, "worker", 60)
+        cursor.execute("UPDATE queue SET session_id = %s", [session])
+    report(context.database, 0)
+
+    with context.database.transaction() as cursor:
+        sessions.close(cursor, session)
+
+    assert execute(database_url, "SELECT session_id, suspect FROM queue") == [(None, False)]
+    states = [change(context, crawl).state for change in (control.pause, control.resume, control.cancel)]
+    assert states == ["paused", "running", "cancelled"]
 
 
 def test_queries_take_a_part_of_the_room_and_then_a_bounded_part_of_redis(context, database_url, monkeypatch):
@@ -131,5 +148,6 @@ def test_a_temporary_file_stops_short_of_the_reserve(monkeypatch):
         file.seek(0)
         assert file.read() == b"in memory, and then on disk"
         monkeypatch.setattr(disk, "reserve_bytes", lambda size: size)
+        file.write(b"still in the buffer when the file is closed")
         with pytest.raises(OSError, match="is full"):
             file.write(bytes(MIB))
