@@ -1,6 +1,7 @@
 import io
 import re
 
+import openapi_spec_validator
 import pytest
 from flask import Blueprint, Response
 from pydantic import BaseModel
@@ -141,6 +142,11 @@ def test_a_download_streams(client):
     answer = client.get("/api/v1/fail/200")
     assert answer.text == "a\nb\n"
     assert answer.headers["Content-Disposition"] == "attachment; filename=rows.csv"
+
+
+def test_the_openapi_document_is_valid():
+    client = create_app(Settings(database_url="postgresql://unused")).test_client()
+    openapi_spec_validator.validate(client.get("/api/v1/openapi.json").json)
 
 
 def test_the_openapi_document_follows_the_models(client):
