@@ -1,10 +1,10 @@
 """gunicorn's threaded worker, changed so that slow or silent clients cannot hold it up."""
 
 import errno
+import math
 import select
 import socket
 import time
-from contextlib import suppress
 from typing import Any
 
 from gunicorn import util
@@ -15,6 +15,7 @@ PATIENCE_SECONDS = 30
 SLOWEST_BYTES_PER_SECOND = 1000
 SEND_SECONDS = 600
 """How long a client may leave a piece of an answer unread."""
+LINGER_SECONDS = 5
 
 
 class PacedSocket(socket.socket):
@@ -55,7 +56,7 @@ class WebWorker(ThreadWorker):  # type: ignore[misc]  # gunicorn ships no types
         keep = super().handle(conn)
         if not keep:
             # gunicorn waits for the peer to close in the loop that accepts connections. Do it in this thread.
-            with suppress(OSError):
-                util.close_graceful(conn.sock.dup())
-                conn.sock.shutdown(socket.SHUT_RD)
+            # Many clients read a refusal only once they have sent their whole upload, so let them finish.
+            util.close_graceful(conn.sock, timeout=LINGER_SECONDS, max_drain=math.inf)
+            conn.close = lambda graceful=False: None
         return keep

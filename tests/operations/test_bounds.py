@@ -1,5 +1,6 @@
 """What one caller, one redirect or one false server can do to a real stack."""
 
+import io
 import json
 import socket
 import ssl
@@ -13,6 +14,7 @@ from http.client import HTTPConnection
 import psutil
 import pytest
 import urllib3
+from PIL import Image
 from tests.support.hosts import Host, jpeg, redirect
 from tests.support.stack import Stack, free_port, wait_for
 
@@ -122,6 +124,11 @@ def test_slow_senders_hold_up_nobody_else(stack):
         assert search(stack, jpeg(1)).status == 200
 
 
+def test_a_client_that_sends_its_whole_upload_first_still_gets_the_refusal(stack):
+    answer = ask(stack, "/api/v1/crawls", SEARCH_TOKEN, fields={"file": ("list.csv", bytes(30_000_000))})
+    assert answer.json()["error"]["code"] == "search_only"
+
+
 def test_a_sender_that_drips_is_dropped():
     ours, theirs = socket.socketpair()
     with theirs, web_worker.PacedSocket(fileno=ours.detach()) as paced:
@@ -132,6 +139,24 @@ def test_a_sender_that_drips_is_dropped():
                 (drip := threading.Timer(0.1, theirs.send, [b"x"])).start()
                 paced.recv(1)
         drip.join()
+
+
+def test_large_images_are_decoded_one_at_a_time(stack):
+    side, file = 7000, io.BytesIO()
+    Image.new("RGB", (side, side)).save(file, "PNG", compress_level=1)
+    processes = web_processes(stack)
+
+    def memory():
+        return sum(process.memory_info().rss for process in processes)
+
+    before = peak = memory()
+    with ThreadPoolExecutor(8) as pool:
+        asked = [pool.submit(search, stack, file.getvalue()) for _ in range(8)]
+        while not all(each.done() for each in asked):
+            peak = max(peak, memory())
+            time.sleep(0.01)
+    assert {200} <= {each.result().status for each in asked} <= {200, 429}
+    assert peak - before < 3 * (side * side * 3)
 
 
 def test_an_idle_connection_stays_open(stack):
