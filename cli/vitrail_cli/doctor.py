@@ -1,4 +1,4 @@
-"""The checks of `vitrail doctor`. Each problem says how to mend it."""
+"""The checks of `vitrail doctor`. Each problem says how to fix it."""
 
 import os
 import platform
@@ -56,7 +56,7 @@ def examine(data: Path | None) -> Iterator[Finding]:
 def _environment_problems() -> Iterator[str]:
     known = [variable.name for variable in variables()]
     stems = [name.removeprefix("VITRAIL_") for name in known]
-    # Only near misses count, since Kubernetes and Compose set variables with our prefix too.
+    # Warn only of names close to ours, since Kubernetes and Compose set variables with our prefix too.
     for name in sorted(name for name in os.environ if name.startswith("VITRAIL_") and name not in known):
         for meant in get_close_matches(name.removeprefix("VITRAIL_"), stems, 1, 0.8):
             yield f"{name} is not a setting. Rename it to VITRAIL_{meant}."

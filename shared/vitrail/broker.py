@@ -56,13 +56,13 @@ def require_answer(context: Context) -> None:
 
 
 def facts(context: Context) -> dict[str, Any]:
-    """What Redis says of itself."""
+    """The result of Redis's INFO command."""
     with redis(context) as client:
         return dict(client.info())
 
 
 def ping(context: Context, seconds: int) -> bool:
-    """Send a task round, and say whether a worker process ran it in time."""
+    """Send a test task, and return whether a worker process ran it in time."""
     app, reply_to = celery_app(context.broker_url), f"{PING_TASK}.{secrets.token_hex(8)}"
     with _connected(context) as connection:
         app.send_task(PING_TASK, [reply_to], queue=PING_TASK, connection=connection)
@@ -90,7 +90,7 @@ def dispatch(context: Context) -> None:
 
 
 def wake_workers(context: Context) -> None:
-    """Call this after the commit that made work. If it fails, the workers' periodic dispatch finds it."""
+    """Call this after committing new work. If Redis is down, the periodic dispatch finds the work later."""
     with suppress(UnavailableError):
         dispatch(context)
 

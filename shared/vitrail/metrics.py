@@ -17,7 +17,7 @@ class Metrics(Collector):
         self._context = context
 
     def collect(self) -> Iterator[Metric]:
-        """A server that is away is a figure too, so the scrape itself does not fail."""
+        """A server that is down is reported as a gauge of 0, so the scrape itself does not fail."""
         try:
             yield from self._from_database()
             database_up = True

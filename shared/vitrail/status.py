@@ -70,7 +70,7 @@ def fleet(context: Context) -> Fleet:
 
 
 def troubles(context: Context) -> list[str]:
-    """What holds crawls up. It waits for no server but PostgreSQL, so any page can ask."""
+    """The problems that block crawls. It contacts only PostgreSQL, so any page can call it."""
     with context.database.transaction() as cursor:
         reported, full = workers.troubles(cursor), reserve.is_reached(cursor)
     return list(dict.fromkeys([disk.FULL, *reported])) if full else reported

@@ -18,7 +18,7 @@ from vitrail_cli.stack.programs import installed_programs
 
 @contextmanager
 def reach_database(folder: Path | None, *, create: bool) -> Iterator[Database]:
-    """Use the server that runs or is named. Otherwise run the data folder's PostgreSQL for the while."""
+    """Use the configured or running PostgreSQL. Otherwise run the data folder's until the block ends."""
     data = DataFolder(folder)
     with ExitStack() as stack:
         if data.read_record() or (os.environ.get(DATABASE_URL) and not folder):

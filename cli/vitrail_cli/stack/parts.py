@@ -25,7 +25,7 @@ def limit_threads() -> None:
 
 
 def allow_networks(networks: Sequence[str]) -> None:
-    """Add to the variable, which is how settings reach other processes."""
+    """Add to VITRAIL_ALLOW_PRIVATE, as the environment is how settings reach other processes."""
     if networks:
         allowed = [*os.environ.get("VITRAIL_ALLOW_PRIVATE", "").removeprefix("none").split(), *networks]
         os.environ["VITRAIL_ALLOW_PRIVATE"] = ",".join(allowed)

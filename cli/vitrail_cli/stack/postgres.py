@@ -45,7 +45,7 @@ class Postgres(Child):
 
     def start(self) -> None:
         self._data.make_sockets_folder()
-        # PostgreSQL would take a zombie, or a stranger with its old number, for a server still running.
+        # PostgreSQL would mistake a zombie, or another process with the same pid, for a running server.
         for lock in (self._data.cluster / "postmaster.pid", self._data.sockets / f".s.PGSQL.{PORT}.lock"):
             if not _is_held(lock):
                 lock.unlink(missing_ok=True)
@@ -112,7 +112,7 @@ def _create_cluster(programs: Path, cluster: Path) -> None:
         "--auth-local=trust",
         "--auth-host=reject",
         "--encoding=UTF8",
-        # The built-in order never changes with the system's libraries, which would corrupt indexes.
+        # The built-in collation does not change with the system's libraries. A change would corrupt indexes.
         "--locale-provider=builtin",
         "--builtin-locale=C.UTF-8",
         f"--lc-ctype={'en_US' if platform == 'darwin' else 'C'}.UTF-8",

@@ -27,7 +27,7 @@ def add_files(
     if any(len(content) > limit for content in contents.values()):
         raise TooLargeError("too_large", f"A file is larger than the limit of {limit:,} bytes.")
     with submit.growing(context, crawl_id, _SECONDS_BETWEEN_FILES) as (cursor, crawl):
-        # The refusal waits for the commit, which tells the crawl that its client is still there.
+        # Refuse only after the commit, which extends the crawl's deadline for more rows.
         busy = bool(contents) and _must_wait(cursor, crawl_id, sum(map(len, contents.values())))
         offered = [] if busy else offered[: submit.room_in_sample(crawl)]
         urls = [loading.local_url(file.url, crawl.collection_id) for file in offered]

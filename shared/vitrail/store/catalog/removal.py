@@ -32,7 +32,7 @@ class Target(NamedTuple):
         given = (name for name, value in self._asdict().items() if value is not None)
         terms = [f"{name} {'IN' if name == 'url_digest' else '='} %({name})s" for name in given]
         if self.item is not None or self.host is not None:
-            # Always true. It names the three indexes that between them hold every such row.
+            # Always true. It lets the planner use the three partial indexes that together cover all rows.
             item = "left(item, 200) = left(%(item)s, 200) AND item IS NOT NULL"
             held = "host = %(host)s" if self.item is None else item
             terms.append(
