@@ -118,7 +118,11 @@ def _cropped(image: Pixels | Image.Image, box: Box, size: tuple[int, int]) -> tu
     for y in range(top, bottom, rows):
         rgb, alpha = flatten(image.crop((left, y, right, min(y + rows, bottom))))
         colors.append(np.asarray(rgb.reduce(factor)))
-        opaque = np.full(colors[-1].shape[:2], 255, np.uint8)
-        alphas.append(np.asarray(alpha.reduce(factor)) if alpha else opaque)
-    opacity = np.concatenate(alphas)
-    return np.concatenate(colors), opacity if opacity.min() < 255 else None
+        alphas.append(np.asarray(alpha.reduce(factor)) if alpha else None)
+    if all(strip is None for strip in alphas):
+        return np.concatenate(colors), None
+    filled = [
+        np.full(color.shape[:2], 255, np.uint8) if strip is None else strip
+        for color, strip in zip(colors, alphas, strict=True)
+    ]
+    return np.concatenate(colors), np.concatenate(filled)
