@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 
 class ListSummary(TypedDict):
     name: str
+    encoding: str | None
     url_column: str | None
     candidates: list[str]
 
@@ -30,7 +31,12 @@ class Crawl(TypedDict):
     loading: bool
     list_error: str | None
     lists: list[ListSummary]
+    sync_state: str | None
+    question: str | None
+    to_remove: int | None
     removed: int | None
+    kept: int | None
+    replaced_by: int | None
     rate: float
     seconds_left: float | None
     disk: Disk | None

@@ -127,10 +127,12 @@ class Client:
 
     def _refusal(self, response: "BaseHTTPResponse") -> errors.VitrailError:
         match self._decode(response):
-            case {"error": {"code": str(code), "message": str(message)}}:
+            case {"error": {"code": str(code), "message": str(message), **rest}}:
                 if response.status == 401:
                     message += " Set VITRAIL_TOKEN to the server's token."
-                return _ERROR_BY_STATUS.get(response.status, errors.VitrailError)(code, message)
+                kind = _ERROR_BY_STATUS.get(response.status, errors.VitrailError)
+                to_remove = rest.get("to_remove")
+                return kind(code, message, to_remove=to_remove if isinstance(to_remove, int) else None)
         return self._foreign_answer(response)
 
     def _foreign_answer(self, response: "BaseHTTPResponse") -> errors.VitrailError:

@@ -1,9 +1,14 @@
 """A crawl's progress and problems, in words."""
 
+import sys
+
+import click
+
 from vitrail.errors import VitrailError
-from vitrail_cli.answers import Crawl, ProblemGroup
+from vitrail.wording import counted
+from vitrail_cli.answers import Crawl, ListSummary, ProblemGroup
 from vitrail_cli.client import Client
-from vitrail_cli.output import note, progress, say
+from vitrail_cli.output import note, printable, progress, say
 from vitrail_cli.waiting import follow, is_unfinished
 
 _GROUPS_SHOWN = 10
@@ -19,8 +24,24 @@ def wait_for_crawl(client: Client, crawl: Crawl) -> Crawl:
     return crawl
 
 
-def note_column(name: str, column: str | None, candidates: list[str]) -> None:
-    if column is not None:
+def settle_sync(client: Client, crawl: Crawl) -> Crawl:
+    """At a terminal, put a waiting sync's question to the user, and see the answer through."""
+    while crawl["question"] and sys.stdin.isatty():
+        path = f"/crawls/{crawl['id']}"
+        if click.confirm(printable(f"{crawl['question']} Remove them?"), err=True):
+            crawl = wait_for_crawl(client, client.post(f"{path}/confirm", {"to_remove": crawl["to_remove"]}))
+        else:
+            crawl = client.post(f"{path}/decline")
+    return crawl
+
+
+def note_list(source: ListSummary) -> None:
+    """Say what was decided in reading a list, as it may have been decided wrongly."""
+    name, candidates = source["name"], source["candidates"]
+    if encoding := source["encoding"]:
+        hint = "" if encoding.startswith(("utf", "ascii")) else " (--encoding can choose another)"
+        note(f"{name}: read the text as {encoding}{hint}.")
+    if (column := source["url_column"]) is not None:
         others = f" (--column can choose {', '.join(candidates)})" if candidates else ""
         note(f'{name}: took the URLs from column "{column}"{others}.')
 
@@ -36,8 +57,7 @@ def report(client: Client, crawl: Crawl) -> None:
     if disk := crawl["disk"]:
         free = "" if disk["free"] is None else f"; {disk['free'] / 1e9:,.1f} GB is free"
         say(f"It needs up to {disk['needed'] / 1e9:,.1f} GB more disk{free}.")
-    if crawl["removed"] is not None:
-        say(f"The sync removed {crawl['removed']:,} URLs that are no longer listed.")
+    _report_sync(crawl)
     if crawl["unusable"]:
         say(f"Rows without a usable URL: {crawl['unusable']:,}.")
     if crawl["failed"] or crawl["skipped"] or crawl["unusable"]:
@@ -50,10 +70,31 @@ def require_success(crawl: Crawl) -> None:
     """Raise if the crawl as a whole failed. Some failed URLs are normal."""
     if crawl["list_error"]:
         raise VitrailError("list_broke_off", crawl["list_error"])
-    if crawl["state"] == "cancelled":
+    if crawl["sync_state"] == "needs_confirmation":
+        raise VitrailError(
+            "needs_confirmation", "The sync has removed nothing yet, and needs your confirmation."
+        )
+    if crawl["sync_state"] == "declined":
+        raise VitrailError("declined", "The sync was declined.")
+    if crawl["sync_state"] == "cancelled" and crawl["replaced_by"]:
+        raise VitrailError("cancelled", f"A later sync, crawl {crawl['replaced_by']}, took this one's place.")
+    if "cancelled" in (crawl["state"], crawl["sync_state"]):
         raise VitrailError("cancelled", "The crawl was cancelled.")
     if crawl["state"] == "done" and not crawl["indexed"] and (crawl["total"] or crawl["unusable"]):
         raise VitrailError("nothing_indexed", "No image was indexed.")
+
+
+def _report_sync(crawl: Crawl) -> None:
+    if crawl["removed"] is not None:
+        say(f"The sync removed {counted(crawl['removed'], 'URL that is', 'URLs that are')} no longer listed.")
+    if kept := crawl["kept"]:
+        say(f"It kept {counted(kept, 'earlier URL')}, for which no new image has come.")
+    if crawl["question"]:
+        say(crawl["question"])
+        say(f"To go on: vitrail crawls confirm {crawl['id']}")
+        say(f"To keep them: vitrail crawls decline {crawl['id']}")
+    if crawl["sync_state"] == "declined":
+        say("The removal was declined. The rows that the sync added stay.")
 
 
 def _where(group: ProblemGroup) -> str:

@@ -27,6 +27,11 @@ def is_image(path: Path) -> bool:
     return True
 
 
+def full_path(file: Path) -> Path:
+    """The path under which a file is indexed. A link to a file keeps its own name."""
+    return file.parent.resolve() / file.name
+
+
 def why_skipped(path: Path) -> str | None:
     """The reason that a walk left out an image file. None for a file of another kind."""
     is_named_as_image = (mimetypes.guess_type(path.name)[0] or "").startswith("image/")
@@ -44,26 +49,30 @@ def why_skipped(path: Path) -> str | None:
     return "It is a hidden file." if path.name.startswith(".") else "It could not be read."
 
 
-def files_in(folder: Path, skipped: Counter[str], on_skip: OnSkip = lambda _: None) -> Iterator[Path]:
-    """Every visible file, recursively and in order of name. `skipped` counts the rest, by reason."""
+def walk(folder: Path, on_error: Callable[[OSError], object]) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """Each visible folder once, in order of name, with its visible subfolders and all its other names."""
     seen = set()
-    for parent, folders, names in os.walk(
-        folder, followlinks=True, onerror=lambda _: skipped.update([UNREADABLE])
-    ):
+    for parent, folders, names in os.walk(folder, followlinks=True, onerror=on_error):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         if (real := os.path.realpath(parent)) in seen:  # A link has led back here.
             folders.clear()
             continue
         seen.add(real)
-        for name in sorted(names):
-            path = Path(parent, name)
+        yield Path(parent), folders, sorted(names)
+
+
+def files_in(folder: Path, skipped: Counter[str], on_skip: OnSkip = lambda _: None) -> Iterator[Path]:
+    """Every visible file, recursively and in order of name. `skipped` counts the rest, by reason."""
+    for parent, _, names in walk(folder, lambda _: skipped.update([UNREADABLE])):
+        for name in names:
+            path = parent / name
             if name.startswith("."):
                 skipped["hidden"] += 1
                 on_skip(path)
             elif path.is_file():
                 yield path
             else:
-                skipped["not files"] += 1
+                skipped["not files" if path.exists() else UNREADABLE] += 1
                 on_skip(path)
 
 

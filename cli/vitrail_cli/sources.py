@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +20,18 @@ from vitrail_cli import folders
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _LIST_NAME = re.compile(r"\.(parquet|csv|tsv|jsonl|ndjson|json|xlsx|xml|txt)(\.gz)?$", re.IGNORECASE)
+
+ListOptions = Mapping[str, str | None]
+"""Any of `column`, `id_column` and `encoding`."""
+
+column_option = click.option(
+    "--column", metavar="NAME", help="The column of image URLs, if it is not the one found."
+)
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="The encoding of the lists, such as cp1252, if it is not the one found.",
+)
 
 
 class ListFile(NamedTuple):
@@ -70,11 +82,11 @@ def sort_out(arguments: Sequence[str], *, urls_are_lists: bool = False) -> Itera
 
 
 @contextmanager
-def reading(source: ListFile, column: str | None, id_column: str | None) -> Iterator[ListReading]:
+def reading(source: ListFile, options: ListOptions) -> Iterator[ListReading]:
     """Read a list on this machine. Errors name the file."""
     with source.path.open("rb") as file:
         try:
-            yield read_list(file, name=source.name, column=column, id_column=id_column)
+            yield read_list(file, name=source.name, **options)
         except InputError as error:
             hint = " Name it with --column." if isinstance(error, AmbiguousColumnError) else ""
             raise InputError(error.code, f"{source.name}: {error.message}{hint}") from None

@@ -8,12 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from vitrail.errors import BusyError, InputError, VitrailError
+from vitrail.errors import BusyError, VitrailError
 from vitrail.redaction import source_name
 from vitrail_cli import folders
 from vitrail_cli.client import Client
 from vitrail_cli.output import note, progress
-from vitrail_cli.sources import Sources, reading
+from vitrail_cli.sources import ListOptions, Sources, reading
+from vitrail_cli.sync_folders import describe_folders
 
 _FILES_AT_ONCE = 200
 _BYTES_AT_ONCE = 16 * 2**20
@@ -23,13 +24,14 @@ def submit(
     client: Client,
     sources: Sources,
     options: Mapping[str, Any],
-    column: str | None = None,
-    id_column: str | None = None,
+    list_options: ListOptions,
 ) -> Any:
     """Return the crawl once the server has every row. `options` are the API's options for a crawl."""
     for source in sources.lists:  # A list that cannot be read stops everything before anything is sent.
-        with reading(source, column, id_column):
+        with reading(source, list_options):
             pass
+    if options.get("sync"):
+        sources.skipped_images = {}
     names = [
         *(s.name for s in sources.lists),
         *sources.list_urls,
@@ -41,29 +43,30 @@ def submit(
     given = {key: value for key, value in options.items() if value is not None}
     path = f"/crawls/{client.post('/crawls', {'name': name, **given, 'more': True})['id']}"
     try:
-        _send_lists(client, path, sources, {"column": column, "id_column": id_column})
+        _send_lists(client, path, sources, list_options)
         if sources.local and not client.get(path)["list_error"]:
             _send_files(client, path, sources, options.get("sample"))
-        if options.get("sync") and sources.skipped[folders.UNREADABLE]:
-            raise InputError("unreadable", "Some files cannot be read, so the sync removed nothing.")
+            if not options.get("sync"):
+                _send_skipped(client, path, sources)
+        closing = describe_folders(sources) if options.get("sync") else {}
     except BaseException as error:
         with suppress(VitrailError):
             client.post(f"{path}/close", {"error": str(error)[:500] or "The command was interrupted."})
         raise
     if sources.skipped.total():
         note(folders.describe_skipped(sources.skipped))
-    return client.post(f"{path}/close")
+    return client.post(f"{path}/close", closing)
 
 
-def _send_lists(client: Client, path: str, sources: Sources, columns: Mapping[str, str | None]) -> None:
+def _send_lists(client: Client, path: str, sources: Sources, options: ListOptions) -> None:
     def requests() -> Iterator[Any]:
         if sources.image_urls:
-            yield client.post(f"{path}/lists", {"urls": sources.image_urls})
+            yield client.post(f"{path}/lists", {"urls": sources.image_urls, "by_hand": True})
         for url in sources.list_urls:
-            yield client.post(f"{path}/lists", {"list_url": url, **columns})
+            yield client.post(f"{path}/lists", {"list_url": url, **options})
         for source in sources.lists:
             with source.path.open("rb") as file:
-                yield client.upload(f"{path}/lists", [("file", source.name, file)], columns)
+                yield client.upload(f"{path}/lists", [("file", source.name, file)], options)
 
     if count := len(sources.lists) + len(sources.list_urls) + bool(sources.image_urls):
         with progress("Loading lists", count) as update:
@@ -87,6 +90,9 @@ def _send_files(client: Client, path: str, sources: Sources, sample: int | None)
                 sent += len(group)
                 update(sent + unchanged)
     note(f"Sent {sent:,} new or changed files; {unchanged:,} were already indexed.")
+
+
+def _send_skipped(client: Client, path: str, sources: Sources) -> None:
     skipped = (_label(file) | {"problem": why} for file, why in (sources.skipped_images or {}).items())
     while rows := list(islice(skipped, _FILES_AT_ONCE)):
         client.post(f"{path}/files", {"files": rows})
@@ -105,7 +111,7 @@ def _offer(file: Path) -> dict[str, Any]:
 
 
 def _label(file: Path) -> dict[str, Any]:
-    file = file.parent.resolve() / file.name
+    file = folders.full_path(file)
     metadata = {"path": _as_text(file), "folder": _as_text(file.parent.name)}
     return {"url": file.as_uri(), "fingerprint": "unread", "metadata": metadata}
 

@@ -4,10 +4,12 @@
 class VitrailError(Exception):
     """The root of every failure that Vitrail explains to its user."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, *, to_remove: int | None = None) -> None:
+        """`to_remove` is the number of URLs that a confirmation would let go."""
         super().__init__(code, message)
         self.code = code
         self.message = message
+        self.to_remove = to_remove
 
     def __str__(self) -> str:
         return self.message

@@ -26,6 +26,7 @@ class Error(BaseModel):
     code: str = Field(description="Stable, for programs.")
     message: str = Field(description="Names the cause, for people.")
     candidates: list[str] | None = Field(None, description="The choices, when one must be made.")
+    to_remove: int | None = Field(None, description="The URLs that would go, when a sync needs confirmation.")
 
 
 class ErrorAnswer(BaseModel):
@@ -45,9 +46,10 @@ def answer_failure(failure: Exception) -> Response:
     if isinstance(failure, errors.VitrailError):
         status = next(_STATUSES[kind] for kind in type(failure).__mro__ if kind in _STATUSES)
         candidates = getattr(failure, "candidates", None)
-        return error_response(
-            status, Error(code=failure.code, message=failure.message, candidates=candidates)
+        error = Error(
+            code=failure.code, message=failure.message, candidates=candidates, to_remove=failure.to_remove
         )
+        return error_response(status, error)
     if not isinstance(failure, HTTPException):
         current_app.logger.error("%s %s failed", request.method, request.path, exc_info=failure)
         failure = InternalServerError("Vitrail met a fault of its own. The server's log has the details.")

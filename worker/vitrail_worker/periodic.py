@@ -9,7 +9,6 @@ from vitrail.catalog.status import refresh_counts
 from vitrail.classes.sweep import schedule_sweeps
 from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
-from vitrail.crawls.sync import complete_syncs
 from vitrail.errors import VitrailError
 from vitrail.search.index_builder import build_next
 from vitrail.store.crawl import origins, sessions
@@ -40,7 +39,6 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
     schedule: list[tuple[Task, float]] = [
         (announce, context.settings.lease_seconds / 4),
         (_recover_and_dispatch, 0.5),
-        (complete_syncs, 0.5),
         (schedule_sweeps, 1),
         (refresh_counts, 5),
         (build_next, 5),

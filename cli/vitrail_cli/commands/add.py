@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from vitrail.errors import ConflictError, InputError
+from vitrail_cli.answers import ListSummary
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.crawl_reports import note_column, report, require_success, wait_for_crawl
+from vitrail_cli.crawl_reports import note_list, report, require_success, settle_sync, wait_for_crawl
 from vitrail_cli.folders import describe_skipped
 from vitrail_cli.output import confirm, json_option, note, print_json
-from vitrail_cli.sources import Sources, reading, sort_out
+from vitrail_cli.sources import ListOptions, Sources, column_option, encoding_option, reading, sort_out
 from vitrail_cli.submitting import submit
 
 _PROBLEMS_SHOWN = 50
@@ -20,14 +21,15 @@ _PROBLEMS_SHOWN = 50
 @click.command()
 @click.argument("arguments", metavar="SOURCE...", nargs=-1, required=True)
 @click.option("--collection", metavar="NAME", help='The collection to add to.  [default: "default"]')
-@click.option("--column", metavar="NAME", help="The column of image URLs, if it is not the one found.")
+@column_option
 @click.option("--id-column", metavar="NAME", help="The column that names each row's item.")
+@encoding_option
 @click.option("--list", "urls_are_lists", is_flag=True, help="URLs are lists, whatever their endings.")
 @click.option("--pages", is_flag=True, help="Index the images on listed web pages.")
 @click.option("--refresh", is_flag=True, help="Ask again for URLs that are already indexed.")
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Try only the first N rows.")
 @click.option("--sync", is_flag=True, help="Make the collection match the list, removing what is not on it.")
-@click.option("--yes", "-y", "confirm_removal", is_flag=True, help="Let a sync remove much without asking.")
+@click.option("--yes", "-y", "confirm_removal", is_flag=True, help="Let a sync remove without asking.")
 @click.option("--wait", is_flag=True, help="Show progress until the crawl ends.")
 @click.option("--dry-run", is_flag=True, help="Print the image URLs and submit nothing. Needs no server.")
 @json_option
@@ -37,6 +39,7 @@ def add(
     arguments: tuple[str, ...],
     column: str | None,
     id_column: str | None,
+    encoding: str | None,
     urls_are_lists: bool,
     wait: bool,
     dry_run: bool,
@@ -48,7 +51,8 @@ def add(
     A SOURCE is a list (text, CSV, TSV, JSON, JSON Lines, Parquet, xlsx or a sitemap, gzipped or not), the URL
     of an image or of a list, an image file, a folder of images or of list shards, or - for standard input.
 
-    The exit code is 1 if a list broke off, the crawl was cancelled, or it ended with no image indexed.
+    The exit code is 1 if a list broke off, the crawl was cancelled, it ended with no image indexed, or a
+    sync was refused or needs confirmation.
 
     \b
     Examples:
@@ -59,23 +63,25 @@ def add(
     """
     if options["sync"] and not options["collection"]:
         raise click.UsageError("--sync removes what is not listed, so name the collection with --collection.")
+    list_options = {"column": column, "id_column": id_column, "encoding": encoding}
     with sort_out(arguments, urls_are_lists=urls_are_lists) as sources:
         if dry_run:
-            _print_urls(sources, column, id_column, options["sample"])
+            _print_urls(sources, list_options, options["sample"], options["sync"])
             return
         try:
-            crawl = submit(client, sources, options, column, id_column)
+            crawl = submit(client, sources, options, list_options)
         except ConflictError as refusal:
             if refusal.code != "mass_removal":
                 raise
             confirm(f"{refusal} Remove them?", yes=False)
-            crawl = submit(client, sources, options | {"confirm_removal": True}, column, id_column)
+            options |= {"confirm_removal": True, "max_removal": refusal.to_remove}
+            crawl = submit(client, sources, options, list_options)
     for source in crawl["lists"]:
-        note_column(source["name"], source["url_column"], source["candidates"])
+        note_list(source)
     if wait:
         if crawl["disk"] and not as_json:
             report(client, crawl)
-        crawl = wait_for_crawl(client, crawl)
+        crawl = settle_sync(client, wait_for_crawl(client, crawl))
     if as_json:
         print_json(crawl)
     else:
@@ -83,7 +89,7 @@ def add(
     require_success(crawl)
 
 
-def _print_urls(sources: Sources, column: str | None, id_column: str | None, sample: int | None) -> None:
+def _print_urls(sources: Sources, options: ListOptions, sample: int | None, sync: bool) -> None:
     if sources.list_urls:
         raise InputError(
             "list_not_fetched", "--dry-run fetches nothing. Download the list and name the file."
@@ -101,9 +107,16 @@ def _print_urls(sources: Sources, column: str | None, id_column: str | None, sam
     for url in sources.image_urls[:sample]:
         show(url)
     for source in sources.lists:
-        with reading(source, column, id_column) as listed:
-            note_column(source.name, listed.column, listed.candidates)
-            for row in islice(listed.rows, room()):
+        with reading(source, options) as listed:
+            note_list(
+                ListSummary(
+                    name=source.name,
+                    encoding=listed.encoding,
+                    url_column=listed.column,
+                    candidates=listed.candidates,
+                )
+            )
+            for row in islice(listed.whole_rows() if sync else listed.rows, room()):
                 if row.url:
                     show(row.text)
                 elif (unusable := unusable + 1) <= _PROBLEMS_SHOWN:

@@ -7,7 +7,7 @@ import click
 from vitrail_cli.answers import Crawl
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.crawl_reports import report, require_success, wait_for_crawl
-from vitrail_cli.output import json_option, print_json, print_table, save
+from vitrail_cli.output import json_option, note, print_json, print_table, save
 
 crawl_argument = click.argument("crawl_id", metavar="ID", type=click.IntRange(0))
 
@@ -33,6 +33,9 @@ def crawls() -> None:
 def list_crawls(client: Client, as_json: bool, **query: Any) -> None:
     """List crawls, newest first."""
     page = client.get("/crawls", query)
+    for crawl in page["crawls"]:
+        if crawl["question"]:
+            note(f"Crawl {crawl['id']} is a sync that needs confirmation: vitrail crawls show {crawl['id']}")
     columns = ["id", "state", "total", "indexed", "pending", "failed", "skipped", "collection", "name"]
     if as_json:
         print_json(page)
@@ -97,6 +100,8 @@ def _print(client: Client, crawl: Crawl, as_json: bool) -> None:
 _control_command("pause", "Pause a crawl.")
 _control_command("resume", "Resume a paused crawl.")
 _control_command("cancel", "Cancel a crawl. What is indexed stays.")
+_control_command("confirm", "Let a sync that needs confirmation make its removal.")
+_control_command("decline", "End a sync that needs confirmation, and remove nothing.")
 _control_command("retry", "Fetch a crawl's failed URLs again.").params += [
     click.Option(["--cause"], metavar="CODE", help="Only the failures with this cause."),
     click.Option(["--host"], metavar="HOST", help="Only the failures on this host."),

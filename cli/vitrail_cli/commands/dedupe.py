@@ -11,10 +11,10 @@ import click
 
 from vitrail.errors import InputError, VitrailError
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.crawl_reports import note_column, require_success, wait_for_crawl
+from vitrail_cli.crawl_reports import note_list, require_success, wait_for_crawl
 from vitrail_cli.duplicate_reports import against_option, level_option, wait_for_job
 from vitrail_cli.output import note, save
-from vitrail_cli.sources import sort_out
+from vitrail_cli.sources import column_option, encoding_option, sort_out
 from vitrail_cli.submitting import submit
 
 
@@ -23,7 +23,8 @@ from vitrail_cli.submitting import submit
 @click.option("--out", metavar="FILE", required=True, help="The CSV file to write, or - for standard output.")
 @against_option
 @level_option
-@click.option("--column", metavar="NAME", help="The column of image URLs, if it is not the one found.")
+@column_option
+@encoding_option
 @click.option("--keep", is_flag=True, help="Leave the list on the server, as a new collection to review.")
 @pass_client
 def dedupe(
@@ -33,6 +34,7 @@ def dedupe(
     against: str | None,
     level: str,
     column: str | None,
+    encoding: str | None,
     keep: bool,
 ) -> None:
     """Hand a list's rows back, each marked with outcome, group and keep.
@@ -57,9 +59,9 @@ def dedupe(
     if against is not None:
         client.get("/images", {"collection": against, "limit": 1})
     with sort_out(arguments) as sources, _scratch_collection(client, keep) as collection:
-        crawl = submit(client, sources, {"collection": collection}, column)
+        crawl = submit(client, sources, {"collection": collection}, {"column": column, "encoding": encoding})
         for source in crawl["lists"]:
-            note_column(source["name"], source["url_column"], source["candidates"])
+            note_list(source)
         crawl = wait_for_crawl(client, crawl)
         if crawl["list_error"]:  # Rows are missing, so no file could be the whole answer.
             require_success(crawl)

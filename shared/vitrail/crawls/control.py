@@ -11,7 +11,7 @@ from vitrail.crawls.models import Crawl
 from vitrail.crawls.progress import get_crawl
 from vitrail.errors import ConflictError
 from vitrail.fields import Text
-from vitrail.store.crawl import crawls, files, origin_queues, outcomes, queue
+from vitrail.store.crawl import crawls, files, origin_queues, outcomes, queue, syncs
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.db.database import Cursor
 
@@ -32,6 +32,7 @@ def resume(context: Context, crawl_id: int) -> Crawl:
     with _changing(context, crawl_id, "resumed", only=("running", "paused", "done")) as (cursor, crawl):
         if crawl.state == "paused":
             crawls.set_state(cursor, crawl_id, "running")
+            crawls.finish_if_complete(cursor, crawl_id)
     broker.wake_workers(context)
     return get_crawl(context, crawl_id)
 
@@ -60,6 +61,7 @@ def retry(context: Context, crawl_id: int, request: RetryRequest) -> Crawl:
         if count := sum(by_origin.values()):
             crawls.recount(cursor, crawl_id, crawls.Counts(pending=count, failed=-count))
             crawls.set_state(cursor, crawl_id, "paused" if crawl.state == "paused" else "running")
+            syncs.reopen(cursor, crawl_id)
             origin_queues.activate(cursor, crawl_id, by_origin)
     broker.wake_workers(context)
     return get_crawl(context, crawl_id)
@@ -68,6 +70,7 @@ def retry(context: Context, crawl_id: int, request: RetryRequest) -> Crawl:
 def _halt(cursor: Cursor, crawl_id: int) -> None:
     crawls.cancel(cursor, crawl_id)
     queue.withdraw(cursor, crawl_id)
+    syncs.cancel(cursor, crawl_id)
 
 
 def _purge(context: Context, crawl_id: int) -> None:

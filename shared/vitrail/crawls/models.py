@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from vitrail.fields import Id, Name, Text
+from vitrail.store.crawl.syncs import State as SyncState
 
 State = Literal["running", "paused", "cancelled", "done"]
 Outcome = Literal["pending", "indexed", "failed", "skipped", "unusable"]
@@ -20,7 +21,8 @@ class CrawlOptions(BaseModel):
     refresh: bool = Field(False, description="Ask again for URLs that are already indexed.")
     sample: Id | None = Field(None, ge=1, description="Take only the first rows, this many.")
     sync: bool = Field(False, description="Make the collection match this list.")
-    confirm_removal: bool = Field(False, description="Let a sync remove much of the collection.")
+    confirm_removal: bool = Field(False, description="Let a sync remove much, or what was added by hand.")
+    max_removal: Id | None = Field(None, description="The most URLs that `confirm_removal` covers.")
 
     @model_validator(mode="after")
     def _sync_needs_the_whole_list(self) -> Self:
@@ -32,6 +34,7 @@ class CrawlOptions(BaseModel):
 class ListOptions(BaseModel):
     column: Text | None = Field(None, description="The column of image URLs. Found by itself if not given.")
     id_column: Text | None = Field(None, description="The column that names each row's item.")
+    encoding: Name | None = Field(None, description="Such as cp1252. Detected if not given.")
 
 
 class LocalFile(BaseModel):
@@ -44,9 +47,20 @@ class LocalFile(BaseModel):
     problem: Text | None = Field(None, description="Why it will not be sent. It gets an unusable row.")
 
 
+class Closing(BaseModel):
+    error: Text | None = Field(None, description="Why the rest of the rows will not come.")
+    folders: list[Text] = Field(
+        [], description="The labels of the folders that a sync read. Other files count as added by hand."
+    )
+    unread: list[Text] = Field(
+        [], description="Labels of files, or with a last / of folders, that gave no image. A sync keeps them."
+    )
+
+
 class ListSummary(BaseModel):
     name: str
     format: str
+    encoding: str | None = Field(description="The one that its text was read in.")
     url_column: str | None
     id_column: str | None
     columns: list[str]
@@ -76,7 +90,13 @@ class Crawl(BaseModel):
     refresh: bool
     sample: int | None
     sync: bool
+    sync_state: SyncState | None = Field(
+        description="Only `done` means that the collection was made to match."
+    )
+    question: str | None = Field(description="Why the sync needs confirmation, while it does.")
+    to_remove: int | None = Field(description="URLs that it would remove, while it needs confirmation.")
     removed: int | None = Field(description="URLs that this sync removed, once it has.")
+    kept: int | None = Field(description="Earlier URLs that stay, because their new images have not come.")
     replaced_by: int | None = Field(description="The later sync that took over this crawl's rows.")
     rate: float = Field(description="URLs a second, lately.")
     seconds_left: float | None

@@ -86,4 +86,8 @@ def _present(context: Context, crawl: CrawlRow) -> Crawl:
     if crawl.pending >= _LARGE_CRAWL:
         disk = Disk(needed=crawl.pending * BYTES_PER_IMAGE, free=free_bytes(context.settings.database_disk))
     seconds_left = round(crawl.pending / rate, 1) if rate >= 0.01 and not crawl.loading else None
+    if crawl.sync_state != "needs_confirmation":
+        crawl = crawl._replace(question=None, to_remove=None)
+    if crawl.removed is None or crawl.sync_state in ("fetching", "removing"):
+        crawl = crawl._replace(removed=None, kept=None)
     return Crawl(**crawl._asdict() | {"rate": round(rate, 2), "seconds_left": seconds_left, "disk": disk})

@@ -13,14 +13,20 @@ from vitrail import broker, disk
 from vitrail.catalog.removal import remove_crawl
 from vitrail.context import Context
 from vitrail.crawls import sync
-from vitrail.crawls.models import Crawl, CrawlOptions, ListOptions
+from vitrail.crawls.models import Closing, Crawl, CrawlOptions, ListOptions
 from vitrail.crawls.progress import get_crawl
-from vitrail.errors import ConflictError, InputError, UnavailableError
+from vitrail.errors import (
+    BusyError,
+    ConflictError,
+    InputError,
+    UnavailableError,
+    VitrailError,
+)
 from vitrail.lists import ListReading, Row, read_list, rows_from_urls
 from vitrail.net.download import download_into
 from vitrail.redaction import hide_passwords, source_name
 from vitrail.store.catalog import images
-from vitrail.store.crawl import crawls, loading, origin_queues
+from vitrail.store.crawl import crawls, loading, origin_queues, syncs
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
@@ -41,7 +47,9 @@ def read_urls(urls: Sequence[str]) -> ListReading:
 
 def read_file(file: BinaryIO, name: str, options: ListOptions) -> ListReading:
     try:
-        return read_list(file, name=name, column=options.column, id_column=options.id_column)
+        return read_list(
+            file, name=name, column=options.column, id_column=options.id_column, encoding=options.encoding
+        )
     except InputError as error:
         error.message = _sentence(error.message)
         raise
@@ -63,7 +71,15 @@ def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
         return crawls.create(cursor, crawl, SECONDS_BETWEEN_LISTS)
 
 
-def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, id_column: str | None) -> None:
+def add_list(
+    context: Context,
+    crawl_id: int,
+    reading: ListReading,
+    name: str,
+    id_column: str | None,
+    *,
+    by_hand: bool = False,
+) -> None:
     """Load the rows. If the list breaks off, the rows before the break stay and the crawl says so."""
     summary = crawls.ListRow(
         name=_label(name),
@@ -72,13 +88,19 @@ def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, i
         id_column=id_column,
         columns=reading.columns,
         candidates=reading.candidates,
+        encoding=reading.encoding,
+        by_hand=by_hand,
+        arrow_schema=reading.arrow_schema,
     )
-    with growing(context, crawl_id, SECONDS_BETWEEN_BATCHES) as (cursor, crawl):
-        list_id = crawls.add_list(cursor, crawl_id, summary)
+    usable = 0
     try:
-        for batch in _batches(islice(reading.rows, room_in_sample(crawl))):
+        with growing(context, crawl_id, SECONDS_BETWEEN_BATCHES) as (cursor, crawl):
+            list_id = crawls.add_list(cursor, crawl_id, summary)
+        rows = reading.whole_rows() if crawl.sync else reading.rows
+        for batch in _batches(islice(rows, room_in_sample(crawl))):
             with growing(context, crawl_id, SECONDS_BETWEEN_BATCHES) as (cursor, crawl):
                 origin_queues.activate(cursor, crawl_id, loading.add_rows(cursor, crawl, list_id, batch))
+            usable += sum(row.url is not None for row in batch)
             broker.wake_workers(context)
     except InputError as error:
         break_off(context, crawl_id, _sentence(error.message))
@@ -88,39 +110,64 @@ def add_list(context: Context, crawl_id: int, reading: ListReading, name: str, i
         break_off(context, crawl_id, "PostgreSQL's disk is full. Make room, and add the list again.")
     else:
         with context.database.transaction() as cursor:
+            crawls.end_list(cursor, list_id, usable)
             crawls.keep_loading(cursor, crawl_id, SECONDS_BETWEEN_LISTS)
 
 
-def close_crawl(context: Context, crawl_id: int) -> Crawl:
-    """Say that no more rows will come. An empty crawl, or a sync that is refused, is taken back whole."""
-    with context.database.transaction() as cursor:
-        crawl = crawls.get(cursor, crawl_id)
+@contextmanager
+def needed_by_sync(context: Context, crawl_id: int) -> Iterator[None]:
+    """If the block fails, a sync breaks off. A client that went on would remove all that this part names."""
     try:
-        if (
-            not crawl.last_position
-            and crawl.state != "cancelled"
-            and not (crawl.sync and crawl.confirm_removal)
-        ):
+        yield
+    except VitrailError as error:
+        with context.database.transaction() as cursor:
+            is_sync = crawls.get(cursor, crawl_id).sync
+        if is_sync and not isinstance(error, BusyError):
+            break_off(context, crawl_id, error.message)
+        raise
+
+
+def close_crawl(context: Context, crawl_id: int, closing: Closing | None = None) -> Crawl:
+    """Say that no more rows will come. An empty crawl, or a sync that is refused, is taken back whole."""
+    if closing and closing.error:
+        break_off(context, crawl_id, closing.error)
+    with context.database.transaction() as cursor:
+        crawls.lock(cursor, crawl_id)
+        crawl = crawls.get(cursor, crawl_id)
+        if crawl.loading and closing:
+            syncs.set_folders(cursor, crawl_id, closing.folders, closing.unread)
+    try:
+        if not crawl.last_position and crawl.state != "cancelled":
             raise InputError("empty_list", crawl.list_error or "The list has no rows.")
-        if crawl.loading and crawl.sync and not crawl.confirm_removal:
-            sync.refuse_mass_removal(context, crawl)
+        if crawl.loading and crawl.sync:
+            sync.check_before_closing(context, crawl)
     except (InputError, ConflictError):
         remove_crawl(context, crawl_id)
         raise
     with context.database.transaction() as cursor:
         crawls.lock(cursor, crawl_id)
+        if any(source.usable_rows is None for source in crawls.all_lists(cursor, crawl_id)):
+            _break_off(cursor, crawl_id, "The crawl was closed while a list was still being read.")
         crawls.stop_loading(cursor, crawl_id)
+    broker.wake_workers(context)
     return get_crawl(context, crawl_id)
 
 
 def break_off(context: Context, crawl_id: int, reason: str) -> None:
     with context.database.transaction() as cursor:
         crawls.lock(cursor, crawl_id)
-        crawl = crawls.get(cursor, crawl_id)
-        message = f"The list broke off after {crawl.last_position:,} rows, which were taken. {reason}"
-        if crawl.sync:
-            message += " Nothing was removed from the collection."
-        crawls.stop_loading(cursor, crawl_id, message if crawl.last_position else reason)
+        _break_off(cursor, crawl_id, reason)
+
+
+def _break_off(cursor: Cursor, crawl_id: int, reason: str) -> None:
+    crawl = crawls.get(cursor, crawl_id)
+    if not crawl.loading:
+        return
+    message = f"The list broke off after {crawl.last_position:,} rows, which were taken. {reason}"
+    if crawl.sync:
+        message += " Nothing was removed from the collection."
+        syncs.cancel(cursor, crawl_id)
+    crawls.stop_loading(cursor, crawl_id, message if crawl.last_position else reason)
 
 
 def end_stalled_lists(context: Context) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from vitrail.classes import rankings, sweep
 from vitrail.context import Context
+from vitrail.crawls import sync
 from vitrail.duplicates import work
 from vitrail.rekey import backfill
 from vitrail.store.jobs.jobs import Kind
@@ -20,4 +21,5 @@ STEPS: dict[Kind, Step] = {
     Kind.CLASSES: sweep.step,
     Kind.RANKING: rankings.step,
     Kind.REKEY: backfill.step,
+    Kind.SYNC: sync.step,
 }

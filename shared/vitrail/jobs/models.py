@@ -11,6 +11,7 @@ _TITLES = {
     Kind.CLASSES: "Applying classes",
     Kind.RANKING: "Ranking",
     Kind.REKEY: "Moving to a new key version",
+    Kind.SYNC: "Completing a sync",
 }
 
 

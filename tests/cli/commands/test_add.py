@@ -87,6 +87,18 @@ def test_a_dry_run_prints_only_urls_and_needs_no_server():
     assert result.returncode == 0
 
 
+def test_the_encoding_is_reported_and_can_be_named(system, host, tmp_path):
+    file = tmp_path / "mac.csv"
+    file.write_bytes(f"name,url\nCafé,{host.urls([0])[0]}\n".encode("mac-roman"))
+
+    assert "mac.csv: read the text as cp1252 (--encoding" in run_vitrail("add", file, "--dry-run").stderr
+    result = system.cli("add", file, "--encoding=MacRoman", "--json")
+
+    assert json.loads(result.stdout)["lists"][0]["encoding"] == "mac-roman"
+    assert "read the text as mac-roman" in result.stderr
+    assert system.sql("SELECT metadata FROM list_rows") == [({"name": "Café"},)]
+
+
 def test_a_piped_sync_that_would_remove_much_asks_for_a_yes(system, host):
     system.crawl(host.urls(range(3)), collection="shop")
 

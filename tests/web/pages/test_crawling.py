@@ -3,6 +3,7 @@ import threading
 
 from playwright.sync_api import expect
 from tests.support.hosts import jpeg
+from tests.support.syncs import sync
 
 CRAWL_MILLISECONDS = 60_000
 
@@ -101,6 +102,33 @@ def test_a_mass_removal_waits_for_confirmation(page, system, host):
     start(page)
     page.get_by_role("button", name="Sync and remove").click()
     expect(page.locator("#notices")).to_contain_text("removed 29 URLs", timeout=CRAWL_MILLISECONDS)
+
+
+def test_a_sync_that_needs_confirmation_is_answered_on_its_page(page, system, host):
+    system.crawl(host.urls(range(4)), collection="shop")
+    listed = [*host.urls(range(3)), f"{host.url}/moved"]
+
+    page.goto(f"/crawls/{sync(system, listed)['id']}")
+    expect_state(page, "Needs confirmation")
+    page.get_by_role("button", name="Keep them").click()
+    expect(page.locator("#notices")).to_contain_text("declined")
+
+    page.goto(f"/crawls/{sync(system, listed)['id']}")
+    page.get_by_role("button", name="Remove 1 URL").click()
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(page.locator("#notices")).to_contain_text("removed 1 URL", timeout=CRAWL_MILLISECONDS)
+
+
+def test_an_encoding_can_be_named(page, system, host):
+    content = f"name,url\nCafé,{host.urls([0])[0]}\n".encode("mac-roman")
+    page.goto("/add")
+    page.locator("[name=file]").evaluate("input => input.closest('fieldset').disabled = false")
+    page.locator("[name=file]").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": content})
+    page.get_by_text("More options").click()
+    page.get_by_label("Encoding").fill("mac-roman")
+    start(page)
+    expect(page.locator("#lists")).to_contain_text("a.csv was read as mac-roman")
+    assert system.sql("SELECT metadata FROM list_rows") == [({"name": "Café"},)]
 
 
 def test_dropped_images_are_indexed_and_one_of_the_same_name_replaces_none(page, system):

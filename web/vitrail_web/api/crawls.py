@@ -8,8 +8,8 @@ from typing import BinaryIO, Self, cast
 from flask import Response
 from pydantic import BaseModel, Field, model_validator
 
-from vitrail.crawls import control, local_files, progress, samples, submit
-from vitrail.crawls.models import Crawl, CrawlOptions, ListOptions, LocalFile, Outcome, RowOutcome
+from vitrail.crawls import control, local_files, progress, samples, submit, sync
+from vitrail.crawls.models import Closing, Crawl, CrawlOptions, ListOptions, LocalFile, Outcome, RowOutcome
 from vitrail.errors import InputError
 from vitrail.fields import Id, Text
 from vitrail.lists import ListReading
@@ -31,6 +31,7 @@ class ListRequest(ListOptions):
     urls: list[str] | None = Field(None, description="Image URLs.")
     text: str | None = Field(None, description="A pasted list.")
     list_url: Text | None = Field(None, description="Where to download the list.")
+    by_hand: bool = Field(False, description="These are single picks, so a sync asks before removing them.")
 
     @property
     def sources(self) -> int:
@@ -65,10 +66,6 @@ class NeededFiles(BaseModel):
     max_bytes: int = Field(description="The largest file that is accepted.")
 
 
-class Closing(BaseModel):
-    error: Text | None = Field(None, description="Why the rest of the rows will not come.")
-
-
 class OutcomesRequest(BaseModel):
     outcome: Outcome | None = None
 
@@ -85,7 +82,8 @@ def _read(request: ListRequest) -> Iterator[tuple[ListReading, str]]:
     elif request.urls is not None:
         yield submit.read_urls(request.urls), "URLs"
     elif request.text is not None:
-        yield submit.read_file(io.BytesIO(request.text.encode()), "", request), "Pasted list"
+        as_sent = request.model_copy(update={"encoding": "utf-8"})
+        yield submit.read_file(io.BytesIO(request.text.encode()), "", as_sent), "Pasted list"
     elif request.list_url is not None:
         with submit.read_remote(current_context(), request.list_url, request) as reading:
             yield reading, source_name(request.list_url)
@@ -106,8 +104,8 @@ def create_crawl(request: NewCrawl) -> Crawl:
         return progress.get_crawl(context, submit.open_crawl(context, request, "Files"))
     with _read(request) as (reading, name):
         crawl_id = submit.open_crawl(context, request, name)
-        submit.add_list(context, crawl_id, reading, name, request.id_column)
-    return (progress.get_crawl if request.more else submit.close_crawl)(context, crawl_id)
+        submit.add_list(context, crawl_id, reading, name, request.id_column, by_hand=request.by_hand)
+    return progress.get_crawl(context, crawl_id) if request.more else submit.close_crawl(context, crawl_id)
 
 
 @blueprint.operation("POST", "/crawls/sample", status=202)
@@ -119,9 +117,10 @@ def create_sample_crawl() -> Crawl:
 @blueprint.operation("POST", "/crawls/<int:crawl_id>/lists", limit=list_body)
 def add_list(crawl_id: Id, request: ListRequest) -> Crawl:
     """Add a list to a crawl that was started with `more`."""
-    with _read(request) as (reading, name):
-        submit.add_list(current_context(), crawl_id, reading, name, request.id_column)
-    return progress.get_crawl(current_context(), crawl_id)
+    context = current_context()
+    with submit.needed_by_sync(context, crawl_id), _read(request) as (reading, name):
+        submit.add_list(context, crawl_id, reading, name, request.id_column, by_hand=request.by_hand)
+    return progress.get_crawl(context, crawl_id)
 
 
 @blueprint.operation("POST", "/crawls/<int:crawl_id>/files", limit=_files_body)
@@ -133,16 +132,15 @@ def add_files(crawl_id: Id, request: FileOffer) -> NeededFiles:
     """
     contents = {place: upload.stream.read() for place, upload in enumerate(request.contents)}
     context = current_context()
-    needed = local_files.add_files(context, crawl_id, request.files, contents)
+    with submit.needed_by_sync(context, crawl_id):
+        needed = local_files.add_files(context, crawl_id, request.files, contents)
     return NeededFiles(needed=needed, max_bytes=context.settings.max_image_bytes)
 
 
-@blueprint.operation("POST", "/crawls/<int:crawl_id>/close")
+@blueprint.operation("POST", "/crawls/<int:crawl_id>/close", limit=_files_body)
 def close_crawl(crawl_id: Id, request: Closing) -> Crawl:
     """Say that a crawl started with `more` has all its rows."""
-    if request.error:
-        submit.break_off(current_context(), crawl_id, request.error)
-    return submit.close_crawl(current_context(), crawl_id)
+    return submit.close_crawl(current_context(), crawl_id, request)
 
 
 @blueprint.operation("GET", "/crawls")
@@ -194,6 +192,18 @@ def resume_crawl(crawl_id: Id) -> Crawl:
 def cancel_crawl(crawl_id: Id) -> Crawl:
     """Cancel a crawl. What is indexed stays, and the rest is skipped."""
     return control.cancel(current_context(), crawl_id)
+
+
+@blueprint.operation("POST", "/crawls/<int:crawl_id>/confirm")
+def confirm_sync(crawl_id: Id, request: sync.Confirmation) -> Crawl:
+    """Let a sync that needs confirmation make its removal."""
+    return sync.confirm(current_context(), crawl_id, request)
+
+
+@blueprint.operation("POST", "/crawls/<int:crawl_id>/decline")
+def decline_sync(crawl_id: Id) -> Crawl:
+    """End a sync that needs confirmation, and remove nothing. The rows that it added stay."""
+    return sync.decline(current_context(), crawl_id)
 
 
 @blueprint.operation("POST", "/crawls/<int:crawl_id>/retry")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from vitrail.errors import NotFoundError
 from vitrail.store.db import locks, rates
 from vitrail.store.db.database import Cursor
+from vitrail.store.jobs import jobs
 
 Counts = Counter[str]
 """Changes to a crawl's counts, by outcome."""
@@ -14,8 +15,9 @@ Counts = Counter[str]
 _SELECT = f"""
     SELECT crawls.*, collections.name AS collection, loading_until IS NOT NULL AS loading,
         {rates.per_second("crawls.created_at")} AS rate,
-        ARRAY(SELECT to_jsonb(lists) FROM lists WHERE crawl_id = crawls.id ORDER BY id LIMIT 10) AS lists
-    FROM crawls JOIN collections ON collections.id = collection_id"""
+        ARRAY(SELECT to_jsonb(lists) FROM lists WHERE crawl_id = crawls.id ORDER BY id LIMIT 10) AS lists,
+        syncs.state AS sync_state, question, to_remove, removed, kept
+    FROM crawls JOIN collections ON collections.id = collection_id LEFT JOIN syncs ON crawl_id = crawls.id"""
 
 
 class NewCrawl(NamedTuple):
@@ -26,6 +28,7 @@ class NewCrawl(NamedTuple):
     sample: int | None = None
     sync: bool = False
     confirm_removal: bool = False
+    max_removal: int | None = None
     rekey: bool = False
 
 
@@ -41,7 +44,11 @@ class CrawlRow(NamedTuple):
     sample: int | None
     sync: bool
     confirm_removal: bool
+    sync_state: str | None
+    question: str | None
+    to_remove: int | None
     removed: int | None
+    kept: int | None
     replaced_by: int | None
     loading: bool
     list_error: str | None
@@ -67,7 +74,11 @@ class ListRow(NamedTuple):
     id_column: str | None
     columns: list[str]
     candidates: list[str]
-    arrow_schema: bytes | None = None
+    encoding: str | None
+    by_hand: bool
+    arrow_schema: bytes | None
+    usable_rows: int | None = None
+    """Set once it has been read to its end."""
 
 
 def create(cursor: Cursor, crawl: NewCrawl, loading_seconds: float) -> int:
@@ -82,7 +93,12 @@ def create(cursor: Cursor, crawl: NewCrawl, loading_seconds: float) -> int:
            FROM collection RETURNING id""",
         {**crawl._asdict(), "seconds": loading_seconds},
     )
-    return int(cursor.fetchall()[0].id)
+    crawl_id = int(cursor.fetchall()[0].id)
+    if crawl.sync:
+        cursor.execute(
+            "INSERT INTO syncs (crawl_id, max_removal) VALUES (%s, %s)", [crawl_id, crawl.max_removal]
+        )
+    return crawl_id
 
 
 def get(cursor: Cursor, crawl_id: int) -> CrawlRow:
@@ -110,14 +126,23 @@ def newest(cursor: Cursor, collection: str | None, before: int | None, limit: in
 
 def add_list(cursor: Cursor, crawl_id: int, summary: ListRow) -> int:
     cursor.execute(
-        """INSERT INTO lists
-               (crawl_id, name, format, url_column, id_column, columns, candidates, arrow_schema)
+        """INSERT INTO lists (crawl_id, name, format, url_column, id_column,
+               columns, candidates, encoding, by_hand, arrow_schema)
            VALUES (%(crawl)s, %(name)s, %(format)s, %(url_column)s, %(id_column)s,
-               %(columns)s, %(candidates)s, %(arrow_schema)s)
+               %(columns)s, %(candidates)s, %(encoding)s, %(by_hand)s, %(arrow_schema)s)
            RETURNING id""",
         {**summary._asdict(), "crawl": crawl_id},
     )
     return int(cursor.fetchall()[0].id)
+
+
+def end_list(cursor: Cursor, list_id: int, usable_rows: int) -> None:
+    cursor.execute("UPDATE lists SET usable_rows = %s WHERE id = %s", [usable_rows, list_id])
+
+
+def all_lists(cursor: Cursor, crawl_id: int) -> list[ListRow]:
+    cursor.execute("SELECT * FROM lists WHERE crawl_id = %s ORDER BY id", [crawl_id])
+    return cursor.rows(ListRow)
 
 
 def keep_loading(cursor: Cursor, crawl_id: int, seconds: float) -> None:
@@ -135,7 +160,7 @@ def stop_loading(cursor: Cursor, crawl_id: int, list_error: str | None = None) -
            WHERE id = %(crawl)s AND loading_until IS NOT NULL""",
         {"crawl": crawl_id, "error": list_error},
     )
-    _finish_if_complete(cursor, crawl_id)
+    finish_if_complete(cursor, crawl_id)
 
 
 def stalled_loading(cursor: Cursor) -> list[int]:
@@ -158,7 +183,7 @@ def recount(cursor: Cursor, crawl_id: int, counts: Counts, *, new_rows: int = 0,
         ],
     )
     if cursor.fetchone() == (0,):
-        _finish_if_complete(cursor, crawl_id)
+        finish_if_complete(cursor, crawl_id)
 
 
 def set_state(cursor: Cursor, crawl_id: int, state: str) -> None:
@@ -185,10 +210,17 @@ def pending_urls(cursor: Cursor) -> int:
     return sum(pending for (pending,) in cursor)
 
 
-def _finish_if_complete(cursor: Cursor, crawl_id: int) -> None:
+def finish_if_complete(cursor: Cursor, crawl_id: int) -> None:
+    """A sync with nothing left to fetch is handed to a background job, which finishes it."""
     cursor.execute(
-        """UPDATE crawls SET state = 'done', finished_at = now()
-           WHERE id = %s AND state IN ('running', 'paused') AND pending = 0 AND loading_until IS NULL
-               AND (NOT sync OR removed IS NOT NULL)""",
+        """SELECT collection_id, crawls.state, syncs.state IN ('fetching', 'removing') AS syncing
+           FROM crawls LEFT JOIN syncs ON crawl_id = id
+           WHERE id = %s AND crawls.state IN ('running', 'paused')
+               AND pending = 0 AND loading_until IS NULL""",
         [crawl_id],
     )
+    for collection_id, state, syncing in cursor.fetchall():
+        if not syncing:
+            cursor.execute("UPDATE crawls SET state = 'done', finished_at = now() WHERE id = %s", [crawl_id])
+        elif state == "running":
+            jobs.ensure(cursor, jobs.NewJob(jobs.Kind.SYNC, crawl_id, "comparing", collection_id))

@@ -20,8 +20,6 @@ class Lock(IntEnum):
     SCHEDULE = 4
     # Held by the one connection that builds indexes. Nobody waits for it.
     INDEX_BUILD = 10
-    # Picks the one worker that completes syncs.
-    SYNC = 5
     # These pick the one process that asks for a checkpoint, or counts images. Nobody waits for them.
     CHECKPOINT = 31
     COUNT = 32

@@ -27,6 +27,7 @@ class Kind(StrEnum):
     CLASSES = "classes"  # a collection's id
     RANKING = "ranking"  # a collection's id
     REKEY = "rekey"  # the new key version
+    SYNC = "sync"  # a crawl's id
 
 
 class NewJob(NamedTuple):

@@ -19,7 +19,10 @@ function showSource() {
 function fields() {
   const body = new FormData(form);
   // As a file, a pasted list may be of any size and in any of the list formats.
-  if (body.has("pasted")) body.set("file", new Blob([body.get("pasted")]), "Pasted list");
+  if (body.has("pasted")) {
+    body.set("file", new Blob([body.get("pasted")]), "Pasted list");
+    body.set("encoding", "utf-8");
+  }
   body.delete("pasted");
   body.delete("source");
   return body;
@@ -58,8 +61,9 @@ async function submit(body) {
     sending.hidden = true;
     if (error.candidates) return offerColumns(error.candidates);
     if (error.code !== "mass_removal") return void (refusal.textContent = error.message);
-    if (await confirmed({ title: "Remove this much?", message: error.message, verb: "Sync and remove" })) {
+    if (await confirmed({ title: "Remove these URLs?", message: error.message, verb: "Sync and remove" })) {
       body.set("confirm_removal", "true");
+      body.set("max_removal", error.toRemove);
       await submit(body);
     }
   }

@@ -1,10 +1,11 @@
 // Calls to the JSON API.
 
 export class ApiError extends Error {
-  constructor({ code, message, candidates }) {
+  constructor({ code, message, candidates, to_remove }) {
     super(message);
     this.code = code;
     this.candidates = candidates;
+    this.toRemove = to_remove;
   }
 }
 
