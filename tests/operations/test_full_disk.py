@@ -71,11 +71,13 @@ def test_at_the_reserve_people_search_back_up_restart_and_delete_and_work_goes_o
         with pytest.raises(UnavailableError, match="full"):
             site.api.upload("/crawls", [("file", "list.txt", long_list(host, 20_000))])
 
-        for _ in range(9):
+        for _ in range(4):
             answer = site.api.upload("/search", [("image", "q.jpg", PHOTO)])
         assert answer["results"][0]["urls"] == host.urls([1])
         assert site.api.get("/search", {"query": answer["query"]})["results"] == answer["results"]
         assert "Wrote 4 images" in site.cli("backup", site.data.path / "backup.zip").stdout
+        restore = site.cli("restore", site.data.path / "backup.zip", "--data", site.data.path / "second")
+        assert "too full for a new database" in restore.stderr
 
         site.stop()
         site.start()

@@ -12,6 +12,7 @@ from sys import platform
 
 import psutil
 
+from vitrail import disk
 from vitrail.errors import ConflictError, UnavailableError
 from vitrail_cli.stack.account import hand_over, run_as, server_user
 from vitrail_cli.stack.child import Child, is_alive
@@ -101,6 +102,8 @@ def _settings(sockets: Path) -> dict[str, object]:
 def _create_cluster(programs: Path, cluster: Path) -> None:
     draft = cluster.with_suffix(".unfinished")
     shutil.rmtree(draft, ignore_errors=True)
+    if disk.is_full(cluster.parent):
+        raise UnavailableError("disk_full", f"The disk of {cluster.parent} is too full for a new database.")
     draft.mkdir(mode=0o700)
     # Unlike the server, initdb needs a user that has a name.
     user = os.geteuid() or pwd.getpwnam("nobody").pw_uid

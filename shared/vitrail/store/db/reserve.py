@@ -87,7 +87,7 @@ def report(cursor: Cursor, left: int) -> None:
 
 
 def may_recycle_log(cursor: Cursor) -> bool:
-    cursor.execute("SELECT WHERE pg_has_role('pg_checkpoint', 'USAGE')")
+    cursor.execute("SELECT FROM pg_roles WHERE rolname = 'pg_checkpoint' AND pg_has_role(oid, 'USAGE')")
     return bool(cursor.rowcount)
 
 

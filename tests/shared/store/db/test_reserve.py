@@ -1,6 +1,7 @@
 """The reserve without a small disk: the room is reported, as it is to a process on another machine."""
 
 import io
+import re
 from contextlib import closing
 
 import pytest
@@ -17,10 +18,12 @@ from vitrail.errors import BusyError, NotFoundError, UnavailableError
 from vitrail.search import queries, queries_in_memory
 from vitrail.search.actions import search
 from vitrail.search.models import SearchRequest
+from vitrail.settings import Settings
 from vitrail.store.crawl import sessions
 from vitrail.store.db import migrations, reserve
 from vitrail.store.db.backups import restore_backup, write_backup
 from vitrail.store.db.database import Database
+from vitrail_web.app import create_app
 
 MIB = 2**20
 
@@ -59,8 +62,8 @@ def test_every_table_refuses_rows_even_one_that_a_later_step_makes(database, tmp
         cursor.execute("INSERT INTO notes VALUES ('b')")
 
 
-def test_searching_backing_up_and_deleting_need_no_room_and_no_redis(empty_database_url, settings):
-    context = Context(type(settings)(database_url=empty_database_url, broker_url="redis+socket:///no/redis"))
+def test_searching_backing_up_and_deleting_need_no_room_and_no_redis(empty_database_url):
+    context = Context(Settings(database_url=empty_database_url, broker_url="redis+socket:///no/redis"))
     with closing(context.database) as database:
         images = restore_release(database).rows["images"]
         report(database, -MIB)
@@ -71,6 +74,25 @@ def test_searching_backing_up_and_deleting_need_no_room_and_no_redis(empty_datab
         for (name,) in execute(empty_database_url, "SELECT name FROM collections"):
             remove(context, RemovalRequest(collection=name))
     assert execute(empty_database_url, "SELECT count(*) FROM images") == [(0,)]
+
+
+def test_pages_and_reading_requests_are_answered_at_the_reserve(empty_database_url, broker_url):
+    app = create_app(Settings(database_url=empty_database_url, broker_url=broker_url))
+    with closing(app.extensions["vitrail"].database) as database:
+        restore_release(database)
+        report(database, 0)
+        [(image,)] = execute(empty_database_url, "SELECT min(id) FROM images")
+        statuses = {}
+        for rule in app.url_map.iter_rules():
+            if "GET" in rule.methods and rule.rule != "/healthz":
+                path = re.sub("<.*?>", "1", re.sub("<[^>]*image_id>", str(image), rule.rule))
+                for query in ("", "?collection=shop", f"?id={image}", f"?id={image}&mode=copies"):
+                    with app.test_client().get(path + query) as answer:
+                        statuses[path + query] = answer.status_code
+    refused = [path for path, status in statuses.items() if status >= 500]
+    assert [path for path in refused if "/classes" not in path] == []  # Those store a ranking first.
+    assert statuses["/classes/table?collection=shop"] == 503
+    assert statuses[f"/search?id={image}&mode=copies"] == statuses["/api/v1/export"] == 200
 
 
 def test_work_can_be_paused_handed_back_and_cancelled_at_the_reserve(context, database_url):
