@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vitrail.store.crawl import crawls, sync_rows
 from vitrail.store.crawl.crawls import CrawlRow
-from vitrail.store.crawl.sync_rows import Comparison
+from vitrail.store.crawl.sync_rows import Comparison, Failures
 from vitrail.store.crawl.syncs import Earlier, SyncRow
 from vitrail.store.db.database import Cursor
 from vitrail.wording import counted
@@ -36,27 +36,13 @@ def judge(
         return Judgment(found, None)
 
     missing = sync_rows.missing_lists(cursor, crawl.id, found.gone_lists)
-    doubts, faults = [], []
-    if found.by_hand:
-        doubts.append(
-            f"{counted(found.by_hand, 'of them was', 'of them were')} added by hand, not by a list."
-        )
-    if missing:
-        more = f" and {len(missing) - 1:,} more" if missing[1:] else ""
-        doubts.append(f"Unlike last time, {missing[0]}{more} did not come with the other lists.")
+    faults, doubts = [], _doubts(found, missing)
     if fetched and sync.earlier_crawls is None:
         failures = sync_rows.new_failures(cursor, sync, earlier)
-        failed = f"{counted(failures.rows, 'new row')} gave no image"
-        if is_mass_removal(found.live_gone, found.live_held) and sync_rows.has_imageless_source(
-            cursor, crawl.id
-        ):
-            faults.append("One of its sources gave no image at all.")
-        elif is_mass_removal(min(failures.rows, found.live_gone), found.live_held):
-            faults.append(f"{failed}, so the images may have moved to URLs that do not work.")
-        elif failures.without_item or (failures.rows and found.without_item):
-            doubts.append(f"{failed}, and without an id column that could be an image that moved.")
-        if _lacks_a_shard([source.name for source in crawls.all_lists(cursor, crawl.id)], missing):
-            faults.append("One of its numbered files is missing.")
+        faults = list(_faults(cursor, crawl, found, failures, missing))
+        if not faults and (failures.without_item or (failures.rows and found.without_item)):
+            failed = counted(failures.rows, "new row")
+            doubts.append(f"{failed} gave no image. Without an id column, that may be an image that moved.")
 
     unsure = bool(doubts) or is_mass_removal(found.live_gone, found.live_held)
     covered = crawl.confirm_removal and (sync.max_removal is None or found.gone <= sync.max_removal)
@@ -66,6 +52,37 @@ def judge(
         f'This sync would remove {found.gone:,} of the {counted(found.held, "URL")} in "{crawl.collection}".'
     )
     return Judgment(found, " ".join([size, *faults, *doubts]))
+
+
+def _doubts(found: Comparison, missing: Sequence[str]) -> list[str]:
+    doubts = []
+    if found.by_hand:
+        doubts.append(
+            f"{counted(found.by_hand, 'of them was', 'of them were')} added by hand, not by a list."
+        )
+    if missing:
+        more = f" and {len(missing) - 1:,} more" if missing[1:] else ""
+        doubts.append(f"Unlike last time, {missing[0]}{more} did not come with the other lists.")
+    return doubts
+
+
+def _faults(
+    cursor: Cursor, crawl: CrawlRow, found: Comparison, failures: Failures, missing: Sequence[str]
+) -> Iterator[str]:
+    """Signs that the sources are not what they should be."""
+    names = [source.name for source in crawls.all_lists(cursor, crawl.id)]
+    if is_mass_removal(found.live_gone, found.live_held):
+        if sync_rows.has_imageless_source(cursor, crawl.id):
+            yield "One of its sources gave no image at all."
+        elif is_mass_removal(min(failures.rows, found.live_gone), found.live_held):
+            yield f"{counted(failures.rows, 'new row')} gave no image, so a move to new URLs may have failed."
+        # One stray image makes a folder of lists count as a folder of images.
+        if found.gone_lists and not names:
+            yield "They came from lists, and this sync read only image files."
+    if failures.damaged:
+        yield f"{counted(failures.damaged, 'line is', 'lines are')} not valid JSON and may name some of them."
+    if _lacks_a_shard(names, missing):
+        yield "One of its numbered files is missing."
 
 
 def _lacks_a_shard(names: Sequence[str], missing: Sequence[str]) -> bool:

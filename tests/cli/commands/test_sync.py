@@ -4,7 +4,6 @@ import pty
 import shutil
 import subprocess
 
-import pytest
 from tests.support.hosts import jpeg
 from tests.support.stack import VITRAIL
 from tests.support.syncs import held
@@ -42,17 +41,28 @@ def test_only_files_that_are_gone_leave_a_synced_folder(system, tmp_path):
     assert {url.rpartition("/")[2] for url in held(system)} == {f"{seed}.jpg" for seed in range(1, 8)}
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root reads every folder")
 def test_a_folder_that_cannot_be_read_ends_the_sync(system, tmp_path):
     locked = fill(fill(tmp_path, range(3)) / "locked", [3])
     system.cli("add", tmp_path, "--collection=shop", "--wait")
     locked.chmod(0)
+    # Root reads every folder unless it gives up that right.
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [*VITRAIL, "add", tmp_path, "--collection=shop", "--sync", "--yes", "--server", system.url]
 
-    result = run_sync(system, tmp_path, "--yes")
+    result = subprocess.run([*as_a_user, *command], capture_output=True, text=True, timeout=60)
 
     locked.chmod(0o700)
     assert (result.returncode, "locked cannot be read" in result.stderr) == (1, True)
     assert len(set(held(system))) == 4
+
+
+def test_a_stray_image_among_shards_does_not_replace_them(system, host, tmp_path):
+    (tmp_path / "a.txt").write_text("\n".join(host.urls(range(2))))
+    run_sync(system, tmp_path)
+
+    result = run_sync(system, fill(tmp_path, [9]), "--yes")
+
+    assert (result.returncode, "read only image files" in result.stdout, len(held(system))) == (1, True, 3)
 
 
 def test_an_empty_mount_point_is_refused(system, host, tmp_path):

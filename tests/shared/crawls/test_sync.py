@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 
 import pytest
 from tests.support.crawls import rows
@@ -178,6 +179,16 @@ def test_a_download_that_is_cut_in_a_row_removes_nothing(system, shop, host, row
 
     assert "cut off in its last row" in system.wait_for_crawl(crawl["id"])["list_error"]
     assert (crawl["total"], set(held(system))) == (6, set(shop.values()))
+
+
+def test_a_yes_does_not_cover_a_damaged_record(system, shop):
+    records = [json.dumps({"sku": sku, "url": url}) for sku, url in shop.items()]
+    records[3] = records[3][:-9]
+
+    crawl = sync_list(system, lines(records), id_column="sku", confirm_removal=True)
+
+    assert "1 line is not valid JSON" in crawl["question"]
+    assert shop["s3"] in held(system)
 
 
 @pytest.mark.parametrize(("name", "left_out"), [("part-{}.txt", 1), ("train-0{}-of-03.txt", 2)])

@@ -61,6 +61,8 @@ class Failures(NamedTuple):
 
     rows: int
     without_item: int
+    damaged: int
+    """JSON records that could not be parsed, and so may name any URL."""
 
 
 def compare(cursor: Cursor, sync: SyncRow, earlier: Sequence[Earlier], *, fetched: bool) -> Comparison:
@@ -92,9 +94,11 @@ def compare(cursor: Cursor, sync: SyncRow, earlier: Sequence[Earlier], *, fetche
 def new_failures(cursor: Cursor, sync: SyncRow, earlier: Sequence[Earlier]) -> Failures:
     """A failure is not new if an earlier list had it too. A sync that was not carried out does not count."""
     cursor.execute(
-        f"""SELECT count(*) AS rows, count(*) FILTER (WHERE without_item) AS without_item
+        f"""SELECT count(*) AS rows, count(*) FILTER (WHERE without_item) AS without_item,
+                count(*) FILTER (WHERE without_item AND is_json) AS damaged
             FROM (
                 SELECT bool_or(crawl_id = %(sync)s AND item IS NULL) AS without_item,
+                    bool_or(url ^@ '{{') AS is_json,
                     generate_series(1, sum(CASE crawl_id WHEN %(sync)s THEN 1 ELSE -1 END))
                 FROM list_rows r
                 WHERE {_NO_IMAGE} AND NOT repeat AND list_id IS NOT NULL
