@@ -93,7 +93,7 @@ def reading(source: ListFile, options: ListOptions) -> Iterator[ListReading]:
 
 
 def _sort_folder(folder: Path, sources: Sources) -> None:
-    """A folder with any image is a folder of images. Otherwise its lists of the leading kind are shards."""
+    """A folder with any image is a folder of images. Otherwise its lists of one format are shards."""
     if next(folders.images_in(folder, Counter()), None):
         sources.local.append(folder)
         return

@@ -11,6 +11,7 @@ from typing import Any
 from vitrail.errors import BusyError, VitrailError
 from vitrail.redaction import source_name
 from vitrail_cli import folders
+from vitrail_cli.answers import Crawl
 from vitrail_cli.client import Client
 from vitrail_cli.output import note, progress
 from vitrail_cli.sources import ListOptions, Sources, reading
@@ -25,7 +26,7 @@ def submit(
     sources: Sources,
     options: Mapping[str, Any],
     list_options: ListOptions,
-) -> Any:
+) -> Crawl:
     """Return the crawl once the server has every row. `options` are the API's options for a crawl."""
     for source in sources.lists:  # A list that cannot be read stops everything before anything is sent.
         with reading(source, list_options):
@@ -55,11 +56,12 @@ def submit(
         raise
     if sources.skipped.total():
         note(folders.describe_skipped(sources.skipped))
-    return client.post(f"{path}/close", closing)
+    crawl: Crawl = client.post(f"{path}/close", closing)
+    return crawl
 
 
 def _send_lists(client: Client, path: str, sources: Sources, options: ListOptions) -> None:
-    def requests() -> Iterator[Any]:
+    def requests() -> Iterator[Crawl]:
         if sources.image_urls:
             yield client.post(f"{path}/lists", {"urls": sources.image_urls, "by_hand": True})
         for url in sources.list_urls:

@@ -32,7 +32,7 @@ from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
 
 MAX_LIST_BYTES = 64 * 2**30
-# How long a silence may last before the list counts as broken off.
+# If no rows come for this long, the list counts as cut short.
 SECONDS_BETWEEN_BATCHES = 45
 SECONDS_BETWEEN_LISTS = 3600
 
@@ -128,7 +128,7 @@ def needed_by_sync(context: Context, crawl_id: int) -> Iterator[None]:
 
 
 def close_crawl(context: Context, crawl_id: int, closing: Closing | None = None) -> Crawl:
-    """Say that no more rows will come. An empty crawl, or a sync that is refused, is taken back whole."""
+    """Say that no more rows will come. An empty crawl, or a sync that is refused, is deleted."""
     if closing and closing.error:
         break_off(context, crawl_id, closing.error)
     with context.database.transaction() as cursor:
