@@ -21,15 +21,14 @@ import urllib3
 from bench import corpus, hosts, ingest
 from bench.edits import EDITS, saved
 from bench.made_up_index import BATCH, MadeUpIndex, crops, mixtures, notice, photos_in, placeholders
-from bench.stacks import follow, fresh_stack
+from bench.stacks import cpu_seconds, follow, fresh_stack
 from PIL import Image
 from tests.support.stack import Stack, wait_for
 
 from vitrail.context import Context
-from vitrail.search.index_builder import build_next, is_up_to_date
+from vitrail.search.index_builder import is_up_to_date
 from vitrail.search.scores import weighted
 from vitrail.settings import Settings
-from vitrail.store.index import keys, segments
 from vitrail.store.index.keys import as_stored
 from vitrail.vision.describe import describe
 
@@ -59,15 +58,10 @@ def fill(context, data, count, random):
 
 
 def build_indexes(context):
-    """Wait until the product has built its indexes, lending a hand in case it has no worker."""
+    """Wait until the workers have built the index."""
     started = time.monotonic()
-    time.sleep(11)  # The index builder waits until images have stopped pouring in.
-    with context.database.autocommit() as session:
-        session.execute("VACUUM ANALYZE")  # As autovacuum would, within minutes.
-    while not is_up_to_date(context):
-        build_next(context)
-        time.sleep(1)
-    print(f"The indexes were built after {time.monotonic() - started:.0f} s.", flush=True)
+    wait_for(lambda: time.sleep(0.5) or is_up_to_date(context), 3600)
+    print(f"The index was built after {time.monotonic() - started:.0f} s.", flush=True)
 
 
 class Visitor:
@@ -215,26 +209,13 @@ def time_crawls(stack, visitor, queries, data):
         stack.api.post("/removal", {"collection": collection})
 
 
-def time_build(stack, context, visitor, queries, data):
-    """Take one index away, then search and crawl while a worker rebuilds it. The first build is killed."""
-    with context.database.autocommit() as session:
-        space = keys.active(session).coefficient
-        for segment in segments.layout(session, space).segments:
-            segments.drop(session, space, segment)
-
-    def builders():
-        return stack.sql("SELECT pid FROM pg_stat_progress_create_index WHERE phase LIKE 'building%'")
-
-    [(killed,)] = wait_for(builders)
-    stack.sql(f"SELECT pg_terminate_backend({killed})")
-    wait_for(lambda: builders() not in ([], [(killed,)]))
-    timed("similar, while an index is built", visitor.found, queries)
-    folder, names = corpus.crops(data / "web-photos", "jpeg", CRAWLED // 2)
-    with hosts.nginx(folder) as bases:
-        ingest.ours(stack, hosts.spread(names, bases))
-    assert builders(), "the build ended before the crawl"
-    stack.api.post("/removal", {"collection": "default"})
+def time_build(stack, context, count):
+    """Take the whole index away, and let the workers build it again."""
+    before = cpu_seconds(stack)
+    stack.sql("DELETE FROM segment_files; UPDATE segments SET built = false")
     build_indexes(context)
+    cpu = {part: (now - before[part]) / count * 1000 for part, now in cpu_seconds(stack).items()}
+    print(f"CPU ms an image: workers {cpu['worker']:.4f}, PostgreSQL {cpu['postgres']:.4f}.")
 
 
 def time_duplicates(stack, photos):
@@ -259,6 +240,7 @@ def measure(stack, context, data, count, parts):
     if not record.exists():
         made = fill(context, data, count, random)
         made.add([describe(path) for path in photos[:PLANTED]], ["main"] * PLANTED)
+        stack.sql("VACUUM ANALYZE")  # As autovacuum would, within minutes.
         np.savez(record, ids=made.ids, keys=made.keys, collections=made.collections)
     build_indexes(context)
     with np.load(record) as arrays:
@@ -272,6 +254,8 @@ def measure(stack, context, data, count, parts):
     visitor = Visitor(stack.url)
     stack.sql("TRUNCATE queries")
     print(f"{stack.api.get('/status')['database_bytes'] / len(index.ids) / 1000:.1f} kB stored an image.")
+    [(size,)] = stack.sql("SELECT coalesce(sum(octet_length(content)), 0) FROM segment_files")
+    print(f"{size / len(index.ids):.0f} bytes of index an image.")
     print(f"\n| {len(index.ids):,} images | p50 ms | p99 ms | recall |\n|---|---|---|---|")
     steps = {
         "similar": lambda: time_similar(visitor, index, queries, textures, random),
@@ -280,7 +264,7 @@ def measure(stack, context, data, count, parts):
         "load": lambda: sustained_load(visitor, queries),
         "duplicates": lambda: time_duplicates(stack, photos[PLANTED:]),
         "crawls": lambda: time_crawls(stack, visitor, queries, data),
-        "build": lambda: time_build(stack, context, visitor, queries, data),
+        "build": lambda: time_build(stack, context, len(index.ids)),
     }
     for part in parts:
         steps[part]()

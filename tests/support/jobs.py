@@ -2,6 +2,7 @@
 
 from vitrail.classes.sweep import schedule_sweeps
 from vitrail.jobs.runner import run_jobs
+from vitrail.search.index_builder import schedule_builds
 
 
 def take_steps(index, count=1):
@@ -20,5 +21,6 @@ def finish_jobs(index):
     """Run jobs until all that are left wait for something."""
     while True:
         schedule_sweeps(index)
+        schedule_builds(index)
         if not run_jobs(index, "test", lambda: False):
             return

@@ -1,7 +1,6 @@
 """A stack that is upgraded to a release with a second key version."""
 
 import json
-import re
 import signal
 
 from tests.support.hosts import jpeg, status
@@ -17,7 +16,7 @@ if {"web", "worker", "vitrail_worker.crawl.isolation"} & set(sys.orig_argv):
     from vitrail.search import index_builder
     from vitrail.vision.versions import KEY_VERSIONS
 
-    index_builder.QUIET = index_builder.Pace(tail=30, parts=2, ratio=4)
+    index_builder.LONGEST_TAIL = 30
     newest = max(KEY_VERSIONS)
     first = KEY_VERSIONS[newest]
     for step in range(1, %d + 1):
@@ -43,8 +42,7 @@ def key_counts(stack):
 
 def indexed_versions(stack):
     """The key version of each index segment."""
-    names = stack.sql("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '%USING hnsw%'")
-    return [int(re.search(r"_v(\d+)_", name)[1]) for (name,) in names]
+    return [version for (version,) in stack.sql("SELECT version FROM segments WHERE built")]
 
 
 def test_an_index_moves_to_each_new_version_while_it_answers(start_stack, start_host, tmp_path):

@@ -10,7 +10,7 @@ from vitrail.classes.sweep import schedule_sweeps
 from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
 from vitrail.errors import VitrailError
-from vitrail.search.index_builder import build_next
+from vitrail.search.index_builder import schedule_builds
 from vitrail.store.crawl import origins, sessions
 from vitrail.store.db import disk_watch
 from vitrail.store.index import queries
@@ -41,7 +41,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (_recover_and_dispatch, 0.5),
         (schedule_sweeps, 1),
         (refresh_counts, 5),
-        (build_next, 5),
+        (schedule_builds, 2),
         (_expire, 10),
     ]
     for task, seconds in schedule:

@@ -24,7 +24,7 @@ MOST_IN_MEMORY = 150_000
 
 _LAST_TURN = 2**63 - 1
 _REACH = 100
-_EFFORT = 0.4  # Half a search's: a job walks the index for every image, and can find a pair from either end.
+_EFFORT = 0.2  # Less than a search's, as a job searches for every image and can find a pair from either end.
 _RECENT = 2_000
 _PROBES_AT_ONCE = 32
 
@@ -77,8 +77,8 @@ def nearest(
 def _walk(context: Context, job: JobRow, probes: Floats) -> list[list[Member]]:
     """The members near each probe, nearest first."""
     with context.database.transaction() as cursor:
-        finder = KeyIndex(cursor, keys.active(cursor).copy._replace(effort=_EFFORT), Selection())
-        near = [[hit.image_id for hit in finder.nearest(probe, _REACH, fill=False)] for probe in probes]
+        index = KeyIndex(cursor, keys.active(cursor).copy._replace(effort=_EFFORT), Selection())
+        near = index.roughly_nearest(probes, _REACH)
         members = duplicate_batches.members(cursor, job, list(set(chain(*near))))
     return [[members[image_id] for image_id in ids if image_id in members] for ids in near]
 

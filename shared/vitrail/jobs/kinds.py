@@ -7,6 +7,7 @@ from vitrail.context import Context
 from vitrail.crawls import sync
 from vitrail.duplicates import work
 from vitrail.rekey import backfill
+from vitrail.search import index_builder
 from vitrail.store.jobs.jobs import Kind
 from vitrail.store.jobs.leases import Lease
 
@@ -20,6 +21,7 @@ STEPS: dict[Kind, Step] = {
     Kind.DUPLICATES: work.step,
     Kind.CLASSES: sweep.step,
     Kind.RANKING: rankings.step,
+    Kind.INDEX: index_builder.step,
     Kind.REKEY: backfill.step,
     Kind.SYNC: sync.step,
 }

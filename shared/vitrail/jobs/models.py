@@ -10,6 +10,7 @@ _TITLES = {
     Kind.DUPLICATES: "Finding duplicates",
     Kind.CLASSES: "Applying classes",
     Kind.RANKING: "Ranking",
+    Kind.INDEX: "Building the search index",
     Kind.REKEY: "Moving to a new key version",
     Kind.SYNC: "Completing a sync",
 }

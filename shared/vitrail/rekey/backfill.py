@@ -93,21 +93,15 @@ def _switch(context: Context, lease: Lease) -> float:
         if jobs.any_running(cursor, Kind.DUPLICATES):  # It holds keys of the old version in memory.
             return _POLL_SECONDS
         key_versions.switch(cursor)
-        leases.begin_stage(cursor, lease, "cleaning", segments.newest_id(cursor))
+        leases.begin_stage(cursor, lease, "cleaning", images.last_id(cursor))
     return _SECONDS_FOR_OLD_SEARCHES
 
 
 def _delete_old_keys(context: Context, lease: Lease) -> float:
     with context.database.transaction() as cursor:
-        retired, newest = key_versions.in_state(cursor, "retired"), segments.newest_id(cursor)
+        retired, newest = key_versions.in_state(cursor, "retired"), images.last_id(cursor)
     assert retired
     spaces = keys.spaces(retired.version)
-    if not lease.position:
-        with context.database.autocommit() as session:
-            for space in spaces:
-                layout = segments.layout(session, space)
-                for segment in (*layout.segments, *layout.leftovers):
-                    segments.drop(session, space, segment)
     last = lease.position + _ROWS_AT_ONCE
     with context.database.transaction() as cursor:
         images.block_deletes(cursor)
@@ -116,6 +110,8 @@ def _delete_old_keys(context: Context, lease: Lease) -> float:
         if last < newest:
             leases.advance(cursor, lease, _ROWS_AT_ONCE, last)
         else:
+            for space in spaces:
+                segments.delete_all(cursor, space)
             key_versions.forget(cursor, retired.version)
             leases.finish(cursor, lease)
     return 0

@@ -57,9 +57,8 @@ def candidates(
     per_probe: int = CANDIDATES_PER_PROBE,
 ) -> list[Candidate]:
     """The images nearest to any of the query's probes."""
-    finder = KeyIndex(cursor, space, selection)
-    ids = {hit.image_id for probe in query.probes for hit in finder.nearest(probe, per_probe, fill=False)}
-    return keys.copy_candidates(cursor, space, list(ids))
+    near = KeyIndex(cursor, space, selection).roughly_nearest(query.probes, per_probe)
+    return keys.copy_candidates(cursor, space, list(set().union(*near)))
 
 
 def _confirm_in_turn(context: Context, query: CopyQuery, ids: list[int]) -> dict[int, Overlap | None]:

@@ -1,90 +1,93 @@
-"""Building and merging index segments. Any worker may do it at any time, and may be killed doing it."""
+"""The background job that builds and merges index segments. Its subject is a key space's number."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from vitrail.context import Context
+from vitrail.store.crawl import crawls
 from vitrail.store.db.database import Cursor
-from vitrail.store.index import key_versions, segments
-from vitrail.store.index.keys import Space, spaces
+from vitrail.store.index import ivf, keys, segments
+from vitrail.store.index.keys import Space
 from vitrail.store.index.segments import Segment
+from vitrail.store.jobs import jobs, leases
+from vitrail.store.jobs.jobs import Kind, NewJob
+from vitrail.store.jobs.leases import Lease
 
-logger = logging.getLogger(__name__)
+LARGEST = 2**20
+"""The most keys in a segment. A build holds them in memory, at two bytes a dimension."""
+LONGEST_TAIL = 200
+"""Fewer keys are scanned as quickly as a segment is searched."""
 
 
-class Pace(NamedTuple):
-    tail: int
-    """The number of unindexed keys that earns a segment."""
+class MergePolicy(NamedTuple):
     parts: int
     """The fewest segments worth merging."""
-    ratio: int
-    """A segment joins the newer ones while it is at most this many times their size."""
+    ratio: float
+    """A segment joins smaller ones if it is at most this many times their sum."""
 
 
-QUIET = Pace(tail=10_000, parts=2, ratio=4)
-# While images pour in, the processor is theirs, and searches put up with a longer scan.
-BUSY = Pace(tail=100_000, parts=8, ratio=1)
+QUIET = MergePolicy(parts=2, ratio=3)
+# While a crawl runs, keys are rewritten less often, and searches visit more segments.
+BUSY = MergePolicy(parts=10, ratio=3)
 
 
-def build_next(context: Context) -> None:
-    """Take one step on each index. A step can take minutes."""
-    if is_up_to_date(context):
-        return
-    with context.database.autocommit() as session:
-        if segments.try_lock(session):
-            for space in _spaces(session):
-                _drop_leftovers(session, space)
-                if segment := _next_build(session, space):
-                    logger.info("indexing %s keys of %s", segment.keys, space.table)
-                    segments.build(session, space, segment)
-                    _drop_leftovers(session, space)
+def schedule_builds(context: Context) -> None:
+    with context.database.transaction() as cursor:
+        for space in keys.in_use(cursor):
+            if _next_build(cursor, space):
+                jobs.ensure(cursor, NewJob(Kind.INDEX, space.number, "building"))
 
 
 def is_up_to_date(context: Context) -> bool:
-    """No index is waiting to be built or dropped."""
+    """No segment is waiting to be built or merged."""
     with context.database.transaction() as cursor:
-        return not any(
-            segments.layout(cursor, space).leftovers or _next_build(cursor, space)
-            for space in _spaces(cursor)
-        )
+        return not any(_next_build(cursor, space) for space in keys.in_use(cursor))
 
 
-def choose_merge(parts: Sequence[Segment], largest: int, pace: Pace) -> Segment | None:
-    """The oldest run of neighbors that is better searched as one. Sizes then fall off geometrically."""
-    for start, oldest in enumerate(parts):
-        run, keys = [oldest], oldest.keys
-        for part in parts[start + 1 :]:
-            if keys + part.keys > largest:
+def step(context: Context, lease: Lease, _time_is_up: Callable[[], bool]) -> float:
+    """Build one segment."""
+    with context.database.transaction() as cursor:
+        space = next((space for space in keys.in_use(cursor) if space.number == lease.subject), None)
+        if not (space and (parts := [part.id for part in _next_build(cursor, space)])):
+            leases.finish(cursor, lease)
+            return 0
+        ids, stored = segments.read_keys(cursor, space, parts)
+    files = list(ivf.build(space, ids, stored)) if len(ids) else []
+    with context.database.transaction() as cursor:
+        segments.replace(cursor, space, parts, files)
+        leases.advance(cursor, lease, len(ids))
+        if not _next_build(cursor, space):
+            leases.finish(cursor, lease)
+    return 0
+
+
+def choose_merge(built: Sequence[Segment], policy: MergePolicy) -> list[Segment]:
+    """The smallest segments that are better searched as one. Sizes then rise geometrically."""
+    by_size = sorted(built, key=lambda segment: segment.keys)
+    for start, smallest in enumerate(by_size):
+        chosen, total = [smallest], smallest.keys
+        for segment in by_size[start + 1 :]:
+            if segment.keys > policy.ratio * total or total + segment.keys > LARGEST:
                 break
-            run.append(part)
-            keys += part.keys
-        if len(run) >= pace.parts and oldest.keys <= pace.ratio * (keys - oldest.keys):
-            return Segment(oldest.after, run[-1].last, keys)
-    return None
+            chosen.append(segment)
+            total += segment.keys
+        if len(chosen) >= policy.parts:
+            return chosen
+    return []
 
 
-def _spaces(cursor: Cursor) -> list[Space]:
-    return [space for version in key_versions.in_use(cursor) for space in spaces(version)]
-
-
-def _next_build(cursor: Cursor, space: Space) -> Segment | None:
-    layout, largest = segments.layout(cursor, space), segments.largest(cursor, space)
-    pace = BUSY if segments.images_pour_in(cursor) else QUIET
-
-    # Ids have gaps, so their difference only says whether counting is worth while.
-    if segments.newest_id(cursor) - layout.tail.after >= pace.tail:
-        tail = segments.count(cursor, space, layout.tail, largest)
-        if tail.keys >= pace.tail:
-            merged = choose_merge([*layout.segments, tail], largest, pace)
-            return merged if merged and merged.last == tail.last else tail
-    for segment in layout.shrunken:
-        left = segments.count(cursor, space, segment, segment.keys).keys
-        if segments.has_shrunk(segment, left):
-            return segment._replace(keys=left)
-    return choose_merge(layout.segments, largest, pace)
-
-
-def _drop_leftovers(session: Cursor, space: Space) -> None:
-    for segment in segments.layout(session, space).leftovers:
-        segments.drop(session, space, segment)
+def _next_build(cursor: Cursor, space: Space) -> list[Segment]:
+    """The segments to replace next: the tail, one that has lost many images, or some to merge."""
+    listed = segments.listed(cursor, space)
+    tail: list[Segment] = []
+    total = 0
+    for segment in listed:
+        if not segment.built and (not tail or total + segment.keys <= LARGEST):
+            tail.append(segment)
+            total += segment.keys
+    if total >= LONGEST_TAIL:
+        return tail
+    if thinned := segments.thinned(cursor, space):
+        return [segment for segment in listed if segment.id == thinned[0]]
+    policy = BUSY if crawls.pending_urls(cursor) else QUIET
+    return choose_merge([segment for segment in listed if segment.built], policy)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vitrail.store.index.keys import COEFFICIENT_KEYS, Space, as_stored
+from vitrail.store.index.keys import Space, as_stored
 from vitrail.vision.key import DEFAULT_COLOR, Key, steer
 
 
@@ -12,10 +12,10 @@ def weighted(key: Key, color: float | None) -> Key:
 
 def distance(space: Space, query: Key, key: Key) -> float:
     """What PostgreSQL computes for these two."""
-    return float(np.linalg.norm(query - key) if space.table == COEFFICIENT_KEYS else -(query @ key))
+    return float(np.linalg.norm(query - key) if space.euclidean else -(query @ key))
 
 
 def score(space: Space, distance: float) -> float:
     """1 for equal keys, less for others. Stored keys carry three digits, and so do scores."""
-    likeness = 1 / (1 + distance) if space.table == COEFFICIENT_KEYS else -distance
+    likeness = 1 / (1 + distance) if space.euclidean else -distance
     return round(min(max(likeness, -1.0), 1.0), 3)

@@ -8,7 +8,6 @@ from vitrail.duplicates import groups, jobs, judge, neighbors, rows
 from vitrail.duplicates.models import CopiesRequest, GroupsRequest, JobRequest
 from vitrail.errors import ConflictError, InputError, NotFoundError
 from vitrail.search import index_builder
-from vitrail.search.index_builder import Pace, build_next
 from vitrail.store.duplicates import members as duplicate_members
 from vitrail.store.index import keys, segments
 
@@ -23,7 +22,7 @@ def forget_keys():
 def either_lookup(request, monkeypatch):
     if request.param == "through the index":
         monkeypatch.setattr(neighbors, "MOST_IN_MEMORY", 0)
-        monkeypatch.setattr(index_builder, "QUIET", Pace(tail=3, parts=2, ratio=4))
+        monkeypatch.setattr(index_builder, "LONGEST_TAIL", 3)
 
 
 @pytest.fixture
@@ -37,11 +36,11 @@ def comparisons(monkeypatch):
 
 
 def run(index, **fields):
-    job = jobs.start(index, JobRequest(**fields))
     if not neighbors.MOST_IN_MEMORY:
-        build_next(index)
+        finish_jobs(index)
         with index.database.transaction() as cursor:
-            assert segments.layout(cursor, keys.active(cursor).copy).segments
+            assert segments.layout(cursor, keys.active(cursor).copy).files
+    job = jobs.start(index, JobRequest(**fields))
     finish_jobs(index)
     job = jobs.get(index, job.id)
     assert job.state == "done", job

@@ -77,6 +77,11 @@ def drop_unheld(cursor: Cursor, image_ids: Collection[int]) -> int:
     return cursor.rowcount
 
 
+def last_id(cursor: Cursor) -> int:
+    cursor.execute("SELECT coalesce(max(id), 0) FROM images")
+    return int(cursor.fetchone()[0])
+
+
 def rough_count(cursor: Cursor) -> int:
     """Exact for a small index. Counting a large one would take longer the larger it is."""
     cursor.execute(

@@ -4,14 +4,12 @@ import struct
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
 from psycopg2.extras import execute_values
 
 from vitrail.store.catalog import images
 from vitrail.store.db.bulk import copy_binary
 from vitrail.store.db.database import Cursor
-from vitrail.store.index import key_versions
+from vitrail.store.index import halfvec, key_versions
 from vitrail.vision.describe import Description
 from vitrail.vision.key.coefficient_key import coefficient_key
 
@@ -70,13 +68,9 @@ def _add_keys(cursor: Cursor, descriptions: Mapping[int, Description]) -> None:
     search, copy, coefficient = [], [], []
     for image_id, image in descriptions.items():
         primary_key = (struct.pack("!q", image_id), struct.pack("!h", image.version))
-        search.append((*primary_key, _halfvec(image.key)))
-        copy.append((*primary_key, _halfvec(image.copy_key), image.signature))
-        coefficient.append((*primary_key, _halfvec(coefficient_key(image.coefficients))))
+        search.append((*primary_key, halfvec.pack(image.key)))
+        copy.append((*primary_key, halfvec.pack(image.copy_key), image.signature))
+        coefficient.append((*primary_key, halfvec.pack(coefficient_key(image.coefficients))))
     copy_binary(cursor, "search_keys", search)
     copy_binary(cursor, "copy_keys", copy)
     copy_binary(cursor, "coefficient_keys", coefficient)
-
-
-def _halfvec(vector: NDArray[np.float32]) -> bytes:
-    return struct.pack("!hh", len(vector), 0) + vector.astype(">f2").tobytes()

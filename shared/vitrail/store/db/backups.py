@@ -31,7 +31,7 @@ TRANSIENT = {
 """The tables that a backup leaves out."""
 
 _MANIFEST = "manifest.json"
-_INCOMPRESSIBLE = {"thumbnails", "waiting_files"}
+_INCOMPRESSIBLE = {"thumbnails", "waiting_files", "segment_files"}
 _CHUNK_BYTES = 2**20
 
 

@@ -1,7 +1,7 @@
 """Transactions on PostgreSQL."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -74,14 +74,6 @@ class Database:
                     cursor.execute("ROLLBACK")
                 raise
             cursor.execute("COMMIT")
-
-    @contextmanager
-    def autocommit(self) -> Iterator[Cursor]:
-        """Run each statement by itself, on a connection whose locks and settings end with the block."""
-        with self._borrow() as connection, closing(connection):
-            cursor = connection.cursor(cursor_factory=Cursor)
-            cursor.execute(f"{self._connector.begin.replace('SET LOCAL', 'SET')}; COMMIT")
-            yield cursor
 
     def close(self) -> None:
         self._pool.close()

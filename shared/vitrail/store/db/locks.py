@@ -18,8 +18,6 @@ class Lock(IntEnum):
     RESERVE = 30
     # Held while host permits and origin queues change, so that two workers never take the same permit.
     SCHEDULE = 4
-    # Held by the one connection that builds indexes. Nobody waits for it.
-    INDEX_BUILD = 10
     # These pick the one process that asks for a checkpoint, or counts images. Nobody waits for them.
     CHECKPOINT = 31
     COUNT = 32
@@ -40,9 +38,3 @@ def try_hold(cursor: Cursor, lock: Lock) -> bool:
 def hold_crawls(cursor: Cursor, crawl_ids: Iterable[int], *, shared: bool = False) -> None:
     for crawl_id in sorted(set(crawl_ids)):
         hold(cursor, Lock.CRAWL, crawl_id, shared=shared)
-
-
-def try_for_session(cursor: Cursor, lock: Lock, subject: int = 0) -> bool:
-    """Take the lock if it is free, and keep it until the connection closes."""
-    cursor.execute("SELECT WHERE pg_try_advisory_lock(%s, %s)", [lock.value, subject % 2**31])
-    return bool(cursor.rowcount)

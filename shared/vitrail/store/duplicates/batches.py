@@ -11,7 +11,7 @@ from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.members import BEST_FIRST, GIVEN, IS_GIVEN, by_image, member
-from vitrail.store.index import keys
+from vitrail.store.index import halfvec, keys
 
 Pair = tuple[int, int]
 """Two image ids, the lower first."""
@@ -114,7 +114,7 @@ def latest_keys(cursor: Cursor, job: JobRow, before: int, limit: int, *, twins: 
     while filled < limit:
         cursor.execute(
             """SELECT image_id, turn, own, other, key FROM duplicate_members m, LATERAL (
-                   SELECT substr(halfvec_send(key), 5) AS key FROM copy_keys
+                   SELECT halfvec_send(key) AS key FROM copy_keys
                    WHERE image_id = m.image_id AND version = %s OFFSET 0) k
                WHERE job_id = %s AND turn < %s AND (twin_of IS NULL OR %s) ORDER BY turn DESC LIMIT %s""",
             [space.version, job.id, before, twins, min(_KEYS_AT_ONCE, limit - filled)],
@@ -123,6 +123,6 @@ def latest_keys(cursor: Cursor, job: JobRow, before: int, limit: int, *, twins: 
             break
         part = table[filled : filled + cursor.rowcount]
         part["id"], part["turn"], part["own"], part["other"], packed = as_arrays(cursor)
-        part["key"] = np.frombuffer(b"".join(packed), ">f2").reshape(len(part), -1)  # type: ignore[arg-type]
+        part["key"] = np.frombuffer(b"".join(packed), halfvec.layout(space.dimensions))["key"]  # type: ignore[arg-type]
         filled, before = filled + len(part), int(part["turn"][-1])
     return table[:filled]

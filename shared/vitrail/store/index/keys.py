@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.store.db.database import Cursor
-from vitrail.store.index import key_versions
+from vitrail.store.index import halfvec, key_versions
 from vitrail.vision.copies import Candidate
 from vitrail.vision.key import Key
 from vitrail.vision.key.coefficient_key import KEY_NAMES
@@ -19,18 +19,19 @@ COEFFICIENT_KEYS = "coefficient_keys"
 class Space(NamedTuple):
     """Keys that can be compared with each other."""
 
+    number: int
+    """Tells it from every other space, of any version."""
     table: str
     version: int
     dimensions: int
-    operator: str
-    """pgvector's distance: `<#>` is the inner product negated, `<->` is Euclidean."""
-    operator_class: str
-    effort: float
-    """How widely its indexes are searched, next to those of the search key."""
+    euclidean: bool = False
+    """Otherwise the distance is the inner product, negated."""
+    effort: float = 1
+    """How much of its index a search reads, relative to the search key's."""
 
     @property
-    def column(self) -> str:
-        return f"key::halfvec({self.dimensions})"
+    def operator(self) -> str:
+        return "<->" if self.euclidean else "<#>"
 
 
 class Spaces(NamedTuple):
@@ -44,9 +45,9 @@ class Spaces(NamedTuple):
 def spaces(version: int) -> Spaces:
     computed = key_version(version)
     return Spaces(
-        Space(SEARCH_KEYS, version, computed.dimensions, "<#>", "halfvec_ip_ops", 1),
-        Space(COEFFICIENT_KEYS, version, len(KEY_NAMES), "<->", "halfvec_l2_ops", 0.4),
-        Space("copy_keys", version, computed.copy_dimensions, "<#>", "halfvec_ip_ops", 0.8),
+        Space(100 * version + 1, SEARCH_KEYS, version, computed.dimensions),
+        Space(100 * version + 2, COEFFICIENT_KEYS, version, len(KEY_NAMES), euclidean=True, effort=0.3),
+        Space(100 * version + 3, "copy_keys", version, computed.copy_dimensions, effort=0.5),
     )
 
 
@@ -55,12 +56,17 @@ def active(cursor: Cursor) -> Spaces:
     return spaces(key_versions.in_use(cursor)[0])
 
 
+def in_use(cursor: Cursor) -> list[Space]:
+    """Those that new images get keys in."""
+    return [space for version in key_versions.in_use(cursor) for space in spaces(version)]
+
+
 def read(cursor: Cursor, space: Space, ids: Sequence[int]) -> dict[int, Key]:
     cursor.execute(
         f"SELECT image_id, halfvec_send(key) FROM {space.table} WHERE image_id = ANY(%s) AND version = %s",
         [list(ids), space.version],
     )
-    return {image_id: _vector(sent) for image_id, sent in cursor}
+    return {image_id: halfvec.unpack(sent) for image_id, sent in cursor}
 
 
 def copy_candidates(cursor: Cursor, space: Space, ids: Sequence[int]) -> list[Candidate]:
@@ -70,13 +76,11 @@ def copy_candidates(cursor: Cursor, space: Space, ids: Sequence[int]) -> list[Ca
            WHERE image_id = ANY(%s) AND version = %s ORDER BY id""",
         [list(ids), space.version],
     )
-    return [Candidate(id_, _vector(key), bytes(signature), *size) for id_, key, signature, *size in cursor]
+    return [
+        Candidate(id_, halfvec.unpack(key), bytes(signature), *size) for id_, key, signature, *size in cursor
+    ]
 
 
 def as_stored(key: Key) -> Key:
     """The key at the precision that PostgreSQL holds it in."""
     return key.astype(np.float16).astype(np.float32)
-
-
-def _vector(sent: memoryview) -> Key:
-    return np.frombuffer(sent, ">f2", offset=4).astype(np.float32)

@@ -1,128 +1,154 @@
-"""Segments: HNSW indexes, each over one closed range of image ids.
+"""Segments: the immutable parts of the search index, each for a set of images in one key space.
 
-Adding a key to an HNSW index costs as much as describing the image, so none is ever added to. New images
-get higher ids and fall in the tail, which is scanned until a worker builds a segment over it. An index's name
-says what it covers, so PostgreSQL's own catalog is the only record and a killed build cannot leave it wrong.
+Storing keys adds an unbuilt segment, which only names their images. Searches scan the keys of these, the
+*tail*, in PostgreSQL. Workers replace segments by fewer, built ones, whose files are stored here too.
 """
 
+import hashlib
+import struct
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from vitrail.store.db import locks
+import numpy as np
+
+from vitrail.store.db import reserve
+from vitrail.store.db.bulk import copy_binary
 from vitrail.store.db.database import Cursor
+from vitrail.store.index import halfvec
+from vitrail.store.index.ivf import BuiltFile, Ids, StoredKeys
 from vitrail.store.index.keys import Space
 
-LAST_ID = 2**63 - 1
-
-_LEAST_BUILD_BYTES = 256 * 2**20
-_GRAPH_BYTES_PER_KEY = 750
+_IN_SPACE = "key_table = %(table)s AND version = %(version)s"
+_SAMPLE = 128
+_KEYS_AT_ONCE = 50_000
+_BYTES_AT_ONCE = 4 * 2**20
 
 
 class Segment(NamedTuple):
-    after: int
-    last: int
+    id: int
     keys: int
-    """How many it held when it was built."""
+    """Some may have been deleted since."""
+    built: bool
 
-    def covers(self, column: str = "image_id") -> str:
-        return f"{column} > {self.after} AND {column} <= {self.last}"
+
+class File(NamedTuple):
+    segment_id: int
+    crowded: bool
+    keys: int
+    digest: str
 
 
 class Layout(NamedTuple):
-    segments: list[Segment]
-    """End to end, from the first id on."""
-    shrunken: list[Segment]
-    """Those of them that seem to have lost many keys."""
-    leftovers: list[Segment]
-    """Broken off or replaced."""
+    """One moment of a space's index. Each key is in a file or in the tail."""
 
-    @property
-    def tail(self) -> Segment:
-        return Segment(self.segments[-1].last if self.segments else 0, LAST_ID, 0)
-
-
-def _prefix(space: Space) -> str:
-    return f"{space.table}_v{space.version}_"
-
-
-def _name(space: Space, segment: Segment) -> str:
-    return _prefix(space) + "_".join(map(str, segment))
-
-
-def has_shrunk(segment: Segment, keys: float) -> bool:
-    return keys < 0.7 * segment.keys
+    files: list[File]
+    tail: str | None
+    """The ids of its images, as a multirange."""
 
 
 def layout(cursor: Cursor, space: Space) -> Layout:
     cursor.execute(
-        """SELECT relname, indisvalid, reltuples FROM pg_index JOIN pg_class ON oid = indexrelid
-           WHERE indrelid = %s::regclass AND relname ~ %s""",
-        [space.table, rf"^{_prefix(space)}\d+_\d+_\d+$"],
+        f"""SELECT (SELECT json_agg(json_build_array(id, crowded, f.keys, digest) ORDER BY id, crowded)
+                    FROM segments JOIN segment_files f ON id = segment_id WHERE {_IN_SPACE}),
+                (SELECT range_agg(image_ids)::text FROM segments WHERE {_IN_SPACE} AND NOT built)""",
+        space._asdict(),
     )
-    indexes = [(Segment(*map(int, name.split("_")[-3:])), valid, keys) for name, valid, keys in cursor]
-    found = Layout([], [], [])
-    # Of those that start at one id, a merged one reaches further and a rebuilt one holds less.
-    indexes.sort(key=lambda index: (index[0].after, -index[0].last, index[0].keys))
-    for segment, valid, keys in indexes:
-        if valid and segment.after == found.tail.after:
-            found.segments.append(segment)
-            if has_shrunk(segment, keys):
-                found.shrunken.append(segment)
-        else:
-            found.leftovers.append(segment)
-    return found
+    files, tail = cursor.fetchone()
+    return Layout([File(*file) for file in files or ()], tail)
 
 
-def count(cursor: Cursor, space: Space, within: Segment, at_most: int) -> Segment:
-    """The segment of the first keys in a range, counted now."""
+def keys_in(space: Space, ranges: str) -> str:
+    """The keys of the images in a multirange, as a table. OFFSET 0 keeps it one index scan a range."""
+    return f"""unnest({ranges}::int8multirange) span, LATERAL (
+        SELECT image_id, key FROM {space.table}
+        WHERE image_id >= lower(span) AND image_id < upper(span) AND version = {space.version} OFFSET 0) k"""
+
+
+def listed(cursor: Cursor, space: Space) -> list[Segment]:
+    cursor.execute(f"SELECT id, keys, built FROM segments WHERE {_IN_SPACE} ORDER BY id", space._asdict())
+    return cursor.rows(Segment)
+
+
+def thinned(cursor: Cursor, space: Space) -> list[int]:
+    """The segments with a file that has lost about a third of its images."""
     cursor.execute(
-        f"""SELECT coalesce(max(image_id), {within.after}), count(*) FROM (
-                SELECT image_id FROM {space.table} WHERE version = {space.version} AND {within.covers()}
-                ORDER BY image_id LIMIT {at_most}) first"""
+        f"""SELECT DISTINCT id FROM segments JOIN segment_files ON id = segment_id
+            WHERE {_IN_SPACE} AND 0.7 * cardinality(sample) > (
+                SELECT count(*) FROM {space.table} WHERE image_id = ANY(sample) AND version = %(version)s)""",
+        space._asdict(),
     )
-    ((last, keys),) = cursor.fetchall()
-    return Segment(within.after, last, keys)
+    return [segment_id for (segment_id,) in cursor]
 
 
-def newest_id(cursor: Cursor) -> int:
-    cursor.execute("SELECT coalesce(max(id), 0) FROM images")
-    return int(cursor.fetchall()[0][0])
-
-
-def images_pour_in(cursor: Cursor) -> bool:
-    """More than 20 images a second have come lately."""
+def read_keys(cursor: Cursor, space: Space, segment_ids: Sequence[int]) -> tuple[Ids, StoredKeys]:
+    """The keys that the segments' images still have, in order of id."""
     cursor.execute(
-        """SELECT FROM (SELECT created_at FROM images ORDER BY id DESC OFFSET 200 LIMIT 1) recent
-           WHERE created_at > now() - interval '10 seconds'"""
+        """SELECT range_agg(int8range(start, least(start + %(step)s, upper(span))))::text
+           FROM unnest((SELECT range_agg(image_ids) FROM segments WHERE id = ANY(%(ids)s))) span,
+               generate_series(lower(span), upper(span) - 1, %(step)s) start
+           GROUP BY start / %(step)s ORDER BY start / %(step)s""",
+        {"ids": list(segment_ids), "step": _KEYS_AT_ONCE},
     )
-    return bool(cursor.rowcount)
+    record = np.dtype([("id", ">i8"), *halfvec.layout(space.dimensions)])
+    ids, keys = [np.empty(0, np.int64)], [np.empty((0, space.dimensions), np.float16)]
+    for (ranges,) in cursor.fetchall():
+        cursor.execute(
+            f"SELECT string_agg(int8send(image_id) || halfvec_send(key), '') FROM {keys_in(space, '%s')}",
+            [ranges],
+        )
+        records = np.frombuffer(cursor.fetchone()[0] or b"", record)
+        ids.append(records["id"].astype(np.int64))
+        keys.append(records["key"].astype(np.float16))
+    return np.concatenate(ids), np.concatenate(keys)
 
 
-def _build_bytes(cursor: Cursor) -> int:
-    cursor.execute("SELECT pg_size_bytes(current_setting('maintenance_work_mem'))")
-    return max(int(cursor.fetchall()[0][0]), _LEAST_BUILD_BYTES)
+def replace(cursor: Cursor, space: Space, segment_ids: Sequence[int], files: Sequence[BuiltFile]) -> None:
+    """Put one built segment in the place of these. Without files, they just go."""
+    reserve.require(cursor, sum(len(file.content) for file in files))
+    cursor.execute(
+        """WITH old AS (DELETE FROM segments WHERE id = ANY(%(ids)s) RETURNING image_ids)
+           INSERT INTO segments (key_table, version, keys, built, image_ids)
+           SELECT %(table)s, %(version)s, %(keys)s, true, range_agg(image_ids) FROM old
+           HAVING count(*) > 0 AND %(keys)s > 0 RETURNING id""",
+        space._asdict() | {"ids": list(segment_ids), "keys": sum(len(file.ids) for file in files)},
+    )
+    if not (segment := cursor.fetchone()):
+        return
+    for crowded, ids, content in files:
+        digest = hashlib.sha256(content).hexdigest()
+        sample = np.random.default_rng(0).choice(ids, min(_SAMPLE, len(ids)), replace=False)
+        numbers = struct.pack("!q", segment.id), struct.pack("!?", crowded), struct.pack("!i", len(ids))
+        copy_binary(
+            cursor,
+            "segment_files (segment_id, crowded, keys, digest, content)",
+            [(*numbers, digest.encode(), content)],
+        )
+        cursor.execute(
+            "UPDATE segment_files SET sample = %s WHERE (segment_id, crowded) = %s",
+            [sample.tolist(), (segment.id, crowded)],
+        )
 
 
-def largest(cursor: Cursor, space: Space) -> int:
-    """The most keys whose graph can be built in memory. On disk it would take many times longer."""
-    return _build_bytes(cursor) // (2 * space.dimensions + _GRAPH_BYTES_PER_KEY)
+def read_file(cursor: Cursor, file: File) -> Iterator[memoryview]:
+    """Its content in pieces. They end early if the segment has been replaced."""
+    for start in range(1, 2**30, _BYTES_AT_ONCE):
+        cursor.execute(
+            "SELECT substring(content FROM %s FOR %s) FROM segment_files WHERE (segment_id, crowded) = %s",
+            [start, _BYTES_AT_ONCE, (file.segment_id, file.crowded)],
+        )
+        if not ((row := cursor.fetchone()) and row[0]):
+            return
+        yield row[0]
 
 
-def try_lock(session: Cursor) -> bool:
-    """Become the one connection that builds and drops segments, unless another is."""
-    return locks.try_for_session(session, locks.Lock.INDEX_BUILD)
-
-
-def build(session: Cursor, space: Space, segment: Segment) -> None:
-    """Blocks neither reads nor writes."""
-    session.execute(f"SET maintenance_work_mem = {_build_bytes(session) // 1024}")
-    # One core is left to searches, and parallel builds can overflow before pgvector 0.8.2.
-    session.execute("SET max_parallel_maintenance_workers = 0; SET statement_timeout = 0")
-    session.execute(
-        f"""CREATE INDEX CONCURRENTLY {_name(space, segment)} ON {space.table}
-            USING hnsw (({space.column}) {space.operator_class})
-            WHERE version = {space.version} AND {segment.covers()}"""
+def discard_files(cursor: Cursor, segment_id: int) -> None:
+    """Put a segment back in the tail, from where it is built again."""
+    cursor.execute(
+        """UPDATE segments SET built = false WHERE id = %(id)s;
+           DELETE FROM segment_files WHERE segment_id = %(id)s""",
+        {"id": segment_id},
     )
 
 
-def drop(session: Cursor, space: Space, segment: Segment) -> None:
-    session.execute(f"DROP INDEX CONCURRENTLY {_name(space, segment)}")
+def delete_all(cursor: Cursor, space: Space) -> None:
+    cursor.execute(f"DELETE FROM segments WHERE {_IN_SPACE}", space._asdict())

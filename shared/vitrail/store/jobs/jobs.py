@@ -26,6 +26,7 @@ class Kind(StrEnum):
     DUPLICATES = "duplicates"  # the id of a duplicates job
     CLASSES = "classes"  # a collection's id
     RANKING = "ranking"  # a collection's id
+    INDEX = "index"  # the number of a key space
     REKEY = "rekey"  # the new key version
     SYNC = "sync"  # a crawl's id
 
