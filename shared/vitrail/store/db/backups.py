@@ -22,7 +22,7 @@ from vitrail.store.db import migrations, reserve
 from vitrail.store.db.database import Cursor, Database
 
 Progress = Callable[[int, int, str], None]
-"""Told the tables done, the tables in all, and the one in hand."""
+"""Called with the number of tables done, their total, and the current table's name."""
 
 TRANSIENT = {
     *("migrations", "workers", "fetch_rules", "job_leases", "disk_reports", "logins"),  # Of a deployment.
@@ -42,7 +42,7 @@ class Manifest(BaseModel):
 
 
 def write_backup(database: Database, file: IO[bytes], progress: Progress) -> Manifest:
-    """Copy one moment of the database. Crawls and searches go on meanwhile."""
+    """Copy a consistent snapshot of the database. Crawls and searches go on meanwhile."""
     with database.transaction() as cursor, zipfile.ZipFile(file, "w", compresslevel=1) as archive:
         cursor.execute(
             """SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
