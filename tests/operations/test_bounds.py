@@ -143,7 +143,7 @@ def test_a_sender_that_drips_is_dropped():
 
 def test_large_images_are_decoded_one_at_a_time(stack):
     side, file = 7000, io.BytesIO()
-    Image.new("RGB", (side, side)).save(file, "PNG", compress_level=1)
+    Image.new("RGBA", (side, side)).save(file, "PNG", compress_level=1)
     processes = web_processes(stack)
 
     def memory():
@@ -156,7 +156,7 @@ def test_large_images_are_decoded_one_at_a_time(stack):
             peak = max(peak, memory())
             time.sleep(0.01)
     assert {200} <= {each.result().status for each in asked} <= {200, 429}
-    assert peak - before < 3 * (side * side * 3)
+    assert peak - before < 3 * (side * side * 4)
 
 
 def test_an_idle_connection_stays_open(stack):

@@ -2,6 +2,7 @@
 
 from flask import Flask
 from flask.json.provider import DefaultJSONProvider
+from PIL import Image
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from vitrail.context import Context
@@ -46,7 +47,9 @@ def create_app(settings: Settings) -> Flask:
 
 
 def warm_up() -> None:
-    """Load what the first search would otherwise wait for."""
+    """Prepare a serving process, and load what the first search would otherwise wait for."""
+    # Pillow keeps a large image in blocks. Below 32 MiB, glibc would hold them for each thread once freed.
+    Image.core.set_block_size(64 * MIB)
     describe.warm_up()
     copies.warm_up()
     measures.warm_up()

@@ -22,7 +22,7 @@ from vitrail_web.failures import answer_failure
 from vitrail_web.guards import READING_METHODS
 
 # The tokens' limits together stay below this, with room to spare for pages and probes.
-THREADS = 400
+THREADS = 500
 
 
 class Limit(NamedTuple):
@@ -43,7 +43,7 @@ IMAGE_FETCHES = Limit("searches by URL", 4, 8, 1)
 LIST_FETCHES = Limit("lists that it fetches", 4, 4, 1)
 DOWNLOADS = Limit("downloads", 8, 0, 0)
 # These take processor time and memory, and end by themselves.
-SEARCHES = Limit("searches", 8, 32, 20)
+SEARCHES = Limit("searches", 8, 96, 20)
 ANALYSES = Limit("analyses", 2, 16, 20)
 LARGE_IMAGES = Limit("very large images", 1, 3, 20)
 
