@@ -49,7 +49,7 @@ def create_app(settings: Settings) -> Flask:
 def warm_up() -> None:
     """Prepare a serving process, and load what the first search would otherwise wait for."""
     # Pillow keeps a large image in blocks. Below 32 MiB, glibc would hold them for each thread once freed.
-    Image.core.set_block_size(64 * MIB)
+    Image.core.set_block_size(64 * MIB)  # type: ignore[attr-defined]
     describe.warm_up()
     copies.warm_up()
     measures.warm_up()
