@@ -44,7 +44,7 @@ services:
       - postgres
       - --max_connections=${POSTGRES_CONNECTIONS:-300}
       - --shared_buffers=${POSTGRES_BUFFERS:-1GB}
-      - --maintenance_work_mem=1GB
+      - --maintenance_work_mem=256MB
       - --work_mem=32MB
       - --random_page_cost=1.1
       - --wal_compression=lz4
@@ -61,7 +61,7 @@ services:
       # The built-in order never changes with the image's libraries, which would corrupt indexes.
       POSTGRES_INITDB_ARGS: >-
         --auth-host=scram-sha-256 --encoding=UTF8 --locale-provider=builtin --builtin-locale=C.UTF-8
-    shm_size: 2gb # a parallel index build puts maintenance_work_mem there
+    shm_size: 2gb # parallel queries and vacuums put their memory there
     volumes:
       - secrets:/secrets:ro
       - database:/var/lib/postgresql # since version 18, not its data/ folder

@@ -8,6 +8,8 @@ them are indexed, and serve only to measure the recall of copies. A million imag
 import argparse
 import itertools
 import json
+import os
+import subprocess
 import tempfile
 import time
 from collections import Counter
@@ -23,7 +25,7 @@ from bench.edits import EDITS, saved
 from bench.made_up_index import BATCH, MadeUpIndex, crops, mixtures, notice, photos_in, placeholders
 from bench.stacks import cpu_seconds, follow, fresh_stack
 from PIL import Image
-from tests.support.stack import Stack, wait_for
+from tests.support.stack import VITRAIL, Stack, wait_for
 
 from vitrail.context import Context
 from vitrail.search.index_builder import is_up_to_date
@@ -32,7 +34,7 @@ from vitrail.settings import Settings
 from vitrail.store.index.keys import as_stored
 from vitrail.vision.describe import describe
 
-PARTS = ("similar", "copies", "pages", "load", "duplicates", "crawls", "build")
+PARTS = ("similar", "copies", "pages", "load", "duplicates", "crawls", "build", "bulk")
 PLANTED = 50
 CRAWLED = 10_000
 COLLECTIONS = ["rare", *(["tenth"] + ["main"] * 9) * 100][:1000]
@@ -218,6 +220,23 @@ def time_build(stack, context, count):
     print(f"CPU ms an image: workers {cpu['worker']:.4f}, PostgreSQL {cpu['postgres']:.4f}.")
 
 
+def time_bulk(stack):
+    """The commands that touch every image. The deletion is made in the restored copy."""
+
+    def command(on, *words):
+        started = time.monotonic()
+        env = os.environ | {"VITRAIL_SERVER": on.url, "VITRAIL_DATA": str(on.data.path)}
+        subprocess.run([*VITRAIL, *words], env=env, cwd=folder, capture_output=True, check=True)
+        print(f"| `{' '.join(words)}` | {time.monotonic() - started:.0f} s |", flush=True)
+
+    with tempfile.TemporaryDirectory() as folder, closing(Stack(Path(folder))) as restored:
+        command(stack, "export", "--out=all.parquet")
+        command(stack, "classify", "--collection=main")
+        command(stack, "backup", "index.zip")
+        command(restored, "restore", "index.zip")
+        command(restored.start(), "delete", "--collection=tenth", "--yes")
+
+
 def time_duplicates(stack, photos):
     """New photos against most of the index."""
     stack.cli("add", *photos, "--collection=new", "--wait").check_returncode()
@@ -264,6 +283,7 @@ def measure(stack, context, data, count, parts):
         "load": lambda: sustained_load(visitor, queries),
         "duplicates": lambda: time_duplicates(stack, photos[PLANTED:]),
         "crawls": lambda: time_crawls(stack, visitor, queries, data),
+        "bulk": lambda: time_bulk(stack),
         "build": lambda: time_build(stack, context, len(index.ids)),
     }
     for part in parts:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from vitrail.errors import NotFoundError
 from vitrail.store.db import reserve
+from vitrail.store.db.bulk import copy_binary
 from vitrail.store.db.database import Cursor
 
 LIFETIME = timedelta(hours=24)
@@ -24,14 +25,14 @@ def fits(cursor: Cursor, size: int) -> bool:
 def add(cursor: Cursor, content: bytes) -> tuple[str, datetime]:
     """Keep the file, dropping the oldest to make room. Returns its token and when it expires."""
     token = f"q{secrets.token_hex(16)}"  # The letter tells it from an image's id.
-    size = len(content) + _ROW_BYTES
     cursor.execute(
-        """INSERT INTO queries (token, running_bytes, expires_at, content)
-           SELECT %s, coalesce(max(running_bytes), 0) + %s, now() + %s, %s FROM queries
-           RETURNING running_bytes, expires_at""",
-        [token, size, LIFETIME, content],
+        """SELECT coalesce(max(running_bytes), 0) + %s, now() + %s AS expires_at, timestamptz_send(now() + %s)
+           FROM queries""",
+        [len(content) + _ROW_BYTES, LIFETIME, LIFETIME],
     )
-    ((running_bytes, expires_at),) = cursor.fetchall()
+    running_bytes, expires_at, sent_expiry = cursor.fetchone()
+    row = token.encode(), running_bytes.to_bytes(8), bytes(sent_expiry), content
+    copy_binary(cursor, "queries (token, running_bytes, expires_at, content)", [row])
     _drop(cursor, "running_bytes <= %s", running_bytes - TOTAL_BYTES)
     return token, expires_at
 
