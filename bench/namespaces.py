@@ -79,9 +79,7 @@ def compare(stack, webs, data):
     for image_id in deleted:
         webs[0].delete(f"/images/{image_id}")
     shown = {image_id for answer in answers(webs[1], queries) for image_id, _ in answer}
-    print(
-        f"Of {len(deleted)} images deleted on one server, the other shows {len(deleted & shown)}."
-    )
+    print(f"Of {len(deleted)} images deleted on one server, the other shows {len(deleted & shown)}.")
 
 
 def run(data):

@@ -4,14 +4,17 @@ import io
 import re
 import struct
 import zlib
+from collections.abc import Iterator
 
+from PIL import Image
 from PIL.PngImagePlugin import MAX_TEXT_CHUNK, PngImageFile
 
-from vitrail.vision.decode import opencv
+from vitrail.vision.decode import opencv, png_pixels
 from vitrail.vision.decode.color import from_deep
 from vitrail.vision.decode.frames import open_frames
 from vitrail.vision.decode.limits import check_size
 from vitrail.vision.decode.opened import Opened, from_pillow
+from vitrail.vision.decode.resizing import Pixels
 
 _16_BIT_COLOR = (b"\x10\x02", b"\x10\x04", b"\x10\x06")  # The header's bit depth and color type.
 _PIXEL_CHUNKS = frozenset({b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT"})
@@ -21,6 +24,7 @@ _METADATA = re.compile(
     % {b"key": rb"(?:XML:com\.adobe\.xmp|Raw profile type exif|exif)\0"}
 )
 _MOST_METADATA_CHUNKS, _MOST_METADATA_BYTES = 8, 8 * 2**20
+_MOST_PIXELS_HELD_TWICE = 8_000_000
 _CHUNK_HEADER = struct.Struct(">I4s")
 
 
@@ -34,26 +38,45 @@ def open_png(content: bytes) -> Opened:
         return from_pillow(deep, image.n_frames)
     needs_pillow = image.info.keys() & {"transparency", "icc_profile", "loop"} or b"eXIf" in content
     if image.mode == "RGB" and content[24] == 8 and not needs_pillow:
-        return opencv.open_opaque(image, content)
+        return _open_rgb(image, content)
     return open_frames(image, range(image.n_frames))
+
+
+def _open_rgb(image: PngImageFile, content: bytes) -> Opened:
+    opened = opencv.open_opaque(image, content)
+    if image.info.get("interlace") or image.width * image.height > _MOST_PIXELS_HELD_TWICE:
+        return opened
+
+    def load(reduction: int) -> Pixels | Image.Image:
+        view = memoryview(content)
+        pieces = (view[start + 8 : end - 4] for kind, start, end in _chunks(content) if kind == b"IDAT")
+        rgb = png_pixels.decode_rgb(b"".join(pieces), *image.size)
+        return opened.load(reduction) if rgb is None else rgb
+
+    return opened._replace(load=load)
+
+
+def _chunks(content: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """The kind, start and end of each chunk before IEND."""
+    start = 8
+    while start + _CHUNK_HEADER.size <= len(content):
+        length, kind = _CHUNK_HEADER.unpack_from(content, start)
+        if kind == b"IEND":
+            return
+        yield kind, start, (start := start + length + 12)
 
 
 def _without_needless_chunks(content: bytes) -> bytes:
     """Decoders refuse a whole file for one large or damaged chunk, so they get only those that matter."""
     view, kept = memoryview(content), bytearray()
-    start, position, examined = 0, 8, 0
-    while position + _CHUNK_HEADER.size <= len(content):
-        length, kind = _CHUNK_HEADER.unpack_from(content, position)
-        end = position + length + 12
+    start = examined = 0
+    for kind, position, end in _chunks(content):
         if kind not in _PIXEL_CHUNKS:
-            if kind == b"IEND":
-                break
             metadata = _METADATA.match(content, position + 4, end)
             examined += bool(metadata)
             if not (metadata and examined <= _MOST_METADATA_CHUNKS and _is_sound(view, metadata, end)):
                 kept += view[start:position]
                 start = end
-        position = end
     return b"".join([kept, view[start:]]) if start else content
 
 
