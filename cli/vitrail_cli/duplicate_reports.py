@@ -1,11 +1,13 @@
-"""A duplicates job's progress and findings, in words."""
+"""A duplicates job's progress and findings in words, and the options of its commands."""
+
+from pathlib import Path
 
 import click
 
-from vitrail.errors import VitrailError
+from vitrail.errors import InputError, VitrailError
 from vitrail_cli.answers import DuplicatesJob
 from vitrail_cli.client import Client
-from vitrail_cli.output import progress
+from vitrail_cli.output import TYPE_BY_SUFFIX, progress
 from vitrail_cli.waiting import follow, is_unfinished
 
 against_option = click.option("--against", metavar="COLLECTION", help="Look for copies in this collection.")
@@ -16,6 +18,25 @@ level_option = click.option(
     show_default=True,
     help="fast finds only resized and recompressed copies.",
 )
+drop_variants_option = click.option(
+    "--drop-variants", is_flag=True, help="Keep one image a group, and let the variants go too."
+)
+kept_only_option = click.option(
+    "--kept-only", is_flag=True, help="Write the cleaned list: your own columns, less the rows that can go."
+)
+type_option = click.option(
+    "--type",
+    "kind",
+    type=click.Choice(["csv", "parquet", "jsonl"]),
+    help="Default: by the ending of --out, or else csv.",
+)
+
+
+def file_type(out: str, kind: str | None) -> str:
+    suffix = Path(out).suffix.lower()
+    if not kind and suffix in (".json", ".tsv", ".xlsx", ".gz"):
+        raise InputError("bad_out", f"--out cannot be a {suffix} file. End it in .csv, .parquet or .jsonl.")
+    return kind or TYPE_BY_SUFFIX.get(suffix, "csv")
 
 
 def wait_for_job(client: Client, job: DuplicatesJob) -> DuplicatesJob:
@@ -41,4 +62,8 @@ def summary(job: DuplicatesJob) -> str:
             f"{heading}: {job['step']}, {job['step_done']:,} of {job['step_total']:,}. {job['error'] or ''}"
         )
     counts = f"Images: {job['images']:,}, of which newly checked: {job['new']:,}. Groups: {job['groups']:,}."
-    return f"{heading}. {counts} {'Leaked URLs' if against else 'Copies'}: {job['copies']:,}."
+    if against:
+        counts += f" Leaked URLs: {job['copies']:,}."
+    else:
+        counts += f" Copies: {job['copies']:,}. Variants: {job['variants']:,}."
+    return f"{heading}. {counts}" + (f" Accepted groups: {job['accepted']:,}." if job["accepted"] else "")

@@ -81,9 +81,10 @@ def _send_lists(client: Client, path: str, sources: Sources, options: ListOption
 def _send_files(client: Client, path: str, sources: Sources, sample: int | None) -> None:
     files = islice(sources.image_files(), sample)
     sent = unchanged = 0
+    real_paths: dict[str, str] = {}
     with progress("Sending images") as update:
         while batch := list(islice(files, _FILES_AT_ONCE)):
-            offers = [_offer(file) for file in batch]
+            offers = [_offer(file, real_paths) for file in batch]
             answer = client.post(f"{path}/files", {"files": offers})
             unchanged += len(batch) - len(answer["needed"])
             needed = [(batch[place], offers[place]) for place in answer["needed"]]
@@ -100,15 +101,20 @@ def _send_skipped(client: Client, path: str, sources: Sources) -> None:
         client.post(f"{path}/files", {"files": rows})
 
 
-def _offer(file: Path) -> dict[str, Any]:
+def _offer(file: Path, real_paths: dict[str, str]) -> dict[str, Any]:
+    """`real_paths` remembers the first path of each inode, which a second mount can show under another."""
     status, offer = file.stat(), _label(file)
     # The change time also shows an edit that kept the size and put the old date back.
     offer["fingerprint"] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     # These two tell a duplicates job which paths are names of one file.
-    if file.is_symlink():
-        offer["metadata"]["link_to"] = _as_text(file.resolve())
+    metadata, inode = offer["metadata"], f"{status.st_dev}:{status.st_ino}"
+    real = _as_text(file.resolve()) if file.is_symlink() else metadata["path"]
     if status.st_nlink > 1:
-        offer["metadata"]["inode"] = f"{status.st_dev}:{status.st_ino}"
+        metadata["inode"] = inode
+    else:
+        real = real_paths.setdefault(inode, real)
+    if real != metadata["path"]:
+        metadata["link_to"] = real
     return offer
 
 

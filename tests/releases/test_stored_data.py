@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from tests.fixtures.record import FOLDER, answers, row_counts
+from tests.support.duplicates import finished
 from tests.support.stack import Stack, run_vitrail, wait_for
 
 
@@ -19,6 +20,11 @@ def class_counts(stack):
     return [(one["images"], one["examples"]) for one in classes]
 
 
+def judged_again(stack):
+    """Release 0.1.0 took variants for duplicates, so its finished job runs again without being asked."""
+    return finished(stack, {"id": 1})["new"] == 9
+
+
 @recorded("release-*.zip")
 def test_every_released_backup_opens_whole(start_stack, empty_database_url, file):
     env = {"VITRAIL_DATABASE_URL": empty_database_url}
@@ -26,6 +32,7 @@ def test_every_released_backup_opens_whole(start_stack, empty_database_url, file
     run_vitrail("restore", file, env=env).check_returncode()
 
     stack = start_stack(env=env, workers=1)
+    assert judged_again(stack)
     assert answers(stack) == json.loads(file.with_suffix(".json").read_text())
     assert class_counts(stack) == [(5, 5), (4, 4)]
 
@@ -41,6 +48,7 @@ def test_every_released_data_folder_opens_whole_and_finishes_its_work(tmp_path, 
 
     with closing(Stack(tmp_path, workers=1)) as stack:
         stack.start()
+        assert judged_again(stack)
         assert {"answers": answers(stack), "rows": row_counts(stack)} == expected
         assert class_counts(stack) == [(5, 5), (4, 4)]
         assert stack.api.get("/duplicates/2")["state"] == "paused"

@@ -9,6 +9,7 @@ from vitrail.catalog.status import refresh_counts
 from vitrail.classes.sweep import schedule_sweeps
 from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
+from vitrail.duplicates import scratch
 from vitrail.errors import VitrailError
 from vitrail.search.index_builder import schedule_builds
 from vitrail.store.crawl import origins, sessions
@@ -43,6 +44,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (refresh_counts, 5),
         (schedule_builds, 2),
         (_expire, 10),
+        (scratch.delete_expired, 10),
     ]
     for task, seconds in schedule:
         arguments = (task, seconds, context, name, stopping)

@@ -1,26 +1,42 @@
 """`vitrail dedupe`."""
 
-import secrets
-import signal
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
-from vitrail.errors import InputError, VitrailError
-from vitrail_cli.client import Client, pass_client
+from vitrail.errors import InputError
+from vitrail_cli import scratch
+from vitrail_cli.answers import Crawl, DuplicatesJob
+from vitrail_cli.client import Client, Fields, pass_client
 from vitrail_cli.crawl_reports import note_list, require_success, wait_for_crawl
-from vitrail_cli.duplicate_reports import against_option, level_option, wait_for_job
+from vitrail_cli.duplicate_reports import (
+    against_option,
+    drop_variants_option,
+    file_type,
+    kept_only_option,
+    level_option,
+    type_option,
+    wait_for_job,
+)
 from vitrail_cli.output import note, save
-from vitrail_cli.sources import column_option, encoding_option, sort_out
+from vitrail_cli.sources import Sources, column_option, encoding_option, sort_out
 from vitrail_cli.submitting import submit
 
 
 @click.command()
 @click.argument("arguments", metavar="LIST...", nargs=-1, required=True)
-@click.option("--out", metavar="FILE", required=True, help="The CSV file to write, or - for standard output.")
+@click.option(
+    "--out",
+    metavar="FILE",
+    required=True,
+    help="The .csv, .parquet or .jsonl file to write, or - for standard output.",
+)
+@type_option
+@kept_only_option
+@drop_variants_option
 @against_option
 @level_option
 @column_option
@@ -31,6 +47,9 @@ def dedupe(
     client: Client,
     arguments: tuple[str, ...],
     out: str,
+    kind: str | None,
+    kept_only: bool,
+    drop_variants: bool,
     against: str | None,
     level: str,
     column: str | None,
@@ -46,19 +65,24 @@ def dedupe(
     outcome    keep
     unique     true   no copy was found
     best       true   the best version of its group
-    duplicate  false  a copy of its group's best version
-    leaked     false  it has a copy in the --against collection
+    variant    true   it differs from the best version; `reason` says how
+    duplicate  false  a row that is kept shows all that it shows
+    leaked     false  it has a copy or a variant in the --against collection
     unchecked         it could not be fetched; `reason` says why
 
     \b
     Examples:
       vitrail dedupe products.csv --out checked.csv
+      vitrail dedupe train.parquet --kept-only --out clean.parquet
       vitrail dedupe test.parquet --against train --out leaks.csv
     """
-    _check_destination(out, arguments)
+    options = {"type": file_type(out, kind), "kept_only": kept_only, "drop_variants": drop_variants}
     if against is not None:
         client.get("/images", {"collection": against, "limit": 1})
-    with sort_out(arguments) as sources, _scratch_collection(client, keep) as collection:
+    with sort_out(arguments) as sources, ExitStack() as cleanup:
+        _check_destination(out, sources)
+        collection = cleanup.enter_context(scratch.collection(client, keep))
+        sources.skipped_images = {}
         crawl = submit(client, sources, {"collection": collection}, {"column": column, "encoding": encoding})
         for source in crawl["lists"]:
             note_list(source)
@@ -67,46 +91,40 @@ def dedupe(
             require_success(crawl)
         request = {"collection": collection, "against": against, "level": level}
         job = wait_for_job(client, client.post("/duplicates", request))
-        save(client.download(f"/duplicates/{job['id']}/rows.csv"), out)
-        found = f'URLs with a copy in "{against}"' if against else "URLs that are copies of another"
-        note(f"Checked {crawl['indexed']:,} of {crawl['total']:,} URLs. {found}: {job['copies']:,}.")
-        if unchecked := crawl["total"] - crawl["indexed"] + crawl["unusable"]:
-            note(f"Unchecked, as they could not be fetched or have no URL: {unchecked:,}.")
+        save(_whole_file(client, job, options), out)
+        _report(crawl, job, drop_variants, kept_only)
         if keep:
             note(f"Review the groups at {client.server}/duplicates/{job['id']}")
+            note(f"Then write the file again: vitrail duplicates export {job['id']} --rows --out FILE")
     require_success(crawl)
 
 
-def _check_destination(out: str, arguments: Sequence[str]) -> None:
+def _whole_file(client: Client, job: DuplicatesJob, options: Fields) -> Iterator[bytes]:
+    yield from client.download(f"/duplicates/{job['id']}/export", options)
+    # This fails if the collection expired while the command was suspended, and rows may be missing.
+    scratch.renew(client, job["collection"])
+
+
+def _report(crawl: Crawl, job: DuplicatesJob, drop_variants: bool, kept_only: bool) -> None:
+    found = f'URLs with a copy in "{job["against"]}"' if job["against"] else "URLs that are copies of another"
+    note(f"Checked {crawl['indexed']:,} of {crawl['total']:,} URLs. {found}: {job['copies']:,}.")
+    if job["variants"]:
+        note(f"Variants, which are {'dropped too' if drop_variants else 'kept'}: {job['variants']:,}.")
+    if unchecked := crawl["total"] - crawl["indexed"] + crawl["unusable"]:
+        stay = " They stay in the cleaned list." if kept_only else ""
+        note(f"Unchecked, as they could not be fetched or read, or have no URL: {unchecked:,}.{stay}")
+
+
+def _check_destination(out: str, sources: Sources) -> None:
     """Fail now, and not after hours of fetching."""
     if out == "-":
         return
     path = Path(out)
-    if path.is_dir() or path.suffix.lower() in (".parquet", ".json", ".jsonl", ".tsv", ".xlsx", ".gz"):
-        raise InputError("bad_out", f"The result is a CSV file, so --out cannot be {out}.")
-    if path.resolve() in [Path(argument).expanduser().resolve() for argument in arguments]:
-        raise InputError("bad_out", f"--out would overwrite the list {out}. Name another file.")
+    if path.is_dir():
+        raise InputError("bad_out", f"--out must name a file, and {out} is a folder.")
+    if path.resolve() in map(Path.resolve, [*sources.local, *(source.path for source in sources.lists)]):
+        raise InputError("bad_out", f"--out would overwrite the source {out}. Name another file.")
     try:
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError("bad_out", f"{out} cannot be written: {error.strerror}.") from None
-
-
-@contextmanager
-def _scratch_collection(client: Client, keep: bool) -> Iterator[str]:
-    name = f"dedupe-{secrets.token_hex(4)}"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    client.post("/collections", {"name": name})
-    kept = f"The list stays on the server until you run: vitrail delete --collection {name}"
-    note(f'Indexing the list in the new collection "{name}".')
-    try:
-        yield name
-    finally:
-        try:
-            if not keep:
-                client.post("/removal", {"collection": name})
-                kept = f'Deleted "{name}". The server keeps none of its rows, and no image that only it held.'
-        except VitrailError as error:
-            note(error)
-        finally:
-            note(kept)

@@ -1,15 +1,28 @@
 """`vitrail duplicates`."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from vitrail_cli.answers import DuplicatesJob
-from vitrail_cli.client import Client, pass_client
-from vitrail_cli.duplicate_reports import against_option, level_option, summary, wait_for_job
+from vitrail_cli.client import Client, Fields, pass_client
+from vitrail_cli.duplicate_reports import (
+    against_option,
+    drop_variants_option,
+    file_type,
+    kept_only_option,
+    level_option,
+    summary,
+    type_option,
+    wait_for_job,
+)
 from vitrail_cli.output import confirm, json_option, note, print_json, print_table, save, say, yes_option
 
 job_argument = click.argument("job_id", metavar="ID", type=click.IntRange(0))
+group_argument = click.argument("group_id", metavar="GROUP", type=click.IntRange(0))
+image_option = click.option("--image", type=int, metavar="ID", required=True, help="An image of the group.")
 
 
 @click.group()
@@ -22,6 +35,7 @@ def duplicates() -> None:
     Examples:
       vitrail duplicates find --collection shop
       vitrail duplicates find --collection test --against train --level fast
+      vitrail duplicates keep 3 17 --image 18
       vitrail duplicates export 3 --out groups.csv
     """
 
@@ -31,12 +45,13 @@ def duplicates() -> None:
 @against_option
 @level_option
 @click.option("--wait/--no-wait", default=True, show_default=True, help="Show progress, then the groups.")
+@drop_variants_option
 @json_option
 @pass_client
-def find(client: Client, wait: bool, as_json: bool, **fields: Any) -> None:
-    """Start, resume or rerun a job. A rerun checks only new images."""
+def find(client: Client, wait: bool, drop_variants: bool, as_json: bool, **fields: Any) -> None:
+    """Start, resume or rerun a job. A rerun compares no pair twice."""
     job = client.post("/duplicates", params=fields)
-    _print(client, wait_for_job(client, job) if wait else job, as_json)
+    _print(client, wait_for_job(client, job) if wait else job, as_json, drop_variants=drop_variants)
 
 
 @duplicates.command("list")
@@ -47,44 +62,111 @@ def list_jobs(client: Client, limit: int, as_json: bool) -> None:
     """List jobs, newest first."""
     page = client.get("/duplicates", {"limit": limit})
     columns = ["id", "state", "level", "images", "groups", "copies", "collection", "against"]
-    if as_json:
-        print_json(page)
-    else:
-        print_table(columns, ([job[column] for column in columns] for job in page["jobs"]))
+    _print_page(page, "jobs", columns, as_json)
 
 
 @duplicates.command()
 @job_argument
 @click.option("--limit", type=int, help="How many groups.  [default: 20]")
 @click.option("--cursor", help="The `next` of the page before.")
+@click.option(
+    "--accepted/--to-review", default=None, help="Only the groups that are accepted, or the others."
+)
+@drop_variants_option
 @json_option
 @pass_client
-def show(client: Client, job_id: int, as_json: bool, **paging: Any) -> None:
+def show(client: Client, job_id: int, as_json: bool, **view: Any) -> None:
     """Show a job's progress, and its groups with the best version first."""
-    _print(client, client.get(f"/duplicates/{job_id}"), as_json, **paging)
+    _print(client, client.get(f"/duplicates/{job_id}"), as_json, **view)
 
 
 @duplicates.command()
 @job_argument
 @click.option("--rows", is_flag=True, help="Every row of the collection, as `vitrail dedupe` gives them.")
 @click.option("--out", metavar="FILE", default="-", help="The file to write. Default: standard output.")
+@type_option
+@kept_only_option
+@drop_variants_option
 @pass_client
-def export(client: Client, job_id: int, rows: bool, out: str) -> None:
-    """Write every group as CSV."""
-    save(client.download(f"/duplicates/{job_id}/{'rows' if rows else 'groups'}.csv"), out)
+def export(client: Client, job_id: int, rows: bool, out: str, kind: str | None, **options: bool) -> None:
+    """Write every group, every row or the cleaned list, as CSV, Parquet or JSON Lines."""
+    file = {"what": "rows" if rows or options["kept_only"] else "groups", "type": file_type(out, kind)}
+    _let_finish(client, job_id)
+    save(client.download(f"/duplicates/{job_id}/export", file | options), out)
 
 
 @duplicates.command()
 @job_argument
-@click.argument("group_id", metavar="GROUP", type=click.IntRange(0))
+@group_argument
+@image_option
+@click.option("--url", help="Which of the image's URLs to keep.  [default: the first]")
+@json_option
+@pass_client
+def keep(client: Client, job_id: int, group_id: int, as_json: bool, **choice: Any) -> None:
+    """Keep this image in place of its other copies, as its group's best."""
+    _decide(client, job_id, f"groups/{group_id}/keep", choice, as_json)
+
+
+@duplicates.command("not-duplicate")
+@job_argument
+@group_argument
+@image_option
+@json_option
+@pass_client
+def not_duplicate(client: Client, job_id: int, group_id: int, image: int, as_json: bool) -> None:
+    """Take an image out of its group for good."""
+    _decide(client, job_id, f"groups/{group_id}/not-duplicate", {"image": image}, as_json)
+
+
+@duplicates.command()
+@job_argument
+@group_argument
+@json_option
+@pass_client
+def accept(client: Client, job_id: int, group_id: int, as_json: bool) -> None:
+    """Mark a group as right. Nothing is deleted."""
+    _decide(client, job_id, f"groups/{group_id}/accept", None, as_json)
+
+
+@duplicates.command()
+@job_argument
+@click.option("--limit", type=int, help="How many.  [default: 50]")
+@click.option("--cursor", help="The `next` of the page before.")
+@json_option
+@pass_client
+def decisions(client: Client, job_id: int, as_json: bool, **paging: Any) -> None:
+    """List the decisions about a job's images, newest first."""
+    page = client.get(f"/duplicates/{job_id}/decisions", paging)
+    _print_page(page, "decisions", ["id", "kind", "image", "decided_at"], as_json)
+
+
+@duplicates.command()
+@job_argument
+@click.argument("decision_id", metavar="DECISION", type=click.IntRange(0))
+@pass_client
+def undo(client: Client, job_id: int, decision_id: int) -> None:
+    """Take a decision back."""
+    review = client.delete(f"/duplicates/{job_id}/decisions/{decision_id}")
+    _print_groups(client.get(f"/duplicates/{job_id}"), review["groups"])
+    note(f"Decision {decision_id} is undone.")
+
+
+@duplicates.command()
+@job_argument
+@click.argument("group_id", metavar="[GROUP]", type=click.IntRange(0), required=False)
 @click.option("--image", type=int, metavar="ID", help="Only this image of the group.")
+@click.option("--accepted", is_flag=True, help="Every accepted group, in place of GROUP.")
+@drop_variants_option
 @yes_option
 @pass_client
-def remove(client: Client, job_id: int, group_id: int, image: int | None, yes: bool) -> None:
-    """Delete a group's copies from the job's own collection."""
-    path = f"/duplicates/{job_id}/groups/{group_id}/removal"
-    confirm(f"{client.get(path, {'image': image})['summary']} Delete?", yes)
-    say(f"Deleted. URLs: {client.post(path, {'image': image})['urls']:,}.")
+def remove(client: Client, job_id: int, group_id: int | None, accepted: bool, yes: bool, **what: Any) -> None:
+    """Delete a group's copies from the job's own collection. Variants stay."""
+    if accepted == (group_id is not None) or (accepted and what["image"] is not None):
+        raise click.UsageError("Give either a GROUP, with or without --image, or --accepted.")
+    path = f"/duplicates/{job_id}/{'accepted' if accepted else f'groups/{group_id}'}/removal"
+    _let_finish(client, job_id)
+    confirm(f"{client.get(path, what)['summary']} Delete?", yes)
+    say(f"Deleted. URLs: {client.post(path, params=what)['urls']:,}.")
 
 
 @duplicates.command()
@@ -103,20 +185,61 @@ def forget(client: Client, job_id: int) -> None:
     client.delete(f"/duplicates/{job_id}")
 
 
-def _print(client: Client, job: DuplicatesJob, as_json: bool, **paging: Any) -> None:
-    page = client.get(f"/duplicates/{job['id']}/groups", paging)
+def _let_finish(client: Client, job_id: int) -> DuplicatesJob:
+    """A job runs again by itself after an upgrade, or after many of its images have gone."""
+    job: DuplicatesJob = client.get(f"/duplicates/{job_id}")
+    if job["state"] == "running" and client.get("/status")["workers"]:
+        return wait_for_job(client, job)
+    return job
+
+
+def _decide(client: Client, job_id: int, path: str, choice: Fields | None, as_json: bool) -> None:
+    job = _let_finish(client, job_id)
+    review = client.post(f"/duplicates/{job_id}/{path}", params=choice)
+    if as_json:
+        print_json(review)
+        return
+    _print_groups(job, review["groups"])
+    note(f"To take it back: vitrail duplicates undo {job_id} {review['decision']['id']}")
+
+
+def _print(client: Client, job: DuplicatesJob, as_json: bool, **view: Any) -> None:
+    page = client.get(f"/duplicates/{job['id']}/groups", view)
     if as_json:
         print_json({"job": job, **page})
         return
     say(summary(job))
-    rows = [
-        (group["id"], image["id"], f"{image['width']}×{image['height']}", collection, url)
-        for group in page["groups"]
-        for image in group["images"]
-        for collection, urls in ((job["against"], image["against_urls"]), (job["collection"], image["urls"]))
-        for url in urls
-    ]
-    if rows:
-        print_table(["group", "image", "size", "collection", "url"], rows)
+    if page["groups"]:
+        _print_groups(job, page["groups"])
         note(f"Every group in full: vitrail duplicates export {job['id']}")
         note(f"Review them at {client.server}/duplicates/{job['id']}")
+
+
+def _print_groups(job: DuplicatesJob, groups: Any) -> None:
+    rows = []
+    for group in groups:
+        for image in group["images"]:
+            start = (group["id"], image["id"], f"{image['width']}×{image['height']}")
+            rows += [
+                (*start, "reference", "true", job["against"], url, None) for url in image["against_urls"]
+            ]
+            rows += [
+                (
+                    *start,
+                    row["outcome"],
+                    json.dumps(row["keep"]),
+                    job["collection"],
+                    row["url"],
+                    image["reason"],
+                )
+                for row in image["rows"]
+            ]
+    if rows:
+        print_table(["group", "image", "size", "outcome", "keep", "collection", "url", "reason"], rows)
+
+
+def _print_page(page: Any, name: str, columns: Sequence[str], as_json: bool) -> None:
+    if as_json:
+        print_json(page)
+    else:
+        print_table(columns, ([entry[column] for column in columns] for entry in page[name]))

@@ -1,150 +1,145 @@
-"""Reviewing a job's groups, and removing the copies in them."""
+"""Reading a job's groups."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
-from vitrail.duplicates.models import CopiesRequest, Group, Groups, GroupsRequest, RemovedCopies, Version
-from vitrail.errors import ConflictError, NotFoundError
-from vitrail.store.catalog import images, removal
+from vitrail.duplicates import outcomes
+from vitrail.duplicates.models import Group, Groups, GroupsRequest, ListedUrl, Version
+from vitrail.duplicates.outcomes import Outcome
+from vitrail.duplicates.regrouping import current_job
+from vitrail.errors import NotFoundError
+from vitrail.store.catalog import images
 from vitrail.store.db.database import Cursor
 from vitrail.store.duplicates import groups as duplicate_groups
-from vitrail.store.duplicates import jobs as duplicate_jobs
-from vitrail.store.duplicates.groups import GroupMember
+from vitrail.store.duplicates.groups import GroupMember, UrlRow
 from vitrail.store.duplicates.jobs import JobRow
-from vitrail.tables import csv_chunks
-from vitrail.wording import counted
 
 IMAGES_SHOWN = 24
 URLS_SHOWN = 20
 
-_COLUMNS = ["group", "keep", "collection", "url", "item", "image_id", "width", "height", "bytes", "format"]
 _GROUPS_AT_ONCE = 200
-_ROWS_AT_ONCE = 2000
 
 
-def finished_job(context: Context, job_id: int) -> JobRow:
-    """A file made any sooner would pass for the whole answer."""
-    with context.database.transaction() as cursor:
-        job = duplicate_jobs.get(cursor, job_id)
-    if job.state != "done":
-        raise ConflictError("job_unfinished", f"Duplicates job {job_id} has not finished: it is {job.state}.")
-    return job
+class JudgedGroup(NamedTuple):
+    id: int
+    members: dict[int, GroupMember]
+    """The best first, and each kept image followed by its duplicates."""
+    urls: dict[UrlRow, Outcome]
+
+    def member(self, image_id: int) -> GroupMember:
+        if image_id not in self.members:
+            raise NotFoundError("no_group", f"There is no image {image_id} in group {self.id}.")
+        return self.members[image_id]
+
+    @property
+    def going(self) -> list[UrlRow]:
+        return [row for row, outcome in self.urls.items() if outcome.keep is False]
+
+
+def find(cursor: Cursor, job: JobRow, best_id: int, drop_variants: bool = False) -> JudgedGroup | None:
+    """None if there is no such group, or deletions have left nothing to show of it."""
+    members = duplicate_groups.members(cursor, job, best_id)
+    rank = {one.image_id: place for place, one in enumerate(members)} | {best_id: -1}
+    members.sort(key=lambda one: (rank.get(one.duplicate_of or one.image_id, 0), bool(one.duplicate_of)))
+    rows = duplicate_groups.urls(cursor, job, rank, both_sides=True)
+    urls = outcomes.of_group(members, rows, drop_variants=drop_variants)
+    if outcomes.is_worth_showing(members, urls.values(), in_leak_check=bool(job.against_id)):
+        return JudgedGroup(best_id, {one.image_id: one for one in members}, urls)
+    return None
+
+
+def get(cursor: Cursor, job: JobRow, best_id: int, drop_variants: bool = False) -> JudgedGroup:
+    if group := find(cursor, job, best_id, drop_variants):
+        return group
+    raise NotFoundError(
+        "no_group", f"Job {job.id} has no group {best_id}. It may have another best image now."
+    )
+
+
+def each(
+    context: Context, job: JobRow, drop_variants: bool, accepted: bool | None = None, after: float = 0
+) -> Iterator[JudgedGroup]:
+    """In the order of their ids, each read in a transaction of its own."""
+    while True:
+        with context.database.transaction() as cursor:
+            ids = duplicate_groups.listed(cursor, job, after, _GROUPS_AT_ONCE, accepted)
+        if not ids:
+            return
+        yield from _read(context, job, ids, drop_variants)
+        after = ids[-1]
 
 
 def list_groups(context: Context, job_id: int, request: GroupsRequest) -> Groups:
     (after,) = read_cursor(request.cursor, 1) or (0,)
-    groups: list[Group] = []
+    job = current_job(context, job_id)
+    if request.image:
+        return Groups(groups=holding(context, job, request.image, request.drop_variants), next=None)
+    page: list[Group] = []
+    for group in each(context, job, request.drop_variants, request.accepted, after):
+        if len(page) == request.limit:
+            return Groups(groups=page, next=write_cursor((page[-1].id,)))
+        page.append(_present(context, group))
+    return Groups(groups=page, next=None)
+
+
+def holding(context: Context, job: JobRow, image_ids: Sequence[int], drop_variants: bool) -> list[Group]:
+    """The groups that these images are in."""
     with context.database.transaction() as cursor:
-        job = duplicate_jobs.get(cursor, job_id)
-        while ids := duplicate_groups.listed(cursor, job, after, request.limit + 1):
-            for best_id in ids:
-                if members := _standing_members(cursor, job, best_id):
-                    if len(groups) == request.limit:
-                        return Groups(groups=groups, next=write_cursor((groups[-1].id,)))
-                    groups.append(_present(cursor, job, best_id, members))
-            after = ids[-1]
-    return Groups(groups=groups, next=None)
+        ids = duplicate_groups.holding(cursor, job, image_ids)
+    return [_present(context, group) for group in _read(context, job, ids, drop_variants)]
 
 
-def groups_csv(context: Context, job_id: int) -> Iterator[bytes]:
-    """A line for each URL of each group, best first."""
-    job = finished_job(context, job_id)
-
-    def lines() -> Iterator[dict[str, Any]]:
-        ids = [0]
-        while ids:
-            with context.database.transaction() as cursor:
-                ids = duplicate_groups.listed(cursor, job, ids[-1], _GROUPS_AT_ONCE)
-                page = [line for best_id in ids for line in _lines(cursor, job, best_id)]
-            yield from page
-
-    return csv_chunks(_COLUMNS, lines())
-
-
-def preview_removal(context: Context, job_id: int, group_id: int, request: CopiesRequest) -> RemovedCopies:
-    return _spare_rows(context, job_id, group_id, request)[0]
-
-
-def remove_copies(context: Context, job_id: int, group_id: int, request: CopiesRequest) -> RemovedCopies:
-    """Take a group's copies, or one of its images, out of the job's own collection and no other."""
-    removed, keys = _spare_rows(context, job_id, group_id, request)
-    for start in range(0, len(keys), _ROWS_AT_ONCE):
+def _read(context: Context, job: JobRow, ids: Sequence[int], drop_variants: bool) -> Iterator[JudgedGroup]:
+    for best_id in ids:
         with context.database.transaction() as cursor:
-            removal.delete_rows(cursor, keys[start : start + _ROWS_AT_ONCE])
-    return removed
+            group = find(cursor, job, best_id, drop_variants)
+        if group:
+            yield group
 
 
-def _spare_rows(
-    context: Context, job_id: int, group_id: int, request: CopiesRequest
-) -> tuple[RemovedCopies, list[removal.RowKey]]:
+def _present(context: Context, group: JudgedGroup) -> Group:
+    shown = _shown(list(group.members.values()))
     with context.database.transaction() as cursor:
-        job = duplicate_jobs.get(cursor, job_id)
-        members = _standing_members(cursor, job, group_id)
-        rows = duplicate_groups.copy_rows(cursor, job, group_id, request.image) if members else []
-    if not rows:
-        what = "group" if request.image is None else f"image {request.image} in group"
-        raise NotFoundError("no_group", f"Job {job_id} has no {what} {group_id} to remove from.")
-    if request.image is None and members[0].image_id != group_id:
-        raise ConflictError("best_gone", "The best image of this group has gone. Run the job again first.")
-    urls = len({row.url_digest for row in rows})
-    summary = f'{counted(urls, "URL goes", "URLs go")} from the collection "{job.collection}".'
-    if request.image is None and not job.against:
-        summary += " The best version stays."
-    removed = RemovedCopies(summary=f"{summary} Other collections stay as they are.", urls=urls)
-    return removed, [(row.crawl_id, row.position) for row in rows]
-
-
-def _standing_members(cursor: Cursor, job: JobRow, best_id: int) -> list[GroupMember]:
-    """Nothing if deletions have left no duplicate in the group."""
-    members = duplicate_groups.members(cursor, job, best_id)
-    if job.against_id:
-        stands = any(member.own for member in members) and any(member.other for member in members)
-    else:
-        stands = len(members) > 1 or len(duplicate_groups.urls(cursor, job, _ids(members), 2)) > 1
-    return members if stands else []
-
-
-def _present(cursor: Cursor, job: JobRow, best_id: int, members: list[GroupMember]) -> Group:
-    # The job's own images are the ones to act on, so the other side must not fill the page.
-    others = [member for member in members if member.other][: IMAGES_SHOWN // 4]
-    rest = sorted((member for member in members if member not in others), key=lambda member: not member.own)
-    ids = _ids([*others, *rest][:IMAGES_SHOWN])
+        stored = images.by_id(cursor, [one.image_id for one in shown])
     rows = defaultdict(list)
-    for row in duplicate_groups.urls(cursor, job, ids, URLS_SHOWN + 1):
+    for row in group.urls:
         rows[row.image_id, row.own].append(row)
-    stored = images.by_id(cursor, ids)
     versions = []
-    for id_ in filter(stored.__contains__, ids):
-        own, other = rows[id_, True], rows[id_, False]
-        versions.append(
-            Version(
-                **stored[id_]._asdict(),
-                item=next((row.item for row in own + other if row.item), None),
-                urls=[row.url for row in own[:URLS_SHOWN]],
-                against_urls=[row.url for row in other[:URLS_SHOWN]],
-                more_urls=max(len(own), len(other)) > URLS_SHOWN,
+    for member in shown:
+        own = sorted(rows[member.image_id, True], key=lambda row: group.urls[row] == outcomes.SAME_FILE)
+        other = rows[member.image_id, False]
+        if member.image_id in stored and (own or other):
+            versions.append(
+                Version(
+                    **stored[member.image_id]._asdict(),
+                    **group.urls[(own or other)[0]]._asdict(),
+                    duplicate_of=member.duplicate_of,
+                    review=member.review,
+                    item=next((row.item for row in own + other if row.item), None),
+                    rows=[
+                        ListedUrl(**row._asdict(), **group.urls[row]._asdict()) for row in own[:URLS_SHOWN]
+                    ],
+                    urls=[row.url for row in own[:URLS_SHOWN]],
+                    against_urls=[row.url for row in other[:URLS_SHOWN]],
+                    more_urls=max(len(own), len(other)) > URLS_SHOWN,
+                )
             )
-        )
-    return Group(id=best_id, confirmed=ids[0] == best_id, size=len(members), images=versions)
+    best = group.members.get(group.id)
+    return Group(
+        id=group.id,
+        confirmed=bool(best),
+        accepted=bool(best and best.accepted),
+        size=len(group.members),
+        copies=len(group.going),
+        images=versions,
+    )
 
 
-def _lines(cursor: Cursor, job: JobRow, best_id: int) -> Iterator[dict[str, Any]]:
-    ids = _ids(_standing_members(cursor, job, best_id))
-    stored = images.by_id(cursor, ids)
-    for place, row in enumerate(duplicate_groups.urls(cursor, job, list(filter(stored.get, ids)), None)):
-        keep = not row.own if job.against_id else place == 0
-        yield stored[row.image_id]._asdict() | {
-            "group": best_id,
-            "keep": keep if ids[0] == best_id else None,
-            "collection": job.collection if row.own else job.against,
-            "url": row.url,
-            "item": row.item,
-            "image_id": row.image_id,
-        }
-
-
-def _ids(members: list[GroupMember]) -> list[int]:
-    return [member.image_id for member in members]
+def _shown(members: list[GroupMember]) -> list[GroupMember]:
+    """The job's own images are the ones to act on, so the other side must not fill the page."""
+    others = [one for one in members if one.other][: IMAGES_SHOWN // 4]
+    rest = sorted((one for one in members if one not in others), key=lambda one: not one.own)
+    return [*others, *rest][:IMAGES_SHOWN]

@@ -1,11 +1,14 @@
 """Starting, following and stopping duplicates jobs."""
 
+from contextlib import suppress
+
 from vitrail import broker
 from vitrail.catalog.models import Paging
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
 from vitrail.duplicates.models import Job, JobRequest, Jobs
-from vitrail.errors import InputError
+from vitrail.duplicates.regrouping import current_job
+from vitrail.errors import InputError, NotFoundError
 from vitrail.store.catalog import collections
 from vitrail.store.duplicates import jobs as duplicate_jobs
 from vitrail.store.jobs import jobs
@@ -26,8 +29,7 @@ def start(context: Context, request: JobRequest) -> Job:
 
 
 def get(context: Context, job_id: int) -> Job:
-    with context.database.transaction() as cursor:
-        return Job(**duplicate_jobs.get(cursor, job_id)._asdict())
+    return Job(**current_job(context, job_id)._asdict())
 
 
 def list_jobs(context: Context, request: Paging) -> Jobs:
@@ -35,8 +37,12 @@ def list_jobs(context: Context, request: Paging) -> Jobs:
     (before,) = read_cursor(request.cursor, 1) or (None,)
     with context.database.transaction() as cursor:
         found = duplicate_jobs.newest(cursor, before, request.limit + 1)
-    page = [Job(**job._asdict()) for job in found[: request.limit]]
-    return Jobs(jobs=page, next=write_cursor((page[-1].id,)) if len(found) > len(page) else None)
+    page = []
+    for job in found[: request.limit]:
+        with suppress(NotFoundError):
+            page.append(get(context, job.id))
+    more = len(found) > request.limit
+    return Jobs(jobs=page, next=write_cursor((found[-2].id,)) if more else None)
 
 
 def pause(context: Context, job_id: int) -> Job:

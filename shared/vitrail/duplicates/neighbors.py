@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from vitrail.context import Context
 from vitrail.store.catalog.selection import Selection
 from vitrail.store.duplicates import batches as duplicate_batches
-from vitrail.store.duplicates.batches import Member
+from vitrail.store.duplicates.batches import LAST_POSITION, Member
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.index import keys
 from vitrail.store.index.nearest import KeyIndex
@@ -22,7 +22,6 @@ from vitrail.vision.key.pooling import Floats
 
 MOST_IN_MEMORY = 150_000
 
-_LAST_TURN = 2**63 - 1
 _REACH = 100
 _EFFORT = 0.2  # Less than a search's, as a job searches for every image and can find a pair from either end.
 _RECENT = 2_000
@@ -40,10 +39,10 @@ class NeighborQuery(NamedTuple):
 
     probe: int
     side: Side | None = None
-    before: int = _LAST_TURN
+    before: int = LAST_POSITION
 
     def admits(self, member: Member) -> bool:
-        return member.turn < self.before and (not self.side or getattr(member, self.side))
+        return member.position < self.before and (not self.side or getattr(member, self.side))
 
 
 def release() -> None:
@@ -53,24 +52,24 @@ def release() -> None:
 def nearest(
     context: Context, job: JobRow, probes: Floats, queries: Sequence[NeighborQuery], limit: int
 ) -> list[list[int]]:
-    """For each query, the nearest members that it admits. One stands for all its twins."""
+    """For each query, the nearest members that it admits. A representative stands for its copies."""
     if job.images <= MOST_IN_MEMORY:
         with context.database.transaction() as cursor:
             cache_key = job.id, job.stage_began_at, keys.active(cursor).copy.version
             if cache_key not in _held:
                 release()
-                _held[cache_key] = duplicate_batches.latest_keys(
-                    cursor, job, _LAST_TURN, job.images, twins=False
-                )
+                _held[cache_key] = duplicate_batches.latest_keys(cursor, job, job.images, collapsed=False)
         return _multiply(_held[cache_key], probes, queries, limit)
 
     met = _walk(context, job, probes)
     found = [_admitted(met[query.probe], query)[:limit] for query in queries]
     if job.step != "collapsing":
         return found
-    # In a crowd of placeholders, a walk may meet only later turns. A crowd also shows among the recent ones.
+    # In a crowd of placeholders, a walk may meet only later members. Recent ones show the crowd too.
     with context.database.transaction() as cursor:
-        recent = duplicate_batches.latest_keys(cursor, job, queries[-1].before, _RECENT, twins=True)
+        recent = duplicate_batches.latest_keys(
+            cursor, job, _RECENT, before=queries[-1].before, collapsed=True
+        )
     return [[*far, *near] for far, near in zip(found, _multiply(recent, probes, queries, limit), strict=True)]
 
 
@@ -85,7 +84,7 @@ def _walk(context: Context, job: JobRow, probes: Floats) -> list[list[Member]]:
 
 def _admitted(members: Sequence[Member], query: NeighborQuery) -> list[int]:
     return list(
-        dict.fromkeys(member.twin_of or member.image_id for member in members if query.admits(member))
+        dict.fromkeys(member.representative or member.image_id for member in members if query.admits(member))
     )
 
 
@@ -93,13 +92,13 @@ def _multiply(
     table: NDArray[np.void], probes: Floats, queries: Sequence[NeighborQuery], limit: int
 ) -> list[list[int]]:
     found: list[list[int]] = [[] for _ in queries]
-    turns = np.ascontiguousarray(table["turn"][::-1])
+    positions = np.ascontiguousarray(table["position"][::-1])
     for start in range(0, len(probes), _PROBES_AT_ONCE):
         block = probes[start : start + _PROBES_AT_ONCE] @ table["key"].T
         for query, ids in zip(queries, found, strict=True):
             if not 0 <= query.probe - start < len(block):
                 continue
-            places = np.arange(len(table) - np.searchsorted(turns, query.before), len(table))
+            places = np.arange(len(table) - np.searchsorted(positions, query.before), len(table))
             if query.side:
                 places = places[table[query.side][places]]
             if len(places) > limit:

@@ -1,6 +1,13 @@
 import json
+import signal
+import subprocess
+import sys
+from datetime import date
 
-from tests.support.duplicates import mirrored, original, serve, smaller, table
+import pyarrow as pa
+import pyarrow.parquet as pq
+from tests.support.duplicates import captioned, mirrored, original, serve, smaller, table
+from tests.support.stack import wait_for
 
 
 def contents(system):
@@ -102,3 +109,82 @@ def test_mistakes_are_caught_before_anything_is_fetched(system, host, tmp_path):
         result = system.cli("dedupe", "in.txt", *options, cwd=tmp_path)
         assert (result.returncode, complaint in result.stderr) == (1, True), result.stderr
     assert (host.paths, system.sql("SELECT id FROM collections")) == ([], [])
+
+
+def test_parquet_and_json_lines_keep_types_and_text(system, host, tmp_path):
+    urls = [*serve(host, best=original(1), small=smaller(1), marked=captioned(1)), f"{host.url}/gone"]
+    source = pa.table(
+        {
+            "caption": ["-50% off", "b", "=1+1", None],
+            "url": urls,
+            "stock": pa.array([1, 2, None, 4], pa.int16()),
+            "day": [date(2020, 1, day) for day in range(1, 5)],
+        }
+    )
+    pq.write_table(source, tmp_path / "in.parquet")
+
+    def run(*arguments):
+        result = system.cli(*arguments, cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    run("dedupe", "in.parquet", "--kept-only", "--keep", "--out", "clean.parquet")
+    assert pq.read_table(tmp_path / "clean.parquet") == source.take([0, 2, 3])
+
+    export = ["duplicates", "export", system.api.get("/duplicates")["jobs"][0]["id"]]
+    run(*export, "--rows", "--drop-variants", "--out", "rows.parquet")
+    rows = pq.read_table(tmp_path / "rows.parquet")
+    assert rows.select(source.column_names) == source
+    assert rows["keep"].to_pylist() == [True, False, False, None]
+    first = json.loads(run(*export, "--kept-only", "--type", "jsonl").splitlines()[0])
+    assert first == {"caption": "-50% off", "url": urls[0], "stock": 1, "day": "2020-01-01"}
+    assert [row["caption"] for row in table(run(*export, "--kept-only"))] == ["-50% off", "'=1+1", ""]
+
+
+def test_every_image_file_gets_a_row_and_no_name_of_a_kept_file_goes(system, tmp_path):
+    files = {
+        "real.jpg": original(1),
+        "small.jpg": smaller(1),
+        "z-copy.jpg": original(1),
+        "lone.jpg": original(2),
+    }
+    files |= {"empty.jpg": b"", ".hidden.jpg": original(3), "logo.svg": b"<svg/>", "notes.txt": b"no image"}
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    for name, target in {"a-link.jpg": "real.jpg", "a-small.jpg": "small.jpg", "broken.jpg": "gone"}.items():
+        (tmp_path / name).symlink_to(target)
+    (tmp_path / "hard.jpg").hardlink_to(tmp_path / "lone.jpg")
+
+    result = system.cli("dedupe", tmp_path, tmp_path / "real.jpg", "--out", "-", "--level", "fast")
+    rows = table(result.stdout)
+    assert {(row["path"].rpartition("/")[2], row["outcome"]) for row in rows} == {
+        *((name, "best") for name in ("real.jpg", "a-link.jpg")),
+        *((name, "duplicate") for name in ("small.jpg", "a-small.jpg", "z-copy.jpg")),
+        *((name, "unique") for name in ("lone.jpg", "hard.jpg")),
+        *((name, "unchecked") for name in ("empty.jpg", ".hidden.jpg", "logo.svg", "broken.jpg")),
+    }
+    assert all(row["reason"] for row in rows if row["outcome"] == "unchecked")
+
+
+def test_groups_are_reviewed_from_the_command_line(system, host):
+    system.crawl(serve(host, best=original(1), small=smaller(1), tiny=smaller(1, 240)))
+    answer = json.loads(system.cli("duplicates", "find", "--level", "fast", "--json").stdout)
+    job, (best, small, tiny) = answer["job"]["id"], (one["id"] for one in answer["groups"][0]["images"])
+    for command in [
+        ("not-duplicate", job, best, "--image", tiny),
+        ("keep", job, best, "--image", small),
+        ("accept", job, small),
+        ("remove", job, "--accepted", "--yes"),
+    ]:
+        result = system.cli("duplicates", *command)
+        assert result.returncode == 0, result.stderr
+    assert sorted(system.sql("SELECT id FROM images")) == sorted([(small,), (tiny,)])
+
+
+def test_a_hangup_leaves_no_collection(system, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(original(1))
+    command = [sys.executable, "-m", "vitrail_cli", "dedupe", tmp_path, "--out", "-", "--server", system.url]
+    with system.hold_down("worker"), subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: system.sql("SELECT 1 FROM list_rows"))
+        process.send_signal(signal.SIGHUP)
+    assert system.sql("SELECT name FROM collections") == []

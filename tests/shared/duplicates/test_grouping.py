@@ -1,45 +1,102 @@
-from hypothesis import given
+from itertools import combinations
+
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vitrail.duplicates.grouping import families, form_groups
+from vitrail.duplicates.decisions import Decisions
+from vitrail.duplicates.grouping import components, form_groups
+from vitrail.store.duplicates.decisions import DecisionRow
+from vitrail.store.duplicates.pairs import Link, pair
 
-graphs = st.sets(st.frozensets(st.integers(1, 12), min_size=2, max_size=2), max_size=25)
-
-
-def groups_of(ranked, copies, links=None, others=()):
-    return form_groups(ranked, map(tuple, links or copies), lambda *pair: frozenset(pair) in copies, others)
-
-
-def test_families_take_their_lowest_id():
-    assert families([(5, 9), (2, 9), (3, 4)]) == {2: 2, 5: 2, 9: 2, 3: 3, 4: 3}
+IMAGES = range(1, 10)
 
 
-def test_a_chain_is_cut_where_it_stops_matching_the_best():
-    chain = {frozenset((n, n + 1)) for n in range(1, 5)}
-    assert groups_of([1, 2, 3, 4, 5], chain) == {1: 1, 2: 1, 3: 3, 4: 3, 5: 5}
+@st.composite
+def any_verdicts(draw):
+    """They need not be consistent with each other."""
+    verdicts = {}
+    for ids in draw(st.sets(st.sampled_from(list(combinations(IMAGES, 2))), max_size=20)):
+        duplicate, either = draw(st.booleans()), st.sampled_from([None, *ids])
+        verdicts[ids] = Link(
+            duplicate, "why", draw(either), None if duplicate else draw(either), draw(either)
+        )
+    return verdicts
 
 
-def test_an_image_linked_only_through_another_still_joins():
-    copies = {frozenset(pair) for pair in [(1, 2), (2, 3), (1, 3)]}
-    assert groups_of([1, 2, 3], copies, [(1, 2), (2, 3)]) == {1: 1, 2: 1, 3: 1}
+def duplicate(better, worse):
+    return {pair(better, worse): Link(True, "smaller", better)}
 
 
-def test_a_long_chain_costs_two_questions_a_link():
-    asked = []
-    form_groups(
-        range(2000), zip(range(1999), range(1, 2000), strict=True), lambda a, b: asked.append(b) or b - a == 1
-    )
-    assert len(asked) < 2 * 2000
+def variant(better, worse, **more):
+    return {pair(better, worse): Link(False, "marked", better, **more)}
 
 
-@given(graphs, st.permutations(range(1, 13)), st.integers(0, 12))
-def test_members_match_their_best_and_no_leak_is_lost(copies, ranked, other_count):
+def place(ranked, verdicts, links=None, others=(), decisions=()):
+    decided = Decisions(DecisionRow(0, *one, None, None) for one in decisions)
+    compare = decided.overrule(lambda *ids: verdicts.get(pair(*ids)))
+    placed = form_groups(ranked, links or verdicts, compare, others, decided.apart)
+    return {image: placement[:2] for image, placement in placed.items()}
+
+
+def test_components_take_their_lowest_id():
+    assert components([(5, 9), (2, 9), (3, 4)]) == {2: 2, 5: 2, 9: 2, 3: 3, 4: 3}
+
+
+def test_a_chain_is_cut_where_it_stops_matching_the_kept_image():
+    chain = duplicate(1, 2) | duplicate(2, 3) | duplicate(3, 4)
+    assert place([1, 2, 3, 4], chain) == {1: (1, None), 2: (1, 1), 3: (3, None), 4: (3, 3)}
+
+
+def test_a_better_image_takes_over_even_if_it_is_found_only_through_another():
+    verdicts = duplicate(1, 2) | duplicate(3, 2) | duplicate(3, 1)
+    assert place([1, 2, 3], verdicts, [(1, 2), (2, 3)]) == {1: (3, 3), 2: (3, 3), 3: (3, None)}
+
+
+def test_the_copy_of_a_variant_goes_for_the_variant():
+    verdicts = variant(2, 1) | duplicate(1, 3) | variant(2, 3)
+    assert place([1, 2, 3], verdicts) == {2: (2, None), 1: (2, None), 3: (2, 1)}
+
+
+def test_a_collage_never_stands_for_two_pictures():
+    with_seam = variant(2, 1, composite=1) | variant(3, 1, composite=1)
+    assert place([1, 2, 3], with_seam) == {1: (2, None), 2: (2, None), 3: (3, None)}
+    without = variant(1, 2, wider=1) | variant(1, 3, wider=1)
+    assert place([1, 2, 3], without) == {image: (image, None) for image in (1, 2, 3)}
+
+
+def test_the_comparisons_grow_with_the_links():
+    asked = set()
+
+    def compare(a, b):
+        asked.add(pair(a, b))
+        return Link(a % 2 == 0, "") if abs(a - b) == 1 else None
+
+    form_groups(range(1, 2001), [(n, n + 1) for n in range(1, 2000)], compare)
+    assert len(asked) < 4 * 2000
+
+
+def test_a_decision_holds_when_a_better_image_arrives():
+    verdicts = duplicate(2, 3) | duplicate(1, 2) | duplicate(1, 3)
+    separated = place([1, 2, 3], verdicts, decisions=[("not_duplicate", 3, [2], [])])
+    assert separated == {1: (1, None), 2: (1, 1), 3: (3, None)}
+    chosen = place([1, 2, 3], verdicts, decisions=[("keep", 3, [2], [2])])
+    assert chosen == {1: (1, None), 2: (1, 1), 3: (1, None)}
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(any_verdicts(), st.permutations(IMAGES), st.integers(0, 4))
+def test_an_image_goes_only_for_a_kept_one_that_covers_it(verdicts, ranked, other_count):
     others = set(ranked[:other_count])
-    best_of = groups_of(ranked, copies, others=others)
-    assert best_of.keys() == set(ranked)
-    for image, best in best_of.items():
-        assert best_of[best] == best
-        assert ranked.index(best) <= ranked.index(image)
-        assert image == best or frozenset((image, best)) in copies
-        if any(frozenset((image, other)) in copies for other in others):
+    placed = place(ranked, verdicts, others=others)
+    assert placed.keys() == set(ranked)
+    for image, (best, kept) in placed.items():
+        assert placed[best] == (best, None)
+        if any(pair(image, other) in verdicts for other in others):
             assert best in others
+        if best in others:
+            assert image == best or pair(image, best) in verdicts
+        elif kept:
+            assert placed[kept] == (best, None)
+            assert verdicts[pair(image, kept)].covers(kept)
+        elif image != best:
+            assert verdicts[pair(image, best)].composite != best

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -35,16 +36,15 @@ def test_finding_reviewing_and_deleting(page, stocked):
     expect(group.locator(".name")).to_have_text(["big.jpg", "flipped.jpg", "small.jpg"], timeout=SLOW)
     expect(page.locator(".group", has_text="twin.jpg")).to_contain_text("One file at 2 URLs")
 
-    page.get_by_text("CSV", exact=True).click()
+    page.get_by_text("Download", exact=True).click()
     with page.expect_download() as download:
-        page.get_by_role("link", name="The groups").click()
+        page.get_by_role("link", name="The groups as CSV").click()
     assert len(table(Path(download.value.path()).read_text())) == 5
 
     page.get_by_role("button", name="Delete big.jpg").click()
     agree(page, "Delete")
-    expect(page.get_by_text("The best image of this group has gone")).to_be_visible()
-    page.get_by_role("button", name="Check again").click()
     group = page.locator(".group", has_text="flipped.jpg")
+    expect(group.locator(".fate")).to_have_text(["Stays", "Goes"], timeout=SLOW)
     group.get_by_role("button", name="Delete the copies").click(timeout=SLOW)
     expect(page.get_by_role("dialog")).to_contain_text('1 URL goes from the collection "shop"')
     agree(page, "Delete")
@@ -54,6 +54,35 @@ def test_finding_reviewing_and_deleting(page, stocked):
     agree(page, "Forget")
     expect(page.get_by_role("button", name="Find duplicates")).to_be_visible()
     assert stocked.api.get("/duplicates")["jobs"] == []
+
+
+def test_reviewing_from_the_keyboard(page, system, host):
+    makers = (original, smaller)
+    urls = serve(host, **{f"{make.__name__}{seed}": make(seed) for seed in range(4) for make in makers})
+    text = "sku,url\n" + "".join(f"A{number},{url}\n" for number, url in enumerate(urls))
+    system.wait_for_crawl(system.api.post("/crawls", {"text": text, "id_column": "sku"})["id"])
+    job = finished(system, system.api.post("/duplicates", {"level": "fast"}))
+    page.goto(f"/duplicates/{job['id']}?limit=2")
+    expect(page.locator(".version.goes").first).to_contain_text(
+        re.compile(r"Goes · row \d.* item A\d\s+http")
+    )
+
+    # Accept one, keep the smaller of the next and accept that, split the third, and take back a fourth.
+    page.keyboard.type("jabanau")
+    expect(page.locator(".group")).to_have_count(3, timeout=SLOW)
+    decisions = f"/duplicates/{job['id']}/decisions"
+    expect(page.locator(".group:last-child:focus-within")).to_be_visible()
+    page.keyboard.type("d")
+    agree(page, "Delete")
+    expect(page.locator(".group")).to_have_count(2)
+    kinds = [one["kind"] for one in system.api.get(decisions)["decisions"]]
+    assert kinds == ["not_duplicate", "accept", "keep", "accept"]
+    expect(page.locator(".version.best .name")).to_have_text([re.compile("original"), re.compile("smaller")])
+
+    page.get_by_role("button", name="Delete the copies in accepted groups").click()
+    agree(page, "Delete")
+    expect(page.get_by_role("heading", name="No duplicates")).to_be_visible()
+    assert len(system.sql("SELECT id FROM images")) == 5
 
 
 def test_checking_one_collection_against_another(page, stocked):
@@ -71,7 +100,7 @@ def test_resuming_and_paging(page, stocked):
            SELECT 'duplicates', id, 'paused', 'listing' FROM duplicate_jobs""")
     page.goto(f"/duplicates/{job['id']}?limit=1")
     page.get_by_role("button", name="Resume").click()
-    expect(page.get_by_text("Groups found")).to_be_visible(timeout=SLOW)
+    expect(page.get_by_text("New images")).to_be_visible(timeout=SLOW)
     first = page.locator(".group").get_attribute("data-group")
     page.get_by_role("link", name="Next groups").click()
     expect(page.get_by_role("link", name="First groups")).to_be_visible()

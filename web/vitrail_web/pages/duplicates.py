@@ -25,5 +25,7 @@ def job(id: int) -> str:
     context = current_context()
     # Read the job before its groups, so that a finished job is never shown with outdated groups.
     job = jobs.get(context, id)
-    page = groups.list_groups(context, id, read_address(GroupsRequest))
-    return render_template("duplicates_job.html", job=job, page=page, workers=status(context).workers)
+    view = read_address(GroupsRequest)
+    page = groups.list_groups(context, id, view)
+    workers = job.state != "running" or status(context).workers
+    return render_template("duplicates_job.html", job=job, view=view, page=page, workers=workers)

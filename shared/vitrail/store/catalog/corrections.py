@@ -9,6 +9,7 @@ from vitrail.store.catalog.indexing import DescribedFile
 from vitrail.store.classes import members as class_members
 from vitrail.store.classes import sweeps
 from vitrail.store.db.database import Cursor
+from vitrail.store.duplicates import changes as duplicate_changes
 from vitrail.vision.decode import decode_thumbnail
 
 
@@ -49,6 +50,7 @@ def _complete(cursor: Cursor, image_id: int, file: DescribedFile, learned: bool)
     )
     if learned:
         # Duplicates jobs judged it without knowing that. It is a newcomer to their next run.
+        duplicate_changes.add(cursor, file.digest)
         cursor.execute(
             """DELETE FROM duplicate_pairs WHERE %(id)s IN (low, high);
                DELETE FROM duplicate_members WHERE image_id = %(id)s""",

@@ -1,1 +1,1 @@
-"""Duplicates jobs: their members, the batches that workers take of them, and the groups found."""
+"""Duplicates jobs: their members, the pairs compared, the groups found, and what people decided of them."""

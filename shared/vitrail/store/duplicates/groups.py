@@ -1,166 +1,151 @@
-"""Reading what a duplicates job found, less whatever has left its collections since."""
+"""A duplicates job's groups, less whatever has left its collections since."""
 
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from vitrail.store.catalog.removal import RowKey
+from vitrail.store.db.bulk import as_arrays
 from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
 from vitrail.store.duplicates.jobs import JobRow
-from vitrail.store.duplicates.members import BEST_FIRST, held, member, rows_of
-
-_OWN = held("m.image_id", "%(collection_id)s")
-_OTHER = held("m.image_id", "%(against_id)s")
-# A member whose side has changed counts as gone until the job has run again.
-_PRESENT = f"(CASE WHEN m.other THEN {_OTHER} ELSE {_OWN} END)"
+from vitrail.store.duplicates.members import (
+    GIVEN,
+    IN_OTHER,
+    IN_OWN,
+    IS_GIVEN,
+    LARGEST_FIRST,
+    by_image,
+    rows_of,
+)
 
 
 class GroupMember(NamedTuple):
+    """An image with its place in a group. Neither `own` nor `other` is set once it has left."""
+
     image_id: int
     own: bool
     other: bool
+    best_id: int | None = None
+    duplicate_of: int | None = None
+    reason: str | None = None
+    review: str | None = None
+    kept_url: str | None = None
+    urls: int = 1
+    listed: bool = False
+    accepted: bool = False
+    copies: int = 0
+    variants: int = 0
 
 
 class UrlRow(NamedTuple):
+    """The first row of a URL in one of the job's collections."""
+
     image_id: int
-    url: str
-    item: str | None
     own: bool
-
-
-class CopyRow(NamedTuple):
     crawl_id: int
     position: int
-    url_digest: str
-    image_id: int
-
-
-class ListColumns(NamedTuple):
-    id: int
-    name: str
-    url_column: str | None
-    columns: list[str]
-
-
-class JudgedRow(NamedTuple):
-    position: int
-    list_id: int | None
+    list: str | None
     line: int | None
     url: str
-    metadata: dict[str, Any]
-    outcome: str
-    message: str | None
-    image_id: int | None
-    best_id: int | None
-    leaked: bool | None
-    leads: bool | None
-    shared: bool
+    item: str | None
+    url_digest: str
+    url_hash: str
+    """Unlike the digest of a local file's URL, this is the same in every collection."""
+    file: str
+    """The same for all the names of one local file."""
+    is_local: bool
+    is_link: bool
 
 
-def _group(best_id: str) -> str:
-    return f"(SELECT * FROM duplicate_members WHERE best_id = {best_id} AND job_id + 0 = %(id)s OFFSET 0) m"
+_STORED = ", ".join(GroupMember._fields[1:])
 
 
-def listed(cursor: Cursor, job: JobRow, after: float, limit: int) -> list[int]:
+def members_where(condition: str) -> str:
+    """Members as a table, each on the sides where it still is."""
+    return f"""(SELECT image_id, step, own AND {IN_OWN} AS own, other AND {IN_OTHER} AS other,
+                    {", ".join(GroupMember._fields[3:])}
+                FROM duplicate_members m WHERE {condition} AND job_id + 0 = %(id)s OFFSET 0)"""
+
+
+def listed(cursor: Cursor, job: JobRow, after: float, limit: int, accepted: bool | None = None) -> list[int]:
     """The next groups, each by the id of its best image."""
     force_index_scans(cursor)
     cursor.execute(
-        """SELECT DISTINCT best_id FROM duplicate_members WHERE job_id = %s AND listed AND best_id > %s
-           ORDER BY best_id LIMIT %s""",
-        [job.id, int(after), limit],
+        """SELECT image_id FROM duplicate_members
+           WHERE job_id = %s AND listed AND image_id > %s AND (accepted = %s) IS NOT FALSE
+           ORDER BY image_id LIMIT %s""",
+        [job.id, int(after), accepted, limit],
     )
     return [best_id for (best_id,) in cursor]
 
 
-def members(cursor: Cursor, job: JobRow, best_id: int) -> list[GroupMember]:
-    """Best first."""
+def holding(cursor: Cursor, job: JobRow, ids: Sequence[int]) -> list[int]:
+    """The groups of these images."""
     cursor.execute(
-        f"""SELECT image_id, {_OWN} AS own, other FROM {_group("%(best)s")},
+        f"SELECT DISTINCT best_id FROM duplicate_members WHERE {IS_GIVEN} AND best_id + 0 IS NOT NULL",
+        {"id": job.id, "ids": list(ids)},
+    )
+    return sorted(best_id for (best_id,) in cursor)
+
+
+def members(cursor: Cursor, job: JobRow, best_id: int) -> list[GroupMember]:
+    """Those that are still there, largest first."""
+    return [one for one in _members(cursor, job, "best_id", best_id) if one.own or one.other]
+
+
+def component(cursor: Cursor, job: JobRow, head: int) -> list[GroupMember]:
+    """Largest first."""
+    return _members(cursor, job, "component", head)
+
+
+def _members(cursor: Cursor, job: JobRow, column: str, value: int) -> list[GroupMember]:
+    force_index_scans(cursor)
+    cursor.execute(
+        f"""SELECT m.* FROM {members_where(f"{column} = %(value)s")} m,
                 LATERAL (SELECT * FROM images WHERE id = image_id OFFSET 0) image
-            WHERE {_PRESENT} ORDER BY image_id <> best_id, {BEST_FIRST}""",
-        job._asdict() | {"best": best_id},
+            ORDER BY {LARGEST_FIRST}""",
+        job._asdict() | {"value": value},
     )
     return cursor.rows(GroupMember)
 
 
-def urls(cursor: Cursor, job: JobRow, ids: list[int], limit: int | None) -> list[UrlRow]:
-    """Each image's first distinct URLs in each of the job's collections, the other one first."""
+def save(cursor: Cursor, job: JobRow, grouped: Mapping[int, GroupMember]) -> None:
+    """Members that have left are deleted."""
     cursor.execute(
-        f"""SELECT image_id, url, item, side = %(collection_id)s AS own
-           FROM unnest(%(ids)s::bigint[]) WITH ORDINALITY given (wanted, place),
-               unnest(ARRAY[%(against_id)s, %(collection_id)s]::int[]) side, LATERAL (
-                   SELECT * FROM (
-                       SELECT DISTINCT ON (url_digest) image_id, url, item, crawl_id, position
-                       FROM {rows_of("wanted", "side")} r ORDER BY url_digest, crawl_id, position
-                   ) firsts ORDER BY crawl_id, position LIMIT %(limit)s) r
-           ORDER BY place, own, crawl_id, position""",
-        job._asdict() | {"ids": ids, "limit": limit},
+        f"""UPDATE duplicate_members SET step = 'done', ({_STORED}) = (
+                SELECT {_STORED} FROM jsonb_populate_record(NULL::duplicate_members, {GIVEN}))
+            WHERE {IS_GIVEN};
+            DELETE FROM duplicate_members WHERE {IS_GIVEN} AND NOT (own OR other)""",
+        {"id": job.id} | by_image({image_id: one._asdict() for image_id, one in grouped.items()}),
+    )
+
+
+def urls(cursor: Cursor, job: JobRow, ids: Collection[int], *, both_sides: bool = False) -> list[UrlRow]:
+    """The images' distinct URLs, in the order of their rows."""
+    # Whether a path is a link can change, so its latest row says.
+    cursor.execute(
+        f"""SELECT r.*, side = %(collection_id)s AS own, md5(url) AS url_hash, host = '' AS is_local,
+                (SELECT name FROM lists WHERE id = list_id) AS list, latest ? 'link_to' AS is_link,
+                md5(coalesce(latest ->> 'inode', latest ->> 'link_to', latest ->> 'path', url_digest::text))
+                    AS file
+            FROM unnest(%(ids)s::bigint[]) wanted, unnest(%(sides)s::int[]) side, LATERAL (
+                SELECT DISTINCT ON (url_digest)
+                    image_id, crawl_id, position, list_id, line, url, item, url_digest, host,
+                    first_value(CASE host WHEN '' THEN metadata ELSE '{{}}' END)
+                        OVER (PARTITION BY url_digest ORDER BY crawl_id DESC, position DESC) AS latest
+                FROM {rows_of("wanted", "side")} r ORDER BY url_digest, crawl_id, position) r
+            ORDER BY crawl_id, position""",
+        job._asdict() | {"ids": list(ids), "sides": [job.collection_id, job.against_id][: 1 + both_sides]},
     )
     return cursor.rows(UrlRow)
 
 
-def copy_rows(cursor: Cursor, job: JobRow, best_id: int, image_id: int | None) -> list[CopyRow]:
-    """A group's rows in the job's own collection that can be spared.
-
-    Within one collection, the best image's first URL cannot, unless that image is the one named.
-    """
-    force_index_scans(cursor)
+def row_keys(cursor: Cursor, job: JobRow, of_urls: Sequence[UrlRow]) -> list[RowKey]:
+    """Every row of these URLs in the job's own collection."""
     cursor.execute(
-        f"""SELECT crawl_id, position, url_digest, m.image_id FROM {_group("%(best)s")},
-                LATERAL {rows_of("m.image_id", "%(collection_id)s")} r
-            WHERE m.image_id = %(image)s OR %(image)s IS NULL AND (
-                %(against_id)s IS NOT NULL OR m.image_id <> best_id OR url_digest <> (
-                    SELECT url_digest FROM list_rows
-                    WHERE image_id = %(best)s AND collection_id + 0 = %(collection_id)s
-                    ORDER BY crawl_id, position LIMIT 1))""",
-        job._asdict() | {"best": best_id, "image": image_id},
+        """SELECT crawl_id, position FROM unnest(%s::uuid[], %s::bigint[]) wanted (digest, image), LATERAL (
+               SELECT * FROM list_rows
+               WHERE url_digest = digest AND image_id + 0 = image AND collection_id + 0 = %s OFFSET 0) r""",
+        [*as_arrays((row.url_digest, row.image_id) for row in of_urls), job.collection_id],
     )
-    return cursor.rows(CopyRow)
-
-
-def list_columns(cursor: Cursor, job: JobRow) -> tuple[list[ListColumns], list[str]]:
-    """The collection's lists in order, and every name that its rows' metadata uses."""
-    cursor.execute(
-        """SELECT lists.* FROM lists JOIN crawls ON crawls.id = crawl_id
-           WHERE collection_id = %s ORDER BY lists.id""",
-        [job.collection_id],
-    )
-    lists = cursor.rows(ListColumns)
-    cursor.execute(
-        """SELECT DISTINCT jsonb_object_keys(metadata) FROM list_rows
-           WHERE crawl_id = ANY(ARRAY(SELECT id FROM crawls WHERE collection_id = %s)) ORDER BY 1""",
-        [job.collection_id],
-    )
-    return lists, [name for (name,) in cursor]
-
-
-def rows(cursor: Cursor, job: JobRow, after: RowKey, limit: int) -> list[JudgedRow]:
-    """The next rows of one crawl, each with its image's standing.
-
-    `best_id` is null unless the image has been checked and its group's best image is still there. `leads`
-    says that no earlier row holds the image, and `shared` that another row is in the same group.
-    """
-    force_index_scans(cursor)
-    same_image = """SELECT crawl_id, position FROM list_rows
-                    WHERE image_id = r.image_id AND collection_id + 0 = %(collection_id)s
-                    ORDER BY crawl_id, position"""
-    cursor.execute(
-        f"""SELECT position, list_id, line, url, metadata, outcome, message, r.image_id,
-                best.image_id AS best_id, best.other AS leaked,
-                (r.crawl_id, r.position) = ({same_image} LIMIT 1) AS leads,
-                EXISTS ({same_image} OFFSET 1) OR EXISTS (
-                    SELECT FROM {_group("best.image_id")} WHERE m.image_id <> r.image_id AND {_OWN}) AS shared
-            FROM (SELECT * FROM list_rows WHERE crawl_id = %(crawl)s AND position > %(position)s
-                  ORDER BY position LIMIT %(limit)s) r
-            LEFT JOIN LATERAL {member("r.image_id")} mine ON mine.step = 'done' AND mine.own
-            LEFT JOIN LATERAL (
-                SELECT * FROM {member("mine.best_id")} m WHERE {_PRESENT} OFFSET 0) best ON true
-            ORDER BY position""",
-        job._asdict() | {"crawl": after[0], "position": after[1], "limit": limit},
-    )
-    return cursor.rows(JudgedRow)
-
-
-def lists_in_use(cursor: Cursor, crawl_ids: list[int]) -> list[int | None]:
-    """The ids of the lists that the crawls' rows came from. None stands for local files."""
-    cursor.execute("SELECT DISTINCT list_id FROM list_rows WHERE crawl_id = ANY(%s::int[])", [crawl_ids])
-    return [list_id for (list_id,) in cursor]
+    return [(crawl_id, position) for crawl_id, position in cursor]

@@ -15,7 +15,8 @@ from vitrail.store.jobs.leases import Lease
 _SELECT = f"""SELECT d.*, (SELECT name FROM collections WHERE id = d.collection_id) AS collection,
                   (SELECT name FROM collections WHERE id = against_id) AS against,
                   coalesce(state::text, 'done') AS state, error, coalesce(stage, 'done') AS step,
-                  coalesce(done, 0) AS step_done, coalesce(total, 0) AS step_total, stage_began_at
+                  coalesce(done, 0) AS step_done, coalesce(total, 0) AS step_total, stage_began_at,
+                  EXISTS (SELECT FROM scratch_collections WHERE collection_id = d.collection_id) AS is_scratch
               FROM duplicate_jobs d LEFT JOIN jobs ON kind = '{Kind.DUPLICATES}' AND subject = d.id"""
 
 
@@ -25,6 +26,7 @@ class JobRow(NamedTuple):
     collection: str
     against_id: int | None
     against: str | None
+    is_scratch: bool
     level: str
     state: str
     error: str | None
@@ -36,6 +38,9 @@ class JobRow(NamedTuple):
     new: int
     groups: int | None
     copies: int | None
+    variants: int | None
+    accepted: int | None
+    searched_through: int
     started_at: datetime
     finished_at: datetime | None
 
@@ -83,11 +88,16 @@ def delete(cursor: Cursor, job_id: int) -> None:
     cursor.execute("DELETE FROM duplicate_jobs WHERE id = %s", [job_id])
 
 
-def lock(cursor: Cursor, lease: Lease) -> None:
-    """Begin to write for a job. No image is deleted meanwhile. Raises `LeaseLostError`."""
+def lock(cursor: Cursor, job_id: int, *, to_delete_rows: bool = False) -> None:
+    """Begin to write for a job. Nobody else deletes a row or an image meanwhile."""
     force_index_scans(cursor)
-    locks.hold(cursor, locks.Lock.CATALOG, shared=True)
-    cursor.execute("SELECT FROM duplicate_jobs WHERE id = %s FOR NO KEY UPDATE", [lease.subject])
+    locks.hold(cursor, locks.Lock.CATALOG, shared=not to_delete_rows)
+    cursor.execute("SELECT FROM duplicate_jobs WHERE id = %s FOR NO KEY UPDATE", [job_id])
+
+
+def lock_for_step(cursor: Cursor, lease: Lease) -> None:
+    """Raises `LeaseLostError`."""
+    lock(cursor, lease.subject)
     leases.hold(cursor, lease)
 
 
@@ -100,8 +110,17 @@ def count_members(cursor: Cursor, job_id: int, new: int) -> None:
     )
 
 
-def finish(cursor: Cursor, job_id: int, groups: int, copies: int) -> None:
+def count_groups(cursor: Cursor, job_id: int) -> None:
     cursor.execute(
-        "UPDATE duplicate_jobs SET groups = %s, copies = %s, finished_at = clock_timestamp() WHERE id = %s",
-        [groups, copies, job_id],
+        """UPDATE duplicate_jobs SET (groups, accepted, copies, variants) = (
+               SELECT count(*), count(*) FILTER (WHERE accepted), coalesce(sum(copies), 0),
+                   coalesce(sum(variants), 0)
+               FROM duplicate_members WHERE job_id = %(job)s AND listed)
+           WHERE id = %(job)s""",
+        {"job": job_id},
     )
+
+
+def finish(cursor: Cursor, job_id: int) -> None:
+    count_groups(cursor, job_id)
+    cursor.execute("UPDATE duplicate_jobs SET finished_at = clock_timestamp() WHERE id = %s", [job_id])

@@ -14,12 +14,17 @@ from vitrail.store.index import keys
 # Up to this size, or twice that of the job's own collection, the other side is searched from as well.
 _SMALL_OTHER_SIDE = 2_000
 
-BEST_FIRST = "other DESC, width::bigint * height DESC, bytes DESC, id"
-"""The order of a picture's versions, over members and their images."""
+LARGEST_FIRST = "other DESC, width::bigint * height DESC, bytes DESC, id"
+"""The order of images that no verdict ranks, over members and their images."""
+
+# A row whose refresh failed still holds its old image, but no other row may go for its sake.
+HAS_IMAGE = "outcome IN ('indexed', 'pending') AND image_id IS NOT NULL"
 
 # A look-up by image in place of a join, which the planner may turn the wrong way round and make quadratic.
 GIVEN = "%(given)s::jsonb -> image_id::text"
 IS_GIVEN = "image_id = ANY(%(ids)s::bigint[]) AND job_id + 0 = %(id)s"
+
+_UNGROUPED = "duplicate_of = NULL, reason = NULL, review = NULL, kept_url = NULL, listed = false"
 
 
 def by_image(values: Mapping[int, object]) -> dict[str, object]:
@@ -29,12 +34,8 @@ def by_image(values: Mapping[int, object]) -> dict[str, object]:
 
 def rows_of(image_id: str, collection_id: str) -> str:
     """An image's rows in a collection, as a table. OFFSET 0 keeps it a look-up of that image."""
-    condition = f"image_id = {image_id} AND collection_id + 0 = {collection_id}"
+    condition = f"image_id = {image_id} AND collection_id + 0 = {collection_id} AND {HAS_IMAGE}"
     return f"(SELECT * FROM list_rows WHERE {condition} OFFSET 0)"
-
-
-def held(image_id: str, collection_id: str) -> str:
-    return f"EXISTS {rows_of(image_id, collection_id)}"
 
 
 def member(image_id: str) -> str:
@@ -42,53 +43,69 @@ def member(image_id: str) -> str:
     return f"(SELECT * FROM duplicate_members WHERE image_id = {image_id} AND job_id + 0 = %(id)s OFFSET 0)"
 
 
+IN_OWN = f"EXISTS {rows_of('m.image_id', '%(collection_id)s')}"
+"""Whether the job's collection holds the member `m` now."""
+IN_OTHER = f"EXISTS {rows_of('m.image_id', '%(against_id)s')}"
+
+_URLS = f"(SELECT count(DISTINCT url_digest) FROM {rows_of('m.image_id', '%(collection_id)s')} r)"
+
+
 def enroll(cursor: Cursor, job: JobRow) -> int:
     """Make the members match the collections, and count the newcomers that must be checked."""
     values = job._asdict() | {"small": _SMALL_OTHER_SIDE, "version": keys.active(cursor).copy.version}
     cursor.execute(
-        f"""DELETE FROM duplicate_members m WHERE job_id = %(id)s AND (own, other) <>
-                ({held("m.image_id", "%(collection_id)s")}, {held("m.image_id", "%(against_id)s")});
-            UPDATE duplicate_members SET step = 'linking' WHERE job_id = %(id)s AND step = 'grouping'""",
+        f"""WITH gone AS (
+                DELETE FROM duplicate_members m
+                WHERE job_id = %(id)s AND (own, other) <> ({IN_OWN}, {IN_OTHER}) RETURNING *)
+            INSERT INTO duplicate_changes (job_id, image_id, component)
+            SELECT job_id, image_id, component FROM gone WHERE component IS NOT NULL;
+            UPDATE duplicate_members m SET step = 'linking'
+            WHERE job_id = %(id)s AND (step = 'grouping' OR step = 'done' AND own AND urls <> {_URLS})""",
         values,
     )
-    # New images on the job's own side search the other side, which can therefore sit out a first run.
+    # New images on the job's own side search the other side, so a large one need not search in a first run.
     cursor.execute(
-        f"""WITH fresh AS MATERIALIZED (
-                SELECT * FROM (
-                    SELECT image_id AS id, bool_or(collection_id = %(collection_id)s) AS own,
-                        bool_or(collection_id <> %(collection_id)s) AS other
-                    FROM list_rows
-                    WHERE collection_id IN (%(collection_id)s, %(against_id)s) AND image_id IS NOT NULL
-                    GROUP BY image_id
-                ) holding
-                WHERE NOT EXISTS {member("holding.id")} AND EXISTS (
-                    SELECT FROM copy_keys WHERE image_id = holding.id AND version = %(version)s OFFSET 0)
+        f"""WITH holding AS MATERIALIZED (
+                SELECT image_id AS id, bool_or(collection_id = %(collection_id)s) AS own,
+                    bool_or(collection_id <> %(collection_id)s) AS other
+                FROM list_rows WHERE collection_id IN (%(collection_id)s, %(against_id)s) AND {HAS_IMAGE}
+                GROUP BY image_id
             ), sides AS MATERIALIZED (
                 SELECT count(*) FILTER (WHERE NOT own) <= greatest(%(small)s, 2 * count(*) FILTER (WHERE own))
-                    OR EXISTS (SELECT FROM duplicate_members WHERE job_id = %(id)s AND own) AS both_search
-                FROM fresh
+                        AS is_small,
+                    EXISTS (SELECT FROM duplicate_members WHERE job_id = %(id)s AND own) AS is_rerun
+                FROM holding
+            ), woken AS (
+                UPDATE duplicate_members SET step = 'collapsing', searches = true, position = DEFAULT
+                WHERE job_id = %(id)s AND NOT searches AND (SELECT is_small FROM sides) RETURNING searches
             ), added AS (
-                INSERT INTO duplicate_members (image_id, job_id, own, other, step)
-                SELECT id, %(id)s, own, other,
-                    CASE WHEN own OR both_search THEN 'collapsing' ELSE 'linking' END::duplicate_step
-                FROM sides, fresh,
-                    LATERAL (SELECT width, height, bytes FROM images WHERE id = fresh.id OFFSET 0) image
-                ORDER BY {BEST_FIRST} RETURNING step
+                INSERT INTO duplicate_members (image_id, job_id, own, other, searches, step)
+                SELECT id, %(id)s, own, other, searches,
+                    CASE WHEN searches THEN 'collapsing' ELSE 'linking' END::duplicate_step
+                FROM sides, holding, LATERAL (
+                    SELECT width, height, bytes, own OR is_small OR is_rerun AS searches
+                    FROM images WHERE id = holding.id OFFSET 0) image
+                WHERE NOT EXISTS {member("holding.id")} AND EXISTS (
+                    SELECT FROM copy_keys WHERE image_id = holding.id AND version = %(version)s OFFSET 0)
+                ORDER BY {LARGEST_FIRST} RETURNING searches
             )
-            SELECT count(*) FROM added WHERE step = 'collapsing'""",
+            SELECT count(*) FROM (TABLE woken UNION ALL TABLE added) queued WHERE searches""",
         values,
     )
     return int(cursor.fetchone().count)
 
 
 def reopen_orphans(cursor: Cursor, job: JobRow) -> int:
-    """Check again the members whose twin or best image has gone, or has come back as a newcomer."""
+    """Check again the members whose representative or kept image has gone, or has come back as a newcomer."""
     cursor.execute(
         f"""UPDATE duplicate_members m
-            SET step = 'collapsing', turn = DEFAULT, twin_of = NULL, best_id = NULL, listed = false
+            SET step = 'collapsing', position = DEFAULT, searches = true, representative = NULL,
+                best_id = NULL, {_UNGROUPED}
             WHERE job_id = %(id)s AND (
-                twin_of IS NOT NULL AND NOT EXISTS (SELECT FROM {member("m.twin_of")} t WHERE t.turn < m.turn)
-                OR best_id <> image_id AND NOT EXISTS {member("m.best_id")})""",
+                representative IS NOT NULL AND NOT EXISTS (
+                    SELECT FROM {member("m.representative")} earlier WHERE earlier.position < m.position)
+                OR best_id <> image_id AND NOT EXISTS {member("m.best_id")}
+                OR duplicate_of IS NOT NULL AND NOT EXISTS {member("m.duplicate_of")})""",
         job._asdict(),
     )
     return cursor.rowcount
@@ -96,7 +113,8 @@ def reopen_orphans(cursor: Cursor, job: JobRow) -> int:
 
 def any_waiting(cursor: Cursor, job_id: int, step: str) -> bool:
     cursor.execute(
-        "SELECT FROM duplicate_members WHERE job_id = %s AND step = %s ORDER BY turn LIMIT 1", [job_id, step]
+        "SELECT FROM duplicate_members WHERE job_id = %s AND step = %s ORDER BY position LIMIT 1",
+        [job_id, step],
     )
     return bool(cursor.rowcount)
 
@@ -106,56 +124,28 @@ def count_waiting(cursor: Cursor, job_id: int, step: str) -> int:
     return int(cursor.fetchone().count)
 
 
-def links(cursor: Cursor, job: JobRow) -> list[tuple[int, int]]:
-    """The confirmed pairs among the members."""
+def open_components(cursor: Cursor, job: JobRow, components: Mapping[int, int]) -> None:
+    """Queue each component that has a newly checked member, under its lowest id.
+
+    A member in none is done, unless it has several URLs, is on both sides, or is the subject of a decision.
+    """
     cursor.execute(
-        f"""SELECT low, high FROM duplicate_pairs
-            WHERE job_id = %(id)s AND copies AND EXISTS {member("low")} AND EXISTS {member("high")}""",
+        f"""SELECT image_id, own AND (other OR {_URLS} > 1 OR EXISTS (
+                    SELECT FROM duplicate_decisions
+                    WHERE digest = (SELECT digest FROM images WHERE id = image_id) OFFSET 0))
+            FROM duplicate_members m WHERE job_id = %(id)s AND step = 'linking'""",
         job._asdict(),
     )
-    return cursor.fetchall()
-
-
-def open_families(cursor: Cursor, job: JobRow, families: Mapping[int, int]) -> None:
-    """Queue each family that has a newly checked member, under its lowest id. Members in none stand alone."""
-    cursor.execute("SELECT image_id FROM duplicate_members WHERE job_id = %s AND step = 'linking'", [job.id])
-    changed = {families[image_id] for (image_id,) in cursor if image_id in families}
-    cursor.execute(
-        "UPDATE duplicate_members SET family = NULL WHERE job_id = %s AND family IS NOT NULL", [job.id]
-    )
+    queued = {id_: components.get(id_, id_) for id_, by_itself in cursor if by_itself or id_ in components}
+    changed = set(queued.values())
+    queued |= {image_id: head for image_id, head in components.items() if head in changed}
     cursor.execute(
         f"""UPDATE duplicate_members
-            SET family = ({GIVEN})::bigint,
+            SET component = ({GIVEN})::bigint,
                 step = CASE ({GIVEN})::bigint WHEN image_id THEN 'grouping' ELSE 'linking' END::duplicate_step
-            WHERE {IS_GIVEN}""",
-        job._asdict() | by_image({image_id: head for image_id, head in families.items() if head in changed}),
+            WHERE {IS_GIVEN};
+            UPDATE duplicate_members
+            SET step = 'done', component = NULL, urls = 1, best_id = image_id, {_UNGROUPED}
+            WHERE job_id = %(id)s AND step = 'linking' AND {GIVEN} IS NULL""",
+        job._asdict() | by_image(queued),
     )
-    cursor.execute(
-        """UPDATE duplicate_members SET step = 'done', best_id = image_id, listed = false
-           WHERE job_id = %s AND step = 'linking' AND family IS NULL""",
-        [job.id],
-    )
-
-
-def list_groups(cursor: Cursor, job: JobRow) -> tuple[int, int]:
-    """Mark the groups worth showing. Count them, and the URLs in them that could go."""
-    cursor.execute("UPDATE duplicate_members SET listed = false WHERE job_id = %s AND listed", [job.id])
-    cursor.execute(
-        f"""WITH sized AS MATERIALIZED (
-                SELECT best_id AS best, sum(urls) - (%(against_id)s IS NULL)::int AS copies
-                FROM duplicate_members m, LATERAL (
-                    SELECT count(DISTINCT url_digest) AS urls
-                    FROM {rows_of("m.image_id", "%(collection_id)s")} r) counted
-                WHERE job_id = %(id)s GROUP BY best_id
-            ), shown AS MATERIALIZED (
-                SELECT * FROM sized WHERE copies > 0
-                    AND (%(against_id)s IS NULL OR EXISTS (SELECT FROM {member("best")} m WHERE other))
-            ), marked AS (
-                UPDATE duplicate_members SET listed = true
-                WHERE best_id = ANY(ARRAY(SELECT best FROM shown)) AND job_id + 0 = %(id)s
-            )
-            SELECT count(*), coalesce(sum(copies), 0)::bigint FROM shown""",
-        job._asdict(),
-    )
-    groups, copies = cursor.fetchone()
-    return groups, copies
