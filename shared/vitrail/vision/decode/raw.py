@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _MOSAIC, _LINEAR = 32803, 34892  # Photometric interpretations of sensor data.
 _CAMERA_COMPRESSIONS = (32767, 32769, 32770, 32772, 34713, 65000, 65535)
 _EXIF_ORIENTATION_OF_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
+_SRGB_CURVE = (2.4, 12.92)
+_BURNT_OUT_SHARE = 0.0001  # LibRaw's default of 1% loses highlights that an export still shows.
 _GLANCE = (48, 32)
 _LEAST_LIKENESS = 0.6
 _SAME_ASPECT = 0.02
@@ -98,8 +100,14 @@ def _develop(raw: "RawPy", half: bool) -> Pixels:
     """At half size, each square of four sensor pixels is one pixel, and nothing needs interpolating."""
     import rawpy
 
-    quick = rawpy.DemosaicAlgorithm.LINEAR
-    rgb = raw.postprocess(demosaic_algorithm=quick, half_size=half, use_camera_wb=True, user_flip=0)
+    rgb = raw.postprocess(
+        demosaic_algorithm=rawpy.DemosaicAlgorithm.LINEAR,
+        half_size=half,
+        use_camera_wb=raw.camera_whitebalance[0] > 0,  # Otherwise LibRaw would make the average color gray.
+        gamma=_SRGB_CURVE,
+        auto_bright_thr=_BURNT_OUT_SHARE,
+        user_flip=0,
+    )
     return cast(Pixels, rgb if rgb.shape[2] == 3 else cv2.cvtColor(rgb, cv2.COLOR_GRAY2RGB))
 
 

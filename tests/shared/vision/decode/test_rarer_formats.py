@@ -52,6 +52,14 @@ def test_a_preview_that_shows_something_else_is_ignored(preview):
     assert np.corrcoef(developed.ravel(), decode(PHOTO).rgb.ravel())[0, 1] > 0.9
 
 
+def test_developing_keeps_the_highlights_and_a_color_that_prevails():
+    warm = Image.blend(PHOTO, Image.new("RGB", PHOTO.size, "#a02800"), 0.6)
+    warm.paste(PHOTO.crop((0, 0, 60, 60)).point(lambda level: 180 + level // 3))
+    developed = decode(camera_raw(warm, Image.new("RGB", (160, 120))), pixels=None).rgb
+    assert difference(developed, warm) < 5
+    assert difference(developed[:58, :58], warm.crop((0, 0, 58, 58))) < 5
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_raw_file_is_turned_upright(orientation):
     stored = PHOTO.copy()
