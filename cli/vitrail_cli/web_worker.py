@@ -1,13 +1,17 @@
 """gunicorn's threaded worker, changed so that slow or silent clients cannot hold it up."""
 
 import errno
+import json
 import math
 import select
 import socket
 import time
+from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 
 from gunicorn import util
+from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine
 from gunicorn.workers.gthread import ThreadWorker
 
 PATIENCE_SECONDS = 30
@@ -16,6 +20,11 @@ SLOWEST_BYTES_PER_SECOND = 1000
 SEND_SECONDS = 600
 """How long a client may leave a piece of an answer unread."""
 LINGER_SECONDS = 5
+
+_TOO_LARGE = {
+    LimitRequestLine: (HTTPStatus(414), "The address is past its limit. Send the fields in a body."),
+    LimitRequestHeaders: (HTTPStatus(431), "The headers are past their limit."),
+}
 
 
 class PacedSocket(socket.socket):
@@ -51,6 +60,18 @@ class WebWorker(ThreadWorker):  # type: ignore[misc]  # gunicorn ships no types
             conn.sock = PacedSocket(fileno=conn.sock.detach())
         conn.sock.patience = PATIENCE_SECONDS
         super().enqueue_req(conn)
+
+    def handle_error(self, req: Any, client: socket.socket, addr: Any, exc: BaseException) -> None:
+        """gunicorn would refuse these in HTML, and scripts expect every error in one shape."""
+        if type(exc) not in _TOO_LARGE:
+            super().handle_error(req, client, addr, exc)
+            return
+        status, message = _TOO_LARGE[type(exc)]
+        body = json.dumps({"error": {"code": "too_large", "message": message}})
+        head = f"HTTP/1.1 {status.value} {status.phrase}\r\nConnection: close\r\n"
+        head += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+        with suppress(OSError):
+            client.sendall((head + body).encode())
 
     def handle(self, conn: Any) -> object:
         keep = super().handle(conn)

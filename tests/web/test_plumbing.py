@@ -161,6 +161,12 @@ def test_the_openapi_document_follows_the_models(client):
     assert [(each["name"], each["in"]) for each in parameters[:2]] == [("status", "path"), ("name", "query")]
 
 
+def test_the_openapi_document_allows_for_json_downloads(client):
+    answer = client.get("/api/v1/openapi.json").json["paths"]["/api/v1/analysis"]["get"]["responses"]["200"]
+    model, download = answer["content"]["application/json"]["schema"]["anyOf"]
+    assert (model["$ref"].rpartition("/")[2], download) == ("AnalysisAnswer", {"type": "object"})
+
+
 def test_routes_on_one_path_name_its_variables_alike(client):
     paths = client.get("/api/v1/openapi.json").json["paths"]
     assert len({re.sub(r"\{\w+\}", "", path) for path in paths}) == len(paths)

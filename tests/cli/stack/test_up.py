@@ -10,6 +10,7 @@ import pytest
 from tests.support.servers import execute
 from tests.support.stack import Stack, free_port, run_vitrail, wait_for
 
+from vitrail.errors import VitrailError
 from vitrail_cli.stack.child import is_alive
 
 
@@ -131,4 +132,5 @@ def test_listening_beyond_loopback_needs_a_token(system, command):
 
 def test_long_addresses_are_served_up_to_a_limit(system):
     assert is_healthy(system, "?url=" + "a" * 60_000)
-    assert not is_healthy(system, "?url=" + "a" * 70_000)
+    with pytest.raises(VitrailError, match="address is past its limit"):
+        system.api.get("/images", {"q": "a" * 70_000})

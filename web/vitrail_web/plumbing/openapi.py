@@ -99,6 +99,9 @@ def _responses(operation: Operation, schemas: _Schemas) -> Json:
     content: Json = {media_type: {} for media_type in operation.produces}
     if model := _answer_model(operation):
         content |= schemas.answer(model)
+        if "application/json" in operation.produces:  # A JSON file to save has a shape of its own.
+            answer = content["application/json"]
+            answer["schema"] = {"anyOf": [answer["schema"], {"type": "object"}]}
     return {str(operation.status): {"description": "The answer.", "content": content}} | failure
 
 
