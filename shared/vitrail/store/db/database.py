@@ -34,6 +34,9 @@ class Cursor(NamedTupleCursor):
     disk: Path | None = None
     """A folder on PostgreSQL's disk, if this process sees it."""
 
+    url: str
+    """Unlike the connection's own, it tells two schemas of one database apart."""
+
     def rows(self, kind: type[Row]) -> list[Row]:
         """Columns are matched to fields by name, and others are left out."""
         return [kind._make(getattr(row, name) for name in kind._fields) for row in self.fetchall()]
@@ -54,6 +57,7 @@ class Database:
     def __init__(self, url: str, disk: Path | None = None, pool: PoolSize = WEB_PROCESS) -> None:
         self._connector = Connector(url)
         self._pool = Pool(self._connector.connect, pool)
+        self._url = url
         self._disk = disk
 
     @property
@@ -64,7 +68,7 @@ class Database:
     def transaction(self) -> Iterator[Cursor]:
         """Commit when the block ends, roll back when it raises. Leave nothing in the session."""
         with self._borrow() as connection, connection.cursor(cursor_factory=Cursor) as cursor:
-            cursor.disk = self.disk
+            cursor.url, cursor.disk = self._url, self.disk
             room = f"; SET LOCAL vitrail.room = {disk.room(cursor.disk)}" if cursor.disk else ""
             try:
                 cursor.execute(self._connector.begin + room)

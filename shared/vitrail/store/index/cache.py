@@ -60,7 +60,7 @@ def open_layout(cursor: Cursor, space: Space) -> tuple[Layout, list[InvertedFile
 
 
 def _open_all(cursor: Cursor, space: Space, files: list[File]) -> list[InvertedFile]:
-    place = cursor.connection.dsn, space.number
+    place = cursor.url, space.number
     digests = {file.digest for file in files}
     known = _opened[place]
     if known.keys() != digests or not all(one.is_intact for one in known.values()):
