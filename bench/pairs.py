@@ -248,6 +248,10 @@ def saturation(image, random):
     return ImageEnhance.Color(image).enhance(random.choice([0.5, 0.7, 1.3]))
 
 
+def sharpened(image, random):
+    return image.filter(ImageFilter.UnsharpMask(random.uniform(0.6, 1.5), int(random.integers(40, 120)), 0))
+
+
 def enlarged(image, random):
     return edits.scaled(image, random.uniform(1.5, 3))
 
@@ -289,6 +293,7 @@ COPIES = {
     "contrast": beside(edits.contrast),
     "gamma, smaller": beside(chained(gamma, resized)),
     "saturation, smaller": beside(chained(saturation, resized)),
+    "smaller, sharpened": beside(chained(resized, sharpened)),
     "blurred": beside(edits.blur),
     "blurry enlargement": beside(chained(edits.blur, enlarged)),
     "plain enlargement": beside(enlarged),

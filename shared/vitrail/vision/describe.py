@@ -32,6 +32,7 @@ class Description:
     format: str
     version: int = KEY_VERSION
     frames: int = 1
+    standard_bytes: int | None = None
 
 
 def describe(image: ImageSource | Picture) -> Description:
@@ -51,6 +52,7 @@ def describe(image: ImageSource | Picture) -> Description:
         height=picture.height,
         format=picture.format,
         frames=picture.frames,
+        standard_bytes=picture.standard_bytes,
     )
 
 

@@ -49,10 +49,10 @@ class Allowance(NamedTuple):
 
 # Fitted on the pairs of bench/verdicts.py, made from Caltech-101.
 _ALLOWANCES = {
-    "strokes": Allowance(12, 4.3, 2, 0.0045, 0.004, 0.024, 0.003, 0.07),
-    "spots": Allowance(3.3, 3.1, 4.1, 0.008, 0.015, 0.028, 0.002, 0.11),
-    "movement": Allowance(0.84, 0.3, 1, 0.01, 0.01, 0.01, 0.01, 0.1),
-    "color": Allowance(4.7, 2.7, 12, 0.003, 0.003, 0.002, 0.29, 1.2),
+    "strokes": Allowance(11, 5, 1.9, 0.006, 0.004, 0.032, 0.002, 0.06),
+    "spots": Allowance(3.2, 2.6, 2.8, 0.014, 0.01, 0.05, 0.003, 0.5),
+    "movement": Allowance(0.95, 0.3, 1, 0.01, 0.01, 0.01, 0.01, 0.1),
+    "color": Allowance(4.9, 3.3, 16, 0.002, 0.003, 0.001, 0.29, 1.2),
 }
 
 

@@ -1,7 +1,9 @@
 """One image, made ready for matching and judging."""
 
 import builtins
+import hashlib
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -12,12 +14,10 @@ from vitrail.vision.copies import appearance
 from vitrail.vision.copies.keypoints import Keypoints, find_keypoints
 from vitrail.vision.copies.signature import SIDE, cell_means, content_box, to_gray
 from vitrail.vision.copies.small_print import has_small_print
-from vitrail.vision.decode import THUMBNAIL_PIXELS, Pixels, decode_thumbnail, resize
+from vitrail.vision.decode import THUMBNAIL_PIXELS, Picture, Pixels, resize, thumbnail_picture
+from vitrail.vision.decode.formats import RAW_FORMATS, may_have_frames
 
-RAW_FORMATS = {"dng"}
 _DRAWN = 0.55  # The share of an image that is flat.
-# Where frames were not counted: the bytes a pixel above which a file of each format may have several.
-_MOST_FOR_A_STILL = {"gif": 0.0, "tiff": 0.0, "png": 3.0, "webp": 0.6, "avif": 0.6, "heic": 0.6}
 
 
 class Original(Protocol):
@@ -35,6 +35,8 @@ class Original(Protocol):
     def frames(self) -> int | None: ...
     @property
     def digest(self) -> builtins.bytes: ...
+    @property
+    def standard_bytes(self) -> int | None: ...
 
 
 class FileFacts(NamedTuple):
@@ -46,20 +48,40 @@ class FileFacts(NamedTuple):
     format: str = ""
     frames: int | None = 1
     digest: builtins.bytes = b""
+    standard_bytes: int | None = None
+
+    @classmethod
+    def of(cls, picture: Picture, content: builtins.bytes = b"") -> "FileFacts":
+        """`content` is the file that the picture was decoded from."""
+        digest = content and hashlib.sha256(content).digest()
+        size = picture.width, picture.height, len(content)
+        return cls(*size, picture.format, picture.frames, digest, picture.standard_bytes)
 
 
 class Matchable:
     """An image made ready for matching. Keep it to match again: each part is computed once, when needed."""
 
-    def __init__(self, rgb: Pixels, original: Original | None = None) -> None:
-        """Without `original`, these pixels are taken for the whole file."""
-        self.original = original or FileFacts(rgb.shape[1], rgb.shape[0])
+    def __init__(self, image: Pixels | Picture, original: Original | None = None) -> None:
+        """Without `original`, nothing is known of the file but what `image` says."""
+        self.picture = image if isinstance(image, Picture) else Picture(image, image.shape[1], image.shape[0], "raw")
+        self.original = original or FileFacts.of(self.picture)
+        rgb = self.picture.rgb
         self.rgb = resize(rgb, THUMBNAIL_PIXELS) if rgb[..., 0].size > 1.05 * THUMBNAIL_PIXELS else rgb
         self.gray = to_gray(self.rgb)
+        self._on_ground: dict[int, Matchable] = {}
 
     @classmethod
     def from_thumbnail(cls, thumbnail: bytes, original: Original | None = None) -> "Matchable":
-        return cls(decode_thumbnail(thumbnail), original)
+        return cls(thumbnail_picture(thumbnail), original)
+
+    def on(self, ground: int) -> "Matchable":
+        """A transparent image with another gray level behind it."""
+        if not self.is_transparent or ground == self.picture.ground:
+            return self
+        if ground not in self._on_ground:
+            picture = replace(self.picture, rgb=self.picture.on(ground), ground=ground)
+            self._on_ground[ground] = Matchable(picture, self.original)
+        return self._on_ground[ground]
 
     @cached_property
     def nearly_plain(self) -> bool:
@@ -90,7 +112,7 @@ class Matchable:
 
     @property
     def is_transparent(self) -> bool:
-        return False
+        return self.picture.alpha is not None
 
     @property
     def may_have_frames(self) -> bool:
@@ -98,7 +120,7 @@ class Matchable:
         file = self.original
         if file.frames is not None:
             return file.frames > 1
-        return file.bytes > _MOST_FOR_A_STILL.get(file.format, np.inf) * file.width * file.height
+        return may_have_frames(file.format, file.bytes, file.width * file.height)
 
     @cached_property
     def has_small_print(self) -> bool:
@@ -132,7 +154,9 @@ class Matchable:
     @cached_property
     def quality(self) -> tuple[float, ...]:
         """Sorts versions of a picture, the best last. It sees one image alone, so a verdict overrules it."""
-        return self.original.width * self.original.height, self.original.bytes
+        left, top, right, bottom = self.inside_border
+        pixels = (right - left) * (bottom - top) * self.reduction**2
+        return self.is_raw, self.is_transparent, pixels, self.original.bytes
 
     @cached_property
     def keypoints(self) -> Keypoints:

@@ -14,8 +14,12 @@ _FINER = 1.1  # Resolutions closer than this are as good as each other.
 _CROP_ENLARGED = 1.45
 _BLURRED = 0.28  # A variance, in pixels of a thumbnail. Shrinking alone makes up to 0.2.
 _SOFT, _CRISP = 1.7, 1.95  # See `appearance.sharpness`.
-_REAL_GROWTH = 1.3  # With real detail, a file grows faster than this power of its width.
-_LOSSLESS = {"png", "bmp", "tiff", "gif"}
+# A file's size grows with its width by a power: about 1.7 with real detail, and 1.25 when enlarged.
+_ENLARGED, _PERHAPS_ENLARGED = 1.35, 1.42
+_ENLARGEMENTS = 1.35, 3.3  # Over less, that power is not reliable. More is rather a photograph and its preview.
+_MOST_ENLARGED_PIXELS = 4_000_000  # Cameras make larger files that are soft, and still originals.
+_DETAILED_BYTES, _DETAILED_FLAT = 0.13, 0.4  # Bytes a pixel, and the most that is flat.
+_SHARPENED = 0.18
 _CLIPPED, _SLIGHTLY_CLIPPED = 0.01, 0.002  # Shares of the picture.
 
 
@@ -50,10 +54,11 @@ def merits(a: Matchable, b: Matchable, found: Differences, beyond: tuple[Beyond,
     if lost > _CLIPPED:
         compare(found.tone_from_a, not found.tone_from_a, "changed in tone", True)
     finer = _resolution(a, found.aligned.onto_a) / _resolution(b, found.aligned.onto_b)
+    alike = set(beyond) == {Beyond.NOTHING} and not (found.retoned or found.paled)
     if finer >= 1:
-        listed += _detail(a, b, finer, found.aligned.blur, cropped=whole[1])
+        listed += _detail(a, b, finer, found.aligned.blur, cropped=whole[1], alike=alike)
     else:
-        turned = _detail(b, a, 1 / finer, -found.aligned.blur, cropped=whole[0])
+        turned = _detail(b, a, 1 / finer, -found.aligned.blur, cropped=whole[0], alike=alike)
         listed += [Merit(not one.of_a, one.fault, one.essential) for one in turned]
 
     compare(*beyond, "cropped")
@@ -74,18 +79,30 @@ def _resolution(image: Matchable, onto: Transform) -> float:
     return image.reduction * math.sqrt(abs(np.linalg.det(onto)))
 
 
-def _detail(large: Matchable, small: Matchable, finer: float, blur: float, *, cropped: bool) -> list[Merit]:
-    """`large` is `a` here. It has `finer` times the resolution, and `small` is more blurred by `blur`."""
+def _detail(large: Matchable, small: Matchable, finer: float, blur: float, *, cropped: bool, alike: bool) -> list[Merit]:
+    """`large` is `a` here. It has `finer` times the resolution, and `small` is more blurred by `blur`.
+
+    `cropped`: the large one is a crop. `alike`: the two have the same frame and tones.
+    """
+    if large.is_raw and not small.is_raw:
+        return []
     if blur > _BLURRED:
         return [Merit(True, "smaller" if finer > _FINER else "blurred", True)]
     if finer <= _FINER:
-        return [Merit(False, "blurred", True)] if blur < -_BLURRED else []
+        return [Merit(False, "blurred", True)] if blur < -_BLURRED and not small.is_raw else []
+    growth = _growth(large, small, finer)
+    unsure = [Merit(False, "enlarged", True), Merit(True, "smaller", True)]
+    # Where the large one is the softer, it may be a blurry enlargement, but small copies are often sharpened.
     if blur < -_BLURRED:
-        # The large one may be a blurry enlargement, but small copies are also often sharpened.
-        if large.sharpness < _CRISP and _grew_little(large, small, finer):
+        if large.sharpness < (_SOFT if growth is None else _CRISP if growth < _ENLARGED else 0):
             return [Merit(False, "a blurry enlargement", True)]
         if large.sharpness < _SOFT:
-            return [Merit(False, "blurred", True), Merit(True, "smaller", True)]
+            return unsure
+    elif alike and blur > -_SHARPENED and growth is not None and _shows_growth(large, small, finer):
+        if growth < _ENLARGED:
+            return [Merit(False, "enlarged", True)]
+        if growth < _PERHAPS_ENLARGED:
+            return unsure
     same_size = (
         large.original.width <= small.original.width and large.original.height <= small.original.height
     )
@@ -95,11 +112,29 @@ def _detail(large: Matchable, small: Matchable, finer: float, blur: float, *, cr
     return [Merit(True, "smaller", True)]
 
 
-def _grew_little(large: Matchable, small: Matchable, finer: float) -> bool:
-    """Whether the large file has too few bytes to hold more detail. A lossless file's size says nothing."""
-    if _LOSSLESS & {large.original.format, small.original.format} or not small.original.bytes:
-        return large.sharpness < _SOFT
-    return bool(large.original.bytes < small.original.bytes * finer**_REAL_GROWTH)
+def _growth(large: Matchable, small: Matchable, finer: float) -> float | None:
+    """The power of the width by which the file's size has grown. Only for JPEGs does that say much."""
+    files = large.original, small.original
+    sizes = [file.standard_bytes or 0 for file in files]
+    if not all(sizes):
+        sizes = [file.bytes if file.format == "jpeg" else 0 for file in files]
+    if not all(sizes):
+        return None
+    densities = [size / (file.width * file.height) for size, file in zip(sizes, files, strict=True)]
+    return 2 + math.log(densities[0] / densities[1]) / math.log(finer)
+
+
+def _shows_growth(large: Matchable, small: Matchable, finer: float) -> bool:
+    """Whether the small file is so full of detail that a true original would have to hold much more."""
+    size, pixels = small.original.standard_bytes, small.original.width * small.original.height
+    return bool(
+        size
+        and large.original.standard_bytes
+        and size > _DETAILED_BYTES * pixels
+        and large.flat_share < _DETAILED_FLAT
+        and _ENLARGEMENTS[0] < finer < _ENLARGEMENTS[1]
+        and pixels * finer**2 < _MOST_ENLARGED_PIXELS
+    )
 
 
 def _what_else(a: Matchable, b: Matchable, found: Differences) -> str:

@@ -11,6 +11,7 @@ from vitrail.vision.copies.changes import Changes
 from vitrail.vision.copies.keypoints import Transform
 from vitrail.vision.copies.matchable import Matchable
 from vitrail.vision.copies.overlap import Overlap, find_transform, overlap_of
+from vitrail.vision.decode.grounds import BLACK, GRAY, WHITE
 
 REDRAWN = 0.02
 """The share of edges above which two images differ in shape."""
@@ -43,6 +44,22 @@ def find_overlap(query: Matchable, stored: Matchable) -> Overlap | None:
 
 
 def confirm(a: Matchable, b: Matchable) -> Pair | None:
+    """A transparent image is put on the ground that the other is on."""
+    if a.is_transparent and b.is_transparent:
+        return _confirm(a, b.on(a.picture.ground))
+    if not (a.is_transparent or b.is_transparent):
+        return _confirm(a, b)
+    cutout, opaque = (a, b) if a.is_transparent else (b, a)
+    level = np.median(np.concatenate([opaque.gray[[0, -1]].ravel(), opaque.gray[:, [0, -1]].ravel()]))
+    for ground in dict.fromkeys([WHITE if level > GRAY else BLACK, cutout.picture.ground]):
+        # Where the ground hides the artwork, the two only seem alike.
+        shows = ground == cutout.picture.ground or not cutout.on(ground).nearly_plain
+        if shows and (pair := _confirm(a.on(ground), b.on(ground))):
+            return pair
+    return None
+
+
+def _confirm(a: Matchable, b: Matchable) -> Pair | None:
     drawn = a.is_drawn and b.is_drawn
     if found := find_transform(a, b):
         pair = Pair(a, b, *found)

@@ -20,7 +20,7 @@ from vitrail.vision.copies.signature import (
     to_gray,
 )
 from vitrail.vision.copies.verdict import judge_query
-from vitrail.vision.decode import THUMBNAIL_PIXELS, Picture, Pixels, encode_thumbnail, resize
+from vitrail.vision.decode import THUMBNAIL_PIXELS, Picture, Pixels, encode_thumbnail, ground_guesses, resize
 from vitrail.vision.key.features import features
 from vitrail.vision.key.pooling import Floats
 from vitrail.vision.tree.decomposition import decompose
@@ -64,7 +64,8 @@ class CopyQuery:
 
     def __init__(self, picture: Picture) -> None:
         self._rgb = picture.rgb
-        self.matchable = Matchable(picture.rgb)
+        self._on_other_grounds = ground_guesses(picture)
+        self.matchable = Matchable(picture)
 
     @cached_property
     def probes(self) -> Floats:
@@ -91,7 +92,7 @@ class CopyQuery:
             _only(half, COLOR),
             _only(middle, TEXTURE, COLOR),
         ]
-        return np.array(probes)
+        return np.array([*probes, *map(_key, self._on_other_grounds)])
 
     def shortlist(self, candidates: Sequence[Candidate], limit: int = SHORTLIST_LENGTH) -> list[int]:
         """The ids worth confirming, best first. A candidate that several probes found counts once."""
@@ -101,7 +102,8 @@ class CopyQuery:
         aspects = np.array([candidate.width / candidate.height for candidate in distinct])
         cells = gray_cells([candidate.signature for candidate in distinct])
         keys = np.array([candidate.copy_key for candidate in distinct], np.float32)
-        scores = place(self.matchable.gray, cells, aspects)[:, 0] + _KEY_WEIGHT * self._likeness(keys)
+        views = [self.matchable.gray, *map(to_gray, self._on_other_grounds)]
+        scores = np.max([place(gray, cells, aspects)[:, 0] for gray in views], axis=0) + _KEY_WEIGHT * self._likeness(keys)
         return [distinct[index].id for index in np.argsort(-scores, kind="stable")[:limit]]
 
     def confirm(self, thumbnail: bytes) -> Overlap | None:

@@ -14,6 +14,7 @@ from vitrail.vision.copies.merits import merits
 from vitrail.vision.copies.overlap import Overlap, overlap_of
 from vitrail.vision.copies.pair import REDRAWN, Pair, confirm
 from vitrail.vision.decode import Box
+from vitrail.vision.decode.grounds import GRAY, WHITE
 
 Relation: TypeAlias = Literal["duplicate", "variant"]
 Side: TypeAlias = Literal["a", "b"]
@@ -74,7 +75,13 @@ def _judge(a: Matchable, b: Matchable) -> tuple[Pair, Verdict] | None:
         return same, Verdict(same.overlap, "duplicate", "the same file", None)
     if a.nearly_plain or b.nearly_plain or (pair := confirm(a, b)) is None:
         return None
-    return pair, _verdict(pair)
+    verdict = _verdict(pair)
+    if verdict.relation == "duplicate" and a.is_transparent and b.is_transparent:
+        # White lettering hides on white.
+        ground = WHITE if pair.a.picture.ground == GRAY else GRAY
+        again = _verdict(Pair(a.on(ground), b.on(ground), pair.transform, pair.agreement))
+        verdict = again if again.relation == "variant" else verdict
+    return pair, verdict
 
 
 def _verdict(pair: Pair) -> Verdict:

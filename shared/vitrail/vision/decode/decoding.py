@@ -1,6 +1,7 @@
 """The way of an image through this package: recognize it, open and check it, decode it."""
 
 import warnings
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -14,6 +15,7 @@ from vitrail.vision.decode.boxes import WHOLE, Box, check_box, pixel_box
 from vitrail.vision.decode.color import apply_profile, flatten, with_8_bits
 from vitrail.vision.decode.damage import explain_failure
 from vitrail.vision.decode.formats import recognize
+from vitrail.vision.decode.jpeg_size import standard_bytes
 from vitrail.vision.decode.limits import MAX_PIXELS
 from vitrail.vision.decode.opened import Opened, from_pillow
 from vitrail.vision.decode.opening import open_file
@@ -59,7 +61,8 @@ def decode(image: ImageSource, *, pixels: int | None = THUMBNAIL_PIXELS, box: Bo
                 return _render(from_pillow(image), name, pixels, box)
             if name == "tiff":
                 name = raw.camera_format(content) or name
-            return _render(open_file(content, name), name, pixels, box)
+            picture = _render(open_file(content, name), name, pixels, box)
+            return replace(picture, standard_bytes=standard_bytes(content)) if name == "jpeg" else picture
         except VitrailError:
             raise
         except (Image.DecompressionBombError, MemoryError) as error:

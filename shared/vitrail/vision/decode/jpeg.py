@@ -10,6 +10,7 @@ import simplejpeg
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
+from vitrail.vision.decode.jpeg_size import standard_bytes
 from vitrail.vision.decode.limits import MAX_JPEG_PIXELS, check_size
 from vitrail.vision.decode.opened import Opened, from_header
 from vitrail.vision.decode.picture import Picture
@@ -43,7 +44,7 @@ def decode_bare(content: bytes, pixels: int) -> Picture | None:
             if colors in ("YCbCr", "Gray") and 0 < width * height <= _SMALL_PIXELS:
                 size = shrunk_size(width, height, pixels)
                 rgb = _decode(content, width, height, reduction_for(width, height, size))
-                return Picture(resize_to(rgb, size), width, height, "jpeg")
+                return Picture(resize_to(rgb, size), width, height, "jpeg", standard_bytes=standard_bytes(content))
     return None
 
 

@@ -20,6 +20,8 @@ class Picture:
     """The opacity of each pixel (H×W). None if nothing is transparent."""
     ground: int = grounds.WHITE
     """The gray level that shows in `rgb` wherever the image is transparent."""
+    standard_bytes: int | None = None
+    """For a JPEG, its size at a standard quality, which tells real detail from enlargement."""
 
     def on(self, ground: int) -> Pixels:
         """The pixels on another ground."""
