@@ -16,7 +16,14 @@ import pdqhash
 from bench import edits
 from PIL import Image
 
-from vitrail.vision.copies import CANDIDATES_PER_PROBE, QUERY_PIXELS, Candidate, CopyQuery
+from vitrail.vision.copies import (
+    CANDIDATES_PER_PROBE,
+    QUERY_PIXELS,
+    Candidate,
+    CopyQuery,
+    Matchable,
+    judge_query,
+)
 from vitrail.vision.decode import decode
 from vitrail.vision.describe import describe
 
@@ -36,7 +43,10 @@ class Vitrail:
         query = CopyQuery(decode(content, pixels=QUERY_PIXELS))
         found = np.unique(np.argsort(-query.probes @ self.keys.T)[:, :CANDIDATES_PER_PROBE]).tolist()
         listed = query.shortlist([self.candidate(number) for number in found])
-        return {n for n in listed if only in (None, n) and query.confirm(self.descriptions[n].thumbnail)}
+        return {n for n in listed if only in (None, n) and self.confirms(query, n)}
+
+    def confirms(self, query, number):
+        return judge_query(query.matchable, Matchable.from_thumbnail(self.descriptions[number].thumbnail))
 
     def candidate(self, number):
         one = self.descriptions[number]

@@ -56,10 +56,24 @@ def memes_one_letter_apart(photo, other, random):
     return [meme(photo, top, bottom + letter) for letter in random.choice(list("aehkorst"), 2, replace=False)]
 
 
-def time_stamps(photo, other, random):
-    place, size = (photo.width * 0.97, photo.height * 0.96), max(photo.size) / 22
-    minutes = random.choice(np.arange(10, 60), 2, replace=False)
-    return [written(photo, f"2019-07-14 16:{one}", place, size, 1, "orange", "rs") for one in minutes]
+def time_stamps(ink, outline):
+    """Two stamps of a camera, one or two digits apart."""
+
+    def pair(photo, other, random):
+        stamped = [photo.copy(), photo.copy()]
+        style = {
+            "font": font(max(photo.size) / 22),
+            "anchor": "rs",
+            "stroke_width": outline,
+            "stroke_fill": "black",
+        }
+        for image, minute in zip(stamped, random.choice(np.arange(10, 60), 2, replace=False), strict=True):
+            ImageDraw.Draw(image).text(
+                (photo.width * 0.97, photo.height * 0.96), f"14 Jul 16:{minute}", ink, **style
+            )
+        return stamped
+
+    return pair
 
 
 def faint_watermark(image, random):
@@ -195,7 +209,7 @@ def drawn(make):
 VARIANTS = {
     "two captions on one template": memes,
     "captions one letter apart": memes_one_letter_apart,
-    "time stamps": time_stamps,
+    "time stamps": time_stamps("white", 1),
     "caption bar over the picture": visibly(edits.caption),
     "watermark": visibly(edits.watermark),
     "faint watermark": visibly(faint_watermark),
@@ -229,6 +243,8 @@ VARIANTS = {
     "charts": drawn(drawings.charts),
     "settings windows": drawn(drawings.windows),
 }
+# Thumbnails keep little color, so thin orange digits vanish on a ground that is about as light.
+AT_THE_LIMIT = {"time stamps in orange": time_stamps("orange", 0)}
 
 
 def resized(image, random):
@@ -319,7 +335,7 @@ def encoded(image, random, qualities):
 
 def variant_files(kind, photo, other, random):
     """Two files that must both be kept, or None. Half of the time, the second has also been resized."""
-    first, second = VARIANTS[kind](photo, other, random)
+    first, second = (VARIANTS | AT_THE_LIMIT)[kind](photo, other, random)
     if second is None:
         return None
     if random.random() < 0.5:

@@ -35,7 +35,7 @@ _box_option = click.option(
 @click.option("--limit", type=int, default=20, show_default=True, help="The number of results.")
 @_color_option
 @_box_option
-@click.option("--min-score", type=float, help="Leave out results that score less.")
+@click.option("--min-score", type=float, help="Leave out results that score less, but no confirmed copy.")
 @click.option("--per-item", is_flag=True, help="Give each item once.")
 @click.option("--exclude-self", is_flag=True, help="Leave out the query itself.")
 @click.option("--exclude-item", is_flag=True, help="Leave out the query's own item.")
@@ -77,11 +77,15 @@ def search(
         note("No copies found." if fields["mode"] == "copies" else "No images found.")
     else:
         print_table(
-            ["score", "id", "size", "item", "url", "overlap" if fields["mode"] == "copies" else ""],
-            (
-                [f"{one['score']:.3f}", *image_cells(one), one["overlap"] and _overlap(one["overlap"])]
-                for one in answer["results"]
-            ),
+            [
+                "score",
+                "id",
+                "size",
+                "item",
+                "url",
+                *(["relation", "overlap"] if fields["mode"] == "copies" else []),
+            ],
+            ([f"{one['score']:.3f}", *image_cells(one), *_copy_cells(one)] for one in answer["results"]),
         )
 
 
@@ -109,6 +113,12 @@ def compare(client: Client, a: str, b: str, as_json: bool, **fields: Any) -> Non
     for name in ("score", "structure_score", "color_score", "coefficients_score"):
         say(f"{name.removesuffix('_score'):<14}{answer[name]:.3f}")
     say(f"{'copies':<14}{'yes: ' + _overlap(answer['overlap']) if answer['overlap'] else 'no'}")
+    if answer["relation"]:
+        say(f"{'relation':<14}{answer['relation']}: {answer['reason']}")
+    if answer["better"]:
+        say(f"{'better':<14}{answer['better'].upper()}")
+    for place in answer["b"]["differences"]:
+        say(f"{'B differs at':<14}{_box(place)}")
     say("")
     first, second = answer["a"]["coefficients"], answer["b"]["coefficients"]
     print_table(["", "A", "B"], ([name, round(first[name], 5), round(second[name], 5)] for name in first))
@@ -121,8 +131,19 @@ def image_cells(image: Mapping[str, Any]) -> list[object]:
     return [image["id"], f"{image['width']}×{image['height']}", image["item"], url]
 
 
+def _copy_cells(result: Mapping[str, Any]) -> list[str]:
+    if not result["overlap"]:
+        return []
+    relation = f"variant: {result['reason']}" if result["relation"] == "variant" else result["relation"]
+    return [relation, _overlap(result["overlap"])]
+
+
+def _box(box: list[float]) -> str:
+    return ",".join(f"{side:.2f}" for side in box)
+
+
 def _overlap(overlap: Mapping[str, Any]) -> str:
-    words = ["at " + ",".join(f"{side:.2f}" for side in overlap["box"])]
+    words = [f"at {_box(overlap['box'])}"]
     if overlap["mirrored"]:
         words.append("mirrored")
     if degrees := round(overlap["rotation"]):

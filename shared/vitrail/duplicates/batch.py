@@ -23,7 +23,6 @@ from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.searches import Search
 from vitrail.store.index import keys
 from vitrail.vision.copies import Candidate, Matchable, near_identical
-from vitrail.vision.decode import Picture
 from vitrail.vision.versions import key_version
 
 SIZES = {"collapsing": 100, "matching": 16, "grouping": 40}
@@ -121,8 +120,7 @@ class Batch:
 
     def _search(self, member: Member, image: Matchable) -> Search:
         """Link a member to its edited copies. Each side is searched apart, so neither hides the other."""
-        picture = Picture(image.rgb, image.rgb.shape[1], image.rgb.shape[0], "raw")
-        query = key_version(self._space.version).copy_query(picture)
+        query = key_version(self._space.version).copy_query(image.picture)
         packed = searches.pack(query.probes)
         probes = searches.unpack(packed, self._space.dimensions)
         self._comparisons.recall([member.image_id])

@@ -9,11 +9,10 @@ from vitrail.catalog.models import Image
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.search import queries, scores
-from vitrail.search.copies import find_copies
+from vitrail.search.copies import find_copies, verdict_fields
 from vitrail.search.models import (
     MAX_QUERY_IMAGES,
     NeighborsRequest,
-    Overlap,
     Result,
     Results,
     SearchRequest,
@@ -28,6 +27,7 @@ from vitrail.store.db.database import Cursor
 from vitrail.store.index import keys
 from vitrail.store.index.keys import Space
 from vitrail.store.index.nearest import Hit, KeyIndex
+from vitrail.vision.copies import Verdict
 
 
 def search(context: Context, request: StoredSearch) -> Results:
@@ -66,7 +66,7 @@ def _rank(
     key = subject.key(space)
     if request.mode != "coefficients":
         key = scores.weighted(key, request.color)
-    copies: dict[int, Overlap] = {}
+    copies: dict[int, Verdict] = {}
     if request.mode == "copies":
         copies = find_copies(context, subject, selection)
 
@@ -102,8 +102,8 @@ def _exclusions(
     return set(ids) if request.exclude_self or not items else set(), items
 
 
-def _result(entry: Entry, space: Space, image: Image, overlap: Overlap | None) -> Result:
+def _result(entry: Entry, space: Space, image: Image, verdict: Verdict | None) -> Result:
     fields = dict(image)
     if entry.source:
         fields |= source_fields([as_source(entry.source), *image.sources])
-    return Result(**fields, score=scores.score(space, entry.hit.distance), overlap=overlap)
+    return Result(**fields, score=scores.score(space, entry.hit.distance), **verdict_fields(verdict))

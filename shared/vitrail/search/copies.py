@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from itertools import islice
+from typing import Any
 
 from vitrail.context import Context
 from vitrail.search.models import Overlap
@@ -12,28 +13,38 @@ from vitrail.store.db.database import Cursor
 from vitrail.store.index import keys
 from vitrail.store.index.keys import Space
 from vitrail.store.index.nearest import KeyIndex
-from vitrail.vision.copies import CANDIDATES_PER_PROBE, SHORTLIST_LENGTH, Candidate, CopyQuery
+from vitrail.vision.copies import (
+    CANDIDATES_PER_PROBE,
+    SHORTLIST_LENGTH,
+    Candidate,
+    CopyQuery,
+    Matchable,
+    Verdict,
+    judge_query,
+)
 
 MAX_COPIES = 1_000
 
 _MISSES_IN_A_ROW = 10
 
 
-def find_copies(context: Context, subject: Subject, selection: Selection) -> dict[int, Overlap]:
-    """The copies of any of the subject's images, by id."""
-    copies: dict[int, Overlap] = {}
+def find_copies(context: Context, subject: Subject, selection: Selection) -> dict[int, Verdict]:
+    """The copies of any of the subject's images, by id. A duplicate of any of them is a duplicate."""
+    copies: dict[int, Verdict] = {}
     for image in subject.each():
-        copies = copies_of(context, subject.spaces.copy, image.copy_query(), selection) | copies
+        for image_id, verdict in _copies_of(context, image, selection).items():
+            if image_id not in copies or (copies[image_id].relation, verdict.relation) == (
+                "variant",
+                "duplicate",
+            ):
+                copies[image_id] = verdict
     return copies
 
 
-def overlap_with(subject: Subject, thumbnail: bytes) -> Overlap | None:
-    return _confirm(subject.copy_query(), thumbnail)
-
-
-def copies_of(context: Context, space: Space, query: CopyQuery, selection: Selection) -> dict[int, Overlap]:
+def _copies_of(context: Context, subject: Subject, selection: Selection) -> dict[int, Verdict]:
     """Goes past the shortlist while candidates keep succeeding, and probes wider if copies fill a probe."""
-    verdicts: dict[int, Overlap | None] = {}
+    space, query = subject.spaces.copy, subject.copy_query()
+    verdicts: dict[int, Verdict | None] = {}
     per_probe = CANDIDATES_PER_PROBE
     while True:
         with context.database.transaction() as cursor:
@@ -42,8 +53,10 @@ def copies_of(context: Context, space: Space, query: CopyQuery, selection: Selec
                 for one in candidates(cursor, space, query, selection, per_probe)
                 if one.id not in verdicts
             ]
-        verdicts |= _confirm_in_turn(context, query, query.shortlist(found, MAX_COPIES - len(verdicts)))
-        copies = {image_id: overlap for image_id, overlap in verdicts.items() if overlap}
+        verdicts |= _judge_in_turn(
+            context, subject.matchable, query.shortlist(found, MAX_COPIES - len(verdicts))
+        )
+        copies = {image_id: verdict for image_id, verdict in verdicts.items() if verdict}
         if 2 * len(copies) < per_probe or len(verdicts) >= MAX_COPIES:
             return copies
         per_probe = min(4 * per_probe, 2 * MAX_COPIES + 1)
@@ -61,19 +74,25 @@ def candidates(
     return keys.copy_candidates(cursor, space, list(set().union(*near)))
 
 
-def _confirm_in_turn(context: Context, query: CopyQuery, ids: list[int]) -> dict[int, Overlap | None]:
-    verdicts: dict[int, Overlap | None] = {}
+def _judge_in_turn(context: Context, query: Matchable, ids: list[int]) -> dict[int, Verdict | None]:
+    verdicts: dict[int, Verdict | None] = {}
     waiting, allowed = iter(ids), SHORTLIST_LENGTH
     while batch := list(islice(waiting, allowed - len(verdicts))):
         with context.database.transaction() as cursor:
-            thumbnails = images.thumbnails(cursor, batch)
+            thumbnails, rows = images.thumbnails(cursor, batch), images.by_id(cursor, batch)
         for image_id in batch:
-            verdicts[image_id] = _confirm(query, thumbnails[image_id]) if image_id in thumbnails else None
+            verdicts[image_id] = None
+            if image_id in thumbnails and image_id in rows:
+                stored = Matchable.from_thumbnail(thumbnails[image_id], rows[image_id])
+                verdicts[image_id] = judge_query(query, stored)
             if verdicts[image_id]:
                 allowed = max(allowed, len(verdicts) + _MISSES_IN_A_ROW)
     return verdicts
 
 
-def _confirm(query: CopyQuery, thumbnail: bytes) -> Overlap | None:
-    overlap = query.confirm(thumbnail)
-    return Overlap(**asdict(overlap)) if overlap else None
+def verdict_fields(verdict: Verdict | None) -> dict[str, Any]:
+    """What a result and a comparison both say of a pair."""
+    if verdict is None:
+        return {"overlap": None, "relation": None, "reason": None}
+    overlap = Overlap(**asdict(verdict.overlap))
+    return {"overlap": overlap, "relation": verdict.relation, "reason": verdict.reason}

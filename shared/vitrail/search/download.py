@@ -17,4 +17,5 @@ def results_csv(results: Results) -> Iterator[bytes]:
         for source in result.sources
     ]
     metadata = dict.fromkeys(name for row in rows for name in row if name.startswith("metadata."))
-    return csv_chunks([*_COLUMNS, *metadata], rows)
+    of_copies = ("relation", "reason") if any(result.relation for result in results.results) else ()
+    return csv_chunks([*_COLUMNS, *of_copies, *metadata], rows)

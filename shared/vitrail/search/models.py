@@ -13,6 +13,10 @@ from vitrail.vision.decode.boxes import bad_box, check_box
 MAX_QUERY_IMAGES = 100
 
 Mode = Literal["similar", "copies", "coefficients"]
+Relation = Literal["duplicate", "variant"]
+
+_RELATION = "`duplicate`: one of the two shows all that the other does. `variant`: they differ, or may."
+_REASON = "In plain words: how variants differ, or what was done to the lesser of two duplicates."
 
 
 def _split_box(value: object) -> object:
@@ -32,7 +36,9 @@ class Ranking(Filters, Paging):
     limit: int = Field(20, ge=1, le=MAX_PAGE)
     mode: Mode = "similar"
     color: Color | None = Field(None, description="How much color counts. 0 is structure alone.")
-    min_score: float | None = Field(None, ge=-1, le=1, description="Leave out results that score less.")
+    min_score: float | None = Field(
+        None, ge=-1, le=1, description="Leave out results that score less. It never hides a confirmed copy."
+    )
     item_collection: Name | None = Field(
         None, description="Where the item is, if several collections have it."
     )
@@ -96,6 +102,8 @@ class Overlap(BaseModel):
 class Result(Image):
     score: float = Field(description="How alike the two images are. 1 is the same.")
     overlap: Overlap | None = Field(description="Given in the mode `copies`.")
+    relation: Relation | None = Field(description=f"Given in the mode `copies`. {_RELATION}")
+    reason: str | None = Field(description=_REASON)
 
 
 class Results(BaseModel):
@@ -117,6 +125,9 @@ class Compared(BaseModel):
     width: int
     height: int
     coefficients: dict[str, int | float]
+    differences: list[tuple[float, float, float, float]] = Field(
+        description="Where it differs from its variant: left, top, right and bottom, from 0 to 1."
+    )
 
 
 class Comparison(BaseModel):
@@ -127,3 +138,8 @@ class Comparison(BaseModel):
     color_score: float = Field(description="How alike the colors alone are.")
     coefficients_score: float = Field(description="The score in the mode `coefficients`.")
     overlap: Overlap | None = Field(description="Given when the two are confirmed copies.")
+    relation: Relation | None = Field(description=_RELATION)
+    reason: str | None = Field(description=_REASON)
+    better: Literal["a", "b"] | None = Field(
+        description="The copy that is nearer the original, if either is."
+    )

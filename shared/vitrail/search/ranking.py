@@ -61,7 +61,9 @@ class Ranker:
             depth *= 4
 
     def _scores_enough(self, hit: Hit) -> bool:
-        return self.request.min_score is None or score(self.space, hit.distance) >= self.request.min_score
+        """A crop or a turned copy scores low, and is confirmed all the same."""
+        least = self.request.min_score
+        return least is None or self.request.mode == "copies" or score(self.space, hit.distance) >= least
 
     def _entries(self, cursor: Cursor, hits: list[Hit]) -> Iterator[Entry]:
         items = {}

@@ -1,5 +1,6 @@
 """What a search or a comparison starts from, whichever way it was named."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from vitrail.errors import InputError, NotFoundError
 from vitrail.store.catalog import images
 from vitrail.store.index import keys
 from vitrail.store.index.keys import SEARCH_KEYS, Space, Spaces
-from vitrail.vision.copies import QUERY_PIXELS, CopyQuery
+from vitrail.vision.copies import QUERY_PIXELS, CopyQuery, FileFacts, Matchable, Original
 from vitrail.vision.decode import Box, Picture, decode
 from vitrail.vision.describe import Description
 from vitrail.vision.key import Key
@@ -47,7 +48,24 @@ class Subject:
         return decode(self.file, pixels=pixels, box=self.box)
 
     def copy_query(self) -> CopyQuery:
-        return key_version(self.spaces.copy.version).copy_query(self.picture(QUERY_PIXELS))
+        return key_version(self.spaces.copy.version).copy_query(self.matchable.picture)
+
+    @cached_property
+    def matchable(self) -> Matchable:
+        """The image, or its box, with what is known of the file that it is from."""
+        if self.content is None and not self.box:
+            return Matchable.from_thumbnail(self.file, self._original())
+        picture = self.picture(QUERY_PIXELS)
+        original = self._original() if self.content is None else FileFacts.of(picture, self.content)
+        if self.box:
+            left, top, right, bottom = self.box
+            width, height = original.width * (right - left), original.height * (bottom - top)
+            original = FileFacts(math.ceil(width), math.ceil(height))
+        return Matchable(picture, original)
+
+    def _original(self) -> Original:
+        with self.context.database.transaction() as cursor:
+            return images.get(cursor, self.ids[0])
 
     @cached_property
     def description(self) -> Description:

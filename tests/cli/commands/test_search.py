@@ -40,7 +40,8 @@ def test_search(vitrail):
     assert vitrail("search 2.jpg").splitlines()[1].split() == [
         *("1.000", "2", "320×240", "SKU/2", "http://images.example/2.jpg")
     ]
-    assert "at 0.00,0.00,1.00,1.00" in vitrail("search - --mode copies", input=saved(collage(2)))
+    found = vitrail("search - --mode copies", input=saved(collage(2)))
+    assert re.search(r"duplicate +at 0.00,0.00,1.00,1.00", found)
     for query in (
         "--id 1 --id 2 --exclude-self",
         "1.jpg --metadata title=thing3",
@@ -53,7 +54,9 @@ def test_search(vitrail):
 
 
 def test_compare(vitrail):
-    assert re.search(r"score +1.000.*copies +yes.*K123_PX", vitrail("compare 1.jpg 1"), re.DOTALL)
+    assert re.search(
+        r"score +1.000.*copies +yes.*relation +duplicate.*K123_PX", vitrail("compare 1.jpg 1"), re.DOTALL
+    )
     assert json.loads(vitrail("compare 1.jpg 2.jpg --json"))["overlap"] is None
 
 

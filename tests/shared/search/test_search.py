@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+from bench.pairs import written
 from PIL import Image, ImageOps
+from tests.support.image_files import cutout, flattened
+from tests.support.scenes import scene
 from tests.support.shelf import collage, random_keys, saved
 
 from vitrail.errors import InputError, NotFoundError, TooLargeError
 from vitrail.search import queries
 from vitrail.search.actions import neighbors, search
 from vitrail.search.compare import compare
+from vitrail.search.download import results_csv
 from vitrail.search.models import CompareRequest, NeighborsRequest, NewQuery, SearchRequest
 from vitrail.store.index import queries as kept
 from vitrail.vision.key import steer
@@ -83,6 +87,38 @@ def test_a_copy_comes_with_its_overlap(find, collages):
     assert (copy.id, copy.overlap.mirrored) == (collages[4], True)
     assert copy.overlap.box == pytest.approx((0.1, 0.1, 1, 1), abs=0.03)
     assert find(image=saved(collage(99)), mode="copies") == []
+
+
+def test_copies_are_labelled_and_no_lowest_score_hides_one(index, find, shelf):
+    original = scene(0)
+    crop = shelf.add(saved(original.crop((0, 0, 300, 220)).rotate(90, expand=True), quality=90))
+    marked = shelf.add(saved(written(original, "sample", (360, 270), 40), quality=90))
+    found = search(index, SearchRequest(image=saved(original, quality=90), mode="copies", min_score=1))
+    assert {result.id: (result.relation, result.reason) for result in found.results} == {
+        crop: ("duplicate", "cropped"),
+        marked: ("variant", "a caption, watermark or sticker"),
+    }
+    assert b",relation,reason" in b"".join(results_csv(found))
+    assert find(id=crop)[0].relation is None
+
+    compared = compare(index, CompareRequest(a=found.query, b=marked))
+    assert (compared.relation, compared.better) == ("variant", "a")
+    assert compared.b.differences[0] == pytest.approx((0.61, 0.69, 0.89, 0.83), abs=0.06)
+    part = compare(index, CompareRequest(a=found.query, b=marked, box="0.3,0.3,1,1"))
+    assert part.a.differences[0] == pytest.approx(compared.a.differences[0], abs=0.03)
+
+
+def test_a_cutout_and_its_copy_on_black_find_each_other(find, shelf, collages):
+    clear, on_black = shelf.add(saved(cutout(0), "PNG")), shelf.add(saved(flattened(cutout(0), "black")))
+    for query in (clear, on_black):
+        found = find(id=query, mode="copies")
+        assert {(one.id, one.relation) for one in found} == {(clear, "duplicate"), (on_black, "duplicate")}
+
+
+def test_a_blank_image_finds_only_its_own_file(find, shelf):
+    blanks = [saved(Image.new("RGB", (side, side), "white")) for side in (100, 200)]
+    own, _ = map(shelf.add, blanks)
+    assert ids(find(image=blanks[0], mode="copies")) == [own]
 
 
 def test_every_one_of_200_copies_is_found(index, shelf, collages):

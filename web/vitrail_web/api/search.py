@@ -93,5 +93,5 @@ def preview(query: Name) -> Response:
 
 @blueprint.operation("GET", "/compare")
 def compare(fields: CompareRequest) -> Comparison:
-    """The scores of two images, and their overlap if they are copies. Send a file to `/queries` first."""
+    """The scores of two images, and their relation if they are copies. Send a file to `/queries` first."""
     return comparing.compare(current_context(), fields)

@@ -70,8 +70,8 @@ def compare_picked() -> ResponseReturnValue:
 
 
 def leading_copies(asked: StoredSearch) -> Results:
-    """The copies shown above similar images. A crop scores low, so `min_score` does not apply."""
-    changes = {"mode": "copies", "limit": LEADING_COPIES, "min_score": None}
+    """The copies shown above similar images."""
+    changes = {"mode": "copies", "limit": LEADING_COPIES}
     return search(current_context(), asked.model_copy(update=changes))
 
 

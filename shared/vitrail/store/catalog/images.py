@@ -18,6 +18,7 @@ class ImageRow(NamedTuple):
     bytes: int
     format: str
     frames: int | None
+    standard_bytes: int | None
     """Frames or pages. Release 0.1.0 did not count them."""
     counts: tuple[int, int, int, int, int, float, float]
 
@@ -28,11 +29,12 @@ def no_image(image_id: int) -> NotFoundError:
 
 def by_id(cursor: Cursor, ids: Sequence[int]) -> dict[int, ImageRow]:
     cursor.execute(
-        """SELECT id, digest, created_at, width, height, bytes, format, frames, mc, c, cr, ia, px, m, d
+        """SELECT id, digest, created_at, width, height, bytes, format, frames, standard_bytes,
+                  mc, c, cr, ia, px, m, d
            FROM images WHERE id = ANY(%s)""",
         [list(ids)],
     )
-    return {row[0]: ImageRow._make((*row[:8], row[8:])) for row in cursor}
+    return {row[0]: ImageRow._make((row[0], bytes(row[1]), *row[2:9], row[9:])) for row in cursor}
 
 
 def get(cursor: Cursor, image_id: int) -> ImageRow:

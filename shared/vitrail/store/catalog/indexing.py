@@ -34,7 +34,8 @@ def add_images(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, in
         return {}
     inserted = execute_values(
         cursor,
-        """INSERT INTO images (digest, bytes, width, height, format, frames, mc, c, cr, ia, px, m, d)
+        """INSERT INTO images
+               (digest, bytes, width, height, format, frames, standard_bytes, mc, c, cr, ia, px, m, d)
            VALUES %s ON CONFLICT (digest) DO NOTHING RETURNING digest, id""",
         [_image_row(file) for file in distinct.values()],
         page_size=len(distinct),
@@ -59,7 +60,15 @@ def add_missing_keys(cursor: Cursor, version: int, descriptions: Mapping[int, De
 def _image_row(file: DescribedFile) -> tuple[object, ...]:
     image, counts = file.description, file.description.coefficients
     return (
-        *(file.digest, file.size, image.width, image.height, image.format, image.frames),
+        *(
+            file.digest,
+            file.size,
+            image.width,
+            image.height,
+            image.format,
+            image.frames,
+            image.standard_bytes,
+        ),
         *(counts.MC, counts.C, counts.CR, counts.IA, counts.PX, counts.M, counts.D),
     )
 

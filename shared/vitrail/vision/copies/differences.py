@@ -22,6 +22,9 @@ _MOST_NOISE = 1.5  # Levels. More than this all over is not noise.
 _MOVEMENT_WINDOW = (15, 15)
 _GRAY, _OTHER_CAST, _LEAST_TURN = 1.0, 2.0, 0.3  # Levels of color.
 _OTHER_HUE = 4.5  # Degrees.
+_PURE, _NEARLY_CLIPPED = 25, 105  # Levels from gray, and from the middle of a channel.
+_RAW_RENDERING = 2.5  # Programs develop a RAW file differently, so its limits are this much wider.
+_NEW_GROUND = 1.5  # A cutout's edge keeps the compression errors of the ground that it was stored on.
 _PALED = 0.85
 
 
@@ -43,16 +46,20 @@ class Allowance(NamedTuple):
     """Compression spreads its errors around detail."""
     color_edge: float
     """Color is stored at half the resolution."""
+    pure_edge: float
+    """At the edge of a pure color, that overshoots, is clipped, and so changes gray too."""
     clipping: float
     """Where a change of tone or saturation reached black, white or a pure color."""
+    thin_line: float
+    """A level or upright line gains or loses by where the thumbnail's pixels fell on it."""
 
 
 # Fitted on the pairs of bench/verdicts.py, made from Caltech-101.
 _ALLOWANCES = {
-    "strokes": Allowance(11, 5, 1.9, 0.006, 0.004, 0.032, 0.002, 0.06),
-    "spots": Allowance(3.2, 2.6, 2.8, 0.014, 0.01, 0.05, 0.003, 0.5),
-    "movement": Allowance(0.95, 0.3, 1, 0.01, 0.01, 0.01, 0.01, 0.1),
-    "color": Allowance(4.9, 3.3, 16, 0.002, 0.003, 0.001, 0.29, 1.2),
+    "strokes": Allowance(8, 12, 2.3, 0.004, 0.003, 0.03, 0.005, 0.07, 0.01, 0.06),
+    "spots": Allowance(2.9, 3.1, 2.7, 0.0075, 0.002, 0.05, 0.005, 0.035, 0.55, 0.26),
+    "movement": Allowance(1.1, 0.3, 1, 0.01, 0.01, 0.01, 0.01, 0.02, 0.1, 0.01),
+    "color": Allowance(4, 5.5, 20, 0.001, 0.004, 0.001, 0.22, 0.2, 1.2, 0.002),
 }
 
 
@@ -74,6 +81,11 @@ class Differences:
     """Two images, `a` and `b`, subtracted. Each measure is a map on the grid of `aligned`."""
 
     def __init__(self, a: Matchable, b: Matchable, transform: Transform) -> None:
+        self._leniency = _RAW_RENDERING if a.is_raw != b.is_raw else 1.0
+        if a.has_new_ground or b.has_new_ground:
+            self._leniency = _NEW_GROUND
+        # Shrinking by a power of two is exact. Only the factor that is left over treats pixels unequally.
+        self._aliasing = max(2 ** ((math.log2(max(one.reduction, 1)) + 0.01) % 1) - 1 for one in (a, b))
         self.picture_boxes = picture_box(a, b, inverse(transform)), picture_box(b, a, transform)
         layers = [
             Layer(one.rgb.astype(np.float32), box)
@@ -119,7 +131,8 @@ class Differences:
     def hue_changed(self) -> bool:
         """All over, however slightly."""
         turn = math.radians(min(self.tint.hue, 90)) * min(self.tint[:2])
-        return (self.tint.hue > _OTHER_HUE and turn > _LEAST_TURN) or self.tint.cast > _OTHER_CAST
+        turned = self.tint.hue > _OTHER_HUE * self._leniency and turn > _LEAST_TURN
+        return turned or self.tint.cast > _OTHER_CAST * self._leniency
 
     @property
     def recolored(self) -> bool:
@@ -147,7 +160,7 @@ class Differences:
             local = measure / (1 + np.tensordot(np.array(allowance[3:], np.float32), causes, 1))
             noise = float(np.minimum(local.ravel()[self._sampled], _MOST_NOISE).mean())
             limit = allowance.least + allowance.noise * noise + allowance.tone * self.tone.change / 50
-            excess[name] = local * self.aligned.shared / limit
+            excess[name] = local * self.aligned.shared / (limit * self._leniency)
         return excess
 
     def measures(self) -> Iterator[tuple[str, Plane]]:
@@ -168,10 +181,33 @@ class Differences:
         slope = blurred(np.add(*self.slopes) / 2, 3)
         color = (self._color_a + self._color_b) / 2
         color_edge = cv2.blur(slope_of(color.real.copy()) + slope_of(color.imag.copy()), (11, 11))
+        extreme = np.maximum.reduce(cv2.split(abs(self.aligned.a - np.float32(127.5)))) > _NEARLY_CLIPPED
+        pure_edge = color_edge * np.minimum(
+            1, 3 * cv2.blur((extreme & (abs(color) > _PURE)).astype(np.float32), (7, 7))
+        )
         clipping = cv2.blur(self._doubt, (5, 5))
         if 0.2 < self.tint.saturation < 0.9:
             clipping = clipping + (1 - self.tint.saturation) * abs(color) / 4
-        return np.array([slope, slope * slope / 30, cv2.blur(slope, (13, 13)), color_edge, clipping])
+        return np.array(
+            [
+                slope,
+                slope * slope / 30,
+                cv2.blur(slope, (13, 13)),
+                color_edge,
+                pure_edge,
+                clipping,
+                self._thin_lines(),
+            ]
+        )
+
+    def _thin_lines(self) -> Plane:
+        """The strength of those that both images have, as far as shrinking may have changed it."""
+        along, across = np.full(5, 0.2, np.float32), np.array([-0.5, 0, 1, 0, -0.5], np.float32)
+        strengths = []
+        for taps in ((along, across), (across, along)):
+            a, b = (cv2.sepFilter2D(gray, -1, *taps) for gray in (self.gray_a, self.gray_b))
+            strengths.append(np.minimum(abs(a), abs(b)) * (a * b > 0))
+        return blurred(np.maximum(*strengths), 2) * np.float32(self._aliasing)
 
     def _movement(self, difference: Plane) -> Plane:
         """The local shift, in pixels, that would explain the difference."""

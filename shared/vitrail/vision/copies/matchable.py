@@ -63,11 +63,14 @@ class Matchable:
 
     def __init__(self, image: Pixels | Picture, original: Original | None = None) -> None:
         """Without `original`, nothing is known of the file but what `image` says."""
-        self.picture = image if isinstance(image, Picture) else Picture(image, image.shape[1], image.shape[0], "raw")
+        self.picture = (
+            image if isinstance(image, Picture) else Picture(image, image.shape[1], image.shape[0], "raw")
+        )
         self.original = original or FileFacts.of(self.picture)
         rgb = self.picture.rgb
         self.rgb = resize(rgb, THUMBNAIL_PIXELS) if rgb[..., 0].size > 1.05 * THUMBNAIL_PIXELS else rgb
         self.gray = to_gray(self.rgb)
+        self.has_new_ground = False
         self._on_ground: dict[int, Matchable] = {}
 
     @classmethod
@@ -81,6 +84,7 @@ class Matchable:
         if ground not in self._on_ground:
             picture = replace(self.picture, rgb=self.picture.on(ground), ground=ground)
             self._on_ground[ground] = Matchable(picture, self.original)
+            self._on_ground[ground].has_new_ground = True
         return self._on_ground[ground]
 
     @cached_property

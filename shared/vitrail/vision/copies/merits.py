@@ -16,7 +16,10 @@ _BLURRED = 0.28  # A variance, in pixels of a thumbnail. Shrinking alone makes u
 _SOFT, _CRISP = 1.7, 1.95  # See `appearance.sharpness`.
 # A file's size grows with its width by a power: about 1.7 with real detail, and 1.25 when enlarged.
 _ENLARGED, _PERHAPS_ENLARGED = 1.35, 1.42
-_ENLARGEMENTS = 1.35, 3.3  # Over less, that power is not reliable. More is rather a photograph and its preview.
+_ENLARGEMENTS = (
+    1.35,
+    3.3,
+)  # Over less, that power is not reliable. More is rather a photograph and its preview.
 _MOST_ENLARGED_PIXELS = 4_000_000  # Cameras make larger files that are soft, and still originals.
 _DETAILED_BYTES, _DETAILED_FLAT = 0.13, 0.4  # Bytes a pixel, and the most that is flat.
 _SHARPENED = 0.18
@@ -79,7 +82,9 @@ def _resolution(image: Matchable, onto: Transform) -> float:
     return image.reduction * math.sqrt(abs(np.linalg.det(onto)))
 
 
-def _detail(large: Matchable, small: Matchable, finer: float, blur: float, *, cropped: bool, alike: bool) -> list[Merit]:
+def _detail(
+    large: Matchable, small: Matchable, finer: float, blur: float, *, cropped: bool, alike: bool
+) -> list[Merit]:
     """`large` is `a` here. It has `finer` times the resolution, and `small` is more blurred by `blur`.
 
     `cropped`: the large one is a crop. `alike`: the two have the same frame and tones.

@@ -103,7 +103,9 @@ class CopyQuery:
         cells = gray_cells([candidate.signature for candidate in distinct])
         keys = np.array([candidate.copy_key for candidate in distinct], np.float32)
         views = [self.matchable.gray, *map(to_gray, self._on_other_grounds)]
-        scores = np.max([place(gray, cells, aspects)[:, 0] for gray in views], axis=0) + _KEY_WEIGHT * self._likeness(keys)
+        scores = np.max(
+            [place(gray, cells, aspects)[:, 0] for gray in views], axis=0
+        ) + _KEY_WEIGHT * self._likeness(keys)
         return [distinct[index].id for index in np.argsort(-scores, kind="stable")[:limit]]
 
     def confirm(self, thumbnail: bytes) -> Overlap | None:

@@ -8,9 +8,9 @@ from vitrail.vision.decode import Pixels
 _TALLEST = 7  # Pixels of a thumbnail. In a taller line, one changed digit shows.
 _INK = 14  # Gray levels against the ground.
 _QUIET = 3.5
-_MANY_LINES = 6
+# The lines that it takes, by the share of the image that is flat. Ripples and twigs can pass for a few.
+_FLAT_SHARES, _LINES_NEEDED = (0.35, 0.55), (6, 1)
 _PAGE_REDUCTION, _PAGE_MARGINS = 1.8, 0.06
-_PLAIN_SURROUNDINGS = 0.4  # The share of an image that is flat, above which one line is enough.
 
 
 def has_small_print(rgb: Pixels, gray: Pixels, flat_share: float, reduction: float) -> bool:
@@ -21,7 +21,7 @@ def has_small_print(rgb: Pixels, gray: Pixels, flat_share: float, reduction: flo
     if reduction > _PAGE_REDUCTION and flat_share > _PAGE_MARGINS and _is_page(rgb, gray):
         return True
     ground = np.asarray(cv2.medianBlur(gray, 11), np.uint8)
-    needed = 1 if flat_share > _PLAIN_SURROUNDINGS else _MANY_LINES
+    needed = float(np.interp(flat_share, _FLAT_SHARES, _LINES_NEEDED))
     return _count_lines(gray, ground) >= needed or _count_lines(gray.T.copy(), ground.T.copy()) >= needed
 
 

@@ -21,6 +21,7 @@ Side: TypeAlias = Literal["a", "b"]
 
 _OTHER: dict[Side | None, Side | None] = {"a": "b", "b": "a", None: None}
 _COLOR = "another color"
+_CLEAR_EXCESS = 2
 _PROBABLY_MARKED = 0.15
 _ANOTHER_SHOT = 0.6  # The share of detail that has changed.
 _TRUSTED_REDUCTION = 7  # Shrunk by more, a changed character may leave no trace in a thumbnail.
@@ -97,7 +98,10 @@ def _verdict(pair: Pair) -> Verdict:
     if (extras[0] == Beyond.OTHER_THINGS) != (extras[1] == Beyond.OTHER_THINGS):
         composite = "a" if extras[0] == Beyond.OTHER_THINGS else "b"
 
-    reason = _how_framed(pair, extras) or _how_changed(pair, found) or _doubt(a, b)
+    doubt = _doubt(a, b)
+    # Small print shrinks unevenly, so a slight difference there does not show that it has changed.
+    slight = doubt if found.shape_excess < _CLEAR_EXCESS and not found.recolored else None
+    reason = _how_framed(pair, extras) or slight or _how_changed(pair, found) or doubt
     if not reason and len({one.of_a for one in listed if one.essential}) == 2:
         reason = "each shows something better"
     if not reason:
@@ -136,7 +140,7 @@ def _how_changed(pair: Pair, found: Changes) -> str | None:
 
 def _may_be_another_shade(pair: Pair, found: Changes) -> bool:
     """A black mug and a gray one differ only in tone, as do a navy shirt and a blue one."""
-    if not (found.retoned or found.paled):
+    if not (found.retoned or found.paled) or pair.a.is_raw or pair.b.is_raw:
         return False
     colorful = pair.a if found.tint.a >= found.tint.b else pair.b
     if colorful.is_tinted:

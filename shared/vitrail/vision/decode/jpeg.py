@@ -44,7 +44,9 @@ def decode_bare(content: bytes, pixels: int) -> Picture | None:
             if colors in ("YCbCr", "Gray") and 0 < width * height <= _SMALL_PIXELS:
                 size = shrunk_size(width, height, pixels)
                 rgb = _decode(content, width, height, reduction_for(width, height, size))
-                return Picture(resize_to(rgb, size), width, height, "jpeg", standard_bytes=standard_bytes(content))
+                return Picture(
+                    resize_to(rgb, size), width, height, "jpeg", standard_bytes=standard_bytes(content)
+                )
     return None
 
 

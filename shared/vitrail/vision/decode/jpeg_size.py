@@ -1,4 +1,4 @@
-"""How much detail a JPEG holds, from its header alone. Enlarging a picture adds pixels, but little of this."""
+"""How much detail a JPEG holds, from its header alone. Enlarging adds pixels, but little of this."""
 
 _TABLES, _SCAN, _PROGRESSIVE = 0xDB, 0xDA, 0xC2
 _FRAMES = (0xC0, 0xC1, _PROGRESSIVE)

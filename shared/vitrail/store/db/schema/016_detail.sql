@@ -1,0 +1,3 @@
+-- A JPEG's size at a standard quality, which tells real detail from enlargement.
+-- Null for other formats, and for the images of release 0.1.0.
+ALTER TABLE images ADD standard_bytes bigint;
