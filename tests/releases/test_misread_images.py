@@ -5,6 +5,7 @@ import hashlib
 import pytest
 from PIL import Image
 from tests.support.crawls import counts, rows
+from tests.support.duplicates import finished
 from tests.support.hosts import jpeg, status
 from tests.support.image_files import animation, camera_raw, cutout, flattened, logo
 from tests.support.scenes import encoded, scene
@@ -107,6 +108,25 @@ def test_the_same_file_from_elsewhere_corrects_it_and_stays_an_example(system, h
         1,
         1,
     ]
+
+
+def test_duplicates_are_judged_anew_after_a_correction(system, host, released):
+    def copies():
+        job = system.api.post("/duplicates", {"collection": "default", "level": "thorough"})
+        return finished(system, job)["copies"]
+
+    host.routes["/black.jpg"] = encoded(flattened(cutout(4), "black").resize((400, 300)), quality=90)
+    host.routes["/export.jpg"] = encoded(scene(2).resize((360, 270)), quality=90)
+    added = ids(system, system.crawl([f"{host.url}/black.jpg", f"{host.url}/export.jpg"]))
+    copies()
+
+    kept = ids(system, system.crawl(released[1]))
+
+    assert copies() == 2
+    assert set(system.sql("SELECT image_id, duplicate_of FROM duplicate_members WHERE duplicate_of > 0")) == {
+        (added["black.jpg"], kept["cutout.png"]),
+        (added["export.jpg"], kept["shot.dng"]),
+    }
 
 
 def test_adding_again_loses_nothing_if_the_url_has_gone_or_changed(system, host, released):

@@ -35,12 +35,12 @@ def correct(cursor: Cursor, files: Iterable[DescribedFile]) -> None:
         if same_size and np.array_equal(
             decode_thumbnail(thumbnails[image_id]), decode_thumbnail(new.thumbnail)
         ):
-            _complete(cursor, image_id, file, learned=new.frames > 1 or new.thumbnail != thumbnails[image_id])
+            _complete(cursor, image_id, file)
         else:
             _replace(cursor, old, file)
 
 
-def _complete(cursor: Cursor, image_id: int, file: DescribedFile, learned: bool) -> None:
+def _complete(cursor: Cursor, image_id: int, file: DescribedFile) -> None:
     """The picture was right, so id and keys stay. It gains its frame count and its alpha channel."""
     cursor.execute(
         """UPDATE images SET frames = %(frames)s WHERE id = %(id)s;
@@ -48,14 +48,13 @@ def _complete(cursor: Cursor, image_id: int, file: DescribedFile, learned: bool)
            DELETE FROM doubtful_images WHERE image_id = %(id)s""",
         {"id": image_id, "frames": file.description.frames, "jpeg": file.description.thumbnail},
     )
-    if learned:
-        # Duplicates jobs judged it without knowing that. It is a newcomer to their next run.
-        duplicate_changes.add(cursor, file.digest)
-        cursor.execute(
-            """DELETE FROM duplicate_pairs WHERE %(id)s IN (low, high);
-               DELETE FROM duplicate_members WHERE image_id = %(id)s""",
-            {"id": image_id},
-        )
+    # Duplicates jobs judged it without knowing that. It is a newcomer to their next run.
+    duplicate_changes.add(cursor, file.digest)
+    cursor.execute(
+        """DELETE FROM duplicate_pairs WHERE %(id)s IN (low, high);
+           DELETE FROM duplicate_members WHERE image_id = %(id)s""",
+        {"id": image_id},
+    )
 
 
 def _replace(cursor: Cursor, old: images.ImageRow, file: DescribedFile) -> None:

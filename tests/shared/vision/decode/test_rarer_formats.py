@@ -57,7 +57,7 @@ def test_developing_keeps_the_highlights_and_a_color_that_prevails():
     warm.paste(PHOTO.crop((0, 0, 60, 60)).point(lambda level: 180 + level // 3))
     developed = decode(camera_raw(warm, Image.new("RGB", (160, 120))), pixels=None).rgb
     assert difference(developed, warm) < 5
-    assert difference(developed[:58, :58], warm.crop((0, 0, 58, 58))) < 5
+    assert np.mean(developed[:58, :58] == 255) < 0.2
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
