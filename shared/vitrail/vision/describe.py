@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from vitrail.vision.copies.copy_key import copy_key
 from vitrail.vision.copies.signature import make_signature, to_gray
-from vitrail.vision.decode import ImageSource, Picture, decode, thumbnail_of
+from vitrail.vision.decode import ImageSource, Picture, decode, png_pixels, thumbnail_of
 from vitrail.vision.key import KEY_VERSION, Key
 from vitrail.vision.key.features import features
 from vitrail.vision.key.projection import search_key
@@ -58,5 +58,6 @@ def describe(image: ImageSource | Picture) -> Description:
 
 def warm_up() -> None:
     """Compile or load every kernel and map, so that the first real image does not wait for them."""
+    png_pixels.warm_up()
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     describe(Picture(noise, 64, 64, "raw"))
