@@ -59,12 +59,20 @@ def jsonl_chunks(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
 def parquet_chunks(schema: Any, rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     """Write `rows` under a pyarrow schema, a row group at a time."""
     import pyarrow as pa
+
+    rest = iter(rows)
+    groups = iter(lambda: list(islice(rest, _ROW_GROUP)), [])
+    return table_chunks(schema, (pa.Table.from_pylist(group, schema) for group in groups))
+
+
+def table_chunks(schema: Any, tables: Iterable[Any]) -> Iterator[bytes]:
+    """Write pyarrow tables as one Parquet file."""
     import pyarrow.parquet as pq
 
-    rest, sink = iter(rows), io.BytesIO()
+    sink = io.BytesIO()
     with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
-        while group := list(islice(rest, _ROW_GROUP)):
-            writer.write_table(pa.Table.from_pylist(group, schema))
+        for table in tables:
+            writer.write_table(table)
             yield sink.getvalue()
             sink.seek(0)
             sink.truncate()

@@ -91,7 +91,7 @@ def dedupe(
             require_success(crawl)
         request = {"collection": collection, "against": against, "level": level}
         job = wait_for_job(client, client.post("/duplicates", request))
-        save(_whole_file(client, job, options), out)
+        save(_result(client, job, sources, crawl, options), out)
         _report(crawl, job, drop_variants, kept_only)
         if keep:
             note(f"Review the groups at {client.server}/duplicates/{job['id']}")
@@ -99,7 +99,20 @@ def dedupe(
     require_success(crawl)
 
 
-def _whole_file(client: Client, job: DuplicatesJob, options: Fields) -> Iterator[bytes]:
+def _result(
+    client: Client, job: DuplicatesJob, sources: Sources, crawl: Crawl, options: Fields
+) -> Iterator[bytes]:
+    if options["type"] == "parquet" and not (sources.local or sources.list_urls or sources.image_urls):
+        from vitrail_cli import parquet_columns
+
+        if parquet_columns.can_restore(paths := [source.path for source in sources.lists]):
+            every_row = _download(client, job, {**options, "kept_only": False})
+            url_columns = [source["url_column"] for source in crawl["lists"]]
+            return parquet_columns.restore(every_row, paths, url_columns, bool(options["kept_only"]))
+    return _download(client, job, options)
+
+
+def _download(client: Client, job: DuplicatesJob, options: Fields) -> Iterator[bytes]:
     yield from client.download(f"/duplicates/{job['id']}/export", options)
     # This fails if the collection expired while the command was suspended, and rows may be missing.
     scratch.renew(client, job["collection"])

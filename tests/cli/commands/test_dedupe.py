@@ -121,15 +121,18 @@ def test_parquet_and_json_lines_keep_types_and_text(system, host, tmp_path):
             "day": [date(2020, 1, day) for day in range(1, 5)],
         }
     )
-    pq.write_table(source, tmp_path / "in.parquet")
+    whole = source.append_column("md5", pa.array([bytes([255, number]) for number in range(4)]))
+    (tmp_path / "shards").mkdir()
+    pq.write_table(whole[:1], tmp_path / "shards/0.parquet")
+    pq.write_table(whole[1:], tmp_path / "shards/1.parquet")
 
     def run(*arguments):
         result = system.cli(*arguments, cwd=tmp_path)
         assert result.returncode == 0, result.stderr
         return result.stdout
 
-    run("dedupe", "in.parquet", "--kept-only", "--keep", "--out", "clean.parquet")
-    assert pq.read_table(tmp_path / "clean.parquet") == source.take([0, 2, 3])
+    run("dedupe", "shards", "--kept-only", "--keep", "--out", "clean.parquet")
+    assert pq.read_table(tmp_path / "clean.parquet") == whole.take([0, 2, 3])
 
     export = ["duplicates", "export", system.api.get("/duplicates")["jobs"][0]["id"]]
     run(*export, "--rows", "--drop-variants", "--out", "rows.parquet")
@@ -137,7 +140,7 @@ def test_parquet_and_json_lines_keep_types_and_text(system, host, tmp_path):
     assert rows.select(source.column_names) == source
     assert rows["keep"].to_pylist() == [True, False, False, None]
     first = json.loads(run(*export, "--kept-only", "--type", "jsonl").splitlines()[0])
-    assert first == {"caption": "-50% off", "url": urls[0], "stock": 1, "day": "2020-01-01"}
+    assert first == {"caption": "-50% off", "url": urls[0], "stock": 1, "day": "2020-01-01", "md5": None}
     assert [row["caption"] for row in table(run(*export, "--kept-only"))] == ["-50% off", "'=1+1", ""]
 
 

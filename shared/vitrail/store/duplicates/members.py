@@ -129,6 +129,14 @@ def open_components(cursor: Cursor, job: JobRow, components: Mapping[int, int]) 
 
     A member in none is done, unless it has several URLs, is on both sides, or is the subject of a decision.
     """
+    # A component may have come apart, and its other members must not go on naming this one.
+    cursor.execute(
+        """UPDATE duplicate_members SET step = 'linking'
+           WHERE job_id + 0 = %(id)s AND step = 'done' AND component = ANY(ARRAY(
+               SELECT component FROM duplicate_members WHERE job_id = %(id)s AND step = 'linking'
+                   AND component + 0 IS NOT NULL))""",
+        job._asdict(),
+    )
     cursor.execute(
         f"""SELECT image_id, own AND (other OR {_URLS} > 1 OR EXISTS (
                     SELECT FROM duplicate_decisions
