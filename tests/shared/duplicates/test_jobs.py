@@ -93,12 +93,12 @@ def test_a_better_version_takes_over_its_group(index, shelf):
     assert found(index, run(index, level="fast")) == [[best, second, third]]
 
 
-@pytest.mark.parametrize("other_side", ["searches too", "sits out"])
+@pytest.mark.parametrize("other_side", ["searches too", "is only searched"])
 def test_leaks_between_two_collections(index, shelf, either_lookup, other_side, monkeypatch):
     trained = [shelf.add(original(seed), collection="train") for seed in range(1, 5)]
     for content in [smaller(4), *(saved(collage(seed)) for seed in range(20, 32))]:
         shelf.add(content, collection="train")
-    if other_side == "sits out":
+    if other_side == "is only searched":
         monkeypatch.setattr(duplicate_members, "_SMALL_OTHER_SIDE", 0)
     tested = [
         shelf.add(content, collection="test")
@@ -107,7 +107,7 @@ def test_leaks_between_two_collections(index, shelf, either_lookup, other_side, 
 
     job = run(index, collection="test", against="train")
     assert found(index, job) == [[trained[0], tested[0]], [trained[1]]]
-    assert (job.copies, job.new) == (2, 4 if other_side == "sits out" else 20)
+    assert (job.copies, job.new) == (2, 4 if other_side == "is only searched" else 20)
     assert outcomes(index, job) == [("leaked", "false")] * 2 + [("best", "true"), ("duplicate", "false")]
     assert [(line["collection"], line["keep"]) for line in table([written(index, job, what="groups")])] == [
         ("train", "true"),

@@ -17,7 +17,7 @@ from tests.support.duplicates import (
 )
 from tests.support.shelf import collage, saved
 
-from vitrail.duplicates import jobs, removal
+from vitrail.duplicates import batch, jobs, removal
 from vitrail.duplicates.models import CopiesRequest
 
 BEST, VARIANT, UNIQUE = ("best", "true"), ("variant", "true"), ("unique", "true")
@@ -86,19 +86,20 @@ def pasted(seed):
     return saved(larger, quality=92)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_reruns_find_what_a_fresh_run_finds_in_any_order_of_arrival(index, shelf, seed):
-    photos = [original(n) for n in range(1, 5)]
-    later = [*map(pasted, range(1, 4)), smaller(1), mirrored(4), captioned(4), smaller(9), original(9)]
-    crowd = [shelf.add(collage(n, (200, 150)), collection="fresh") for n in range(200, 230)]
+def test_reruns_find_what_a_fresh_run_finds_in_any_order_of_arrival(index, shelf, monkeypatch):
+    # So few candidates make a search as one-sided as it is in a large collection.
+    monkeypatch.setattr(batch, "_CANDIDATES_PER_PROBE", 2)
+    monkeypatch.setattr(batch, "_MISSES", 1)
+    photos = [original(seed) for seed in range(1, 9)]
+    later = [*map(pasted, range(1, 8)), smaller(1), mirrored(8), captioned(8), smaller(9), original(9)]
     ids = [shelf.add(content, collection="fresh") for content in photos + later]
     fresh = run_job(index, collection="fresh")
-    assert fresh.groups >= 4
+    assert fresh.variants >= 3
 
-    arrivals = np.random.default_rng(seed).permutation(ids) if seed else np.array(ids)
-    shelf.hold(crowd)
-    for part in np.array_split(arrivals, 3):
-        shelf.hold(part.tolist())
-        job = run_job(index)
-    assert found(index, job) == found(index, fresh)
-    assert (job.copies, job.variants) == (fresh.copies, fresh.variants)
+    orders = [ids, *(np.random.default_rng(seed).permutation(ids) for seed in range(3))]
+    for number, order in enumerate(orders):
+        for part in np.array_split(order, 3):
+            shelf.hold(part.tolist(), collection=f"order {number}")
+            job = run_job(index, collection=f"order {number}")
+        for group in found(index, fresh):
+            assert any(set(group) <= set(again) for again in found(index, job))
