@@ -1,8 +1,12 @@
 import csv
+import io
 import json
 import re
 
 import pytest
+from bench.edits import saved
+from bench.pairs import written
+from PIL import Image
 from playwright.sync_api import expect
 
 SEND_FILE = """([type, bytes]) => {
@@ -110,6 +114,18 @@ def test_a_part_is_chosen_by_drag_click_or_keys(page, indexed):
     left, top, right, bottom = chosen()
     assert left <= 0.5 <= right
     assert top <= 0.5 <= bottom
+
+
+def test_compare_outlines_where_a_variant_differs(page, indexed):
+    marked = written(
+        Image.open(io.BytesIO(indexed.host.routes["/blocks-0.jpg"])), "SAMPLE", (150, 120), 30, ink="red"
+    )
+    page.goto("/crawls")
+    page.evaluate(SEND_FILE, ["drop", list(saved(marked))])
+    expect(page.locator(".copy")).to_contain_text("Variant")
+    page.locator(".copy").get_by_role("link", name="Compare").click()
+    expect(page.locator("#verdict")).to_contain_text("These are variants")
+    expect(page.locator(".difference")).to_have_count(2)
 
 
 def test_more_like_these_and_compare(page, indexed):

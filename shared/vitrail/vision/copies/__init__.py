@@ -1,8 +1,11 @@
 """Finding edited copies.
 
 `copy_key` finds candidates, `signature` and `placement` shortlist them, and `overlap` confirms a pair with
-`keypoints` and `agreement`. `query` takes one image through all three steps. `verdict` then says whether
-the two are duplicates or variants.
+`keypoints` and `agreement`. `query` takes one image through all three steps.
+
+`verdict` says whether a confirmed `pair` are duplicates or variants. It subtracts them (`alignment`, `tone`,
+`differences`, `changes`), looks at what lies outside the shared part (`margins`), and weighs their `merits`.
+`matchable` holds what is known of one image (`appearance`, `small_print`).
 """
 
 from vitrail.vision.copies.matchable import FileFacts, Matchable, Original

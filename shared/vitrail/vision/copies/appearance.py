@@ -18,11 +18,9 @@ _VISIBLE = 3  # Gray levels against the surroundings.
 _LEAST_DETAIL = 0.015
 _FLAT = 3  # Gray levels between neighbors.
 EDGE = 12  # Gray levels per pixel.
-_COLORED, _ONE_HUE = 8, 0.98
-_TINTED = (
-    0.09,
-    0.22,
-)  # The share of color that lightness may leave unexplained, with several hues and with one.
+_COLORED, _ONE_HUE, _EXACTLY_ONE_HUE = 8, 0.98, 0.99
+# The share of color that lightness may leave unexplained, with several hues and with one.
+_TINTED = 0.07, 0.35
 _UNLIKE_GRAY, _UNLIKE_TINT = 12, 24
 _STRAY = 0.03  # The share of a plain line that noise may spoil.
 
@@ -90,8 +88,8 @@ def is_tinted(rgb: Pixels) -> bool:
     powers = np.vander(gray / 128 - 1, 6)
     rest = colors - powers @ np.linalg.lstsq(powers, colors)[0]
     strength = abs(colors).mean()
-    one_hue = abs(colors.mean()) > _ONE_HUE * strength - 0.2
-    return bool(strength > 1 and abs(rest).mean() < _TINTED[bool(one_hue)] * strength + 0.35)
+    one_hue = abs(colors.mean()) > _EXACTLY_ONE_HUE * strength - 0.1
+    return bool(strength > 0.4 and abs(rest).mean() < _TINTED[bool(one_hue)] * strength + 0.35)
 
 
 def _colors(rgb: Pixels) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -25,6 +25,8 @@ _OTHER_HUE = 4.5  # Degrees.
 _PURE, _NEARLY_CLIPPED = 25, 105  # Levels from gray, and from the middle of a channel.
 _RAW_RENDERING = 2.5  # Programs develop a RAW file differently, so its limits are this much wider.
 _NEW_GROUND = 1.5  # A cutout's edge keeps the compression errors of the ground that it was stored on.
+_SHRUNK_ALIKE = 0.78  # Without errors of resampling, the limits are this much narrower.
+_SMOOTHING = 1.4  # Shrunk by this much, a file's own compression errors hardly show.
 _PALED = 0.85
 
 
@@ -68,13 +70,14 @@ class Tint(NamedTuple):
 
     a: float
     b: float
-    """Each image's mean distance from gray, in levels."""
+    """Each image's distance from gray, in levels."""
     saturation: float
     """The factor, from 0 to 1."""
     hue: float
     """The turn, in degrees."""
     cast: float
     """The levels by which the mean color moved, apart from that factor."""
+    a_is_stronger: bool
 
 
 class Differences:
@@ -84,8 +87,7 @@ class Differences:
         self._leniency = _RAW_RENDERING if a.is_raw != b.is_raw else 1.0
         if a.has_new_ground or b.has_new_ground:
             self._leniency = _NEW_GROUND
-        # Shrinking by a power of two is exact. Only the factor that is left over treats pixels unequally.
-        self._aliasing = max(2 ** ((math.log2(max(one.reduction, 1)) + 0.01) % 1) - 1 for one in (a, b))
+        self._aliasing = max(a.aliasing, b.aliasing)
         self.picture_boxes = picture_box(a, b, inverse(transform)), picture_box(b, a, transform)
         layers = [
             Layer(one.rgb.astype(np.float32), box)
@@ -103,6 +105,10 @@ class Differences:
             rgb, box = layers[not self.tone_from_a]
             layers[not self.tone_from_a] = Layer(self.tone.apply(rgb), box)
             self.aligned = align(layers[0], layers[1], first.transform, on_a=on_a)
+        self._strictness = 1.0
+        if _shrunk_alike(a, b, self.aligned.transform):
+            self._aliasing = 0.0
+            self._strictness = _SHRUNK_ALIKE if a.reduction > _SMOOTHING and not self.retoned else 1.0
         self.shared = self.aligned.shared > 0
         self._sampled = np.flatnonzero(self.shared)[::13]
         (self.gray_a, self._color_a), (self.gray_b, self._color_b) = map(
@@ -112,11 +118,14 @@ class Differences:
     @cached_property
     def tint(self) -> Tint:
         a, b = (color.ravel()[self._sampled] for color in (self._color_a, self._color_b))
-        strong, pale = (a, b) if abs(a).mean() >= abs(b).mean() else (b, a)
+        a_is_stronger = bool(abs(a).mean() >= abs(b).mean())
+        strong, pale = (a, b) if a_is_stronger else (b, a)
         factor = complex(np.vdot(strong, pale)) / (float(np.vdot(strong, strong).real) + 0.01 * len(a))
         cast = abs(complex(np.mean(pale - factor.real * strong)))
         hue = abs(math.degrees(cmath.phase(factor)))
-        return Tint(float(abs(a).mean()), float(abs(b).mean()), max(factor.real, 0), hue, cast)
+        # One small spot of color also makes a picture more than gray.
+        strengths = [float(max(abs(one).mean(), np.quantile(abs(one), 0.995) / 6)) for one in (a, b)]
+        return Tint(strengths[0], strengths[1], max(factor.real, 0), hue, cast, a_is_stronger)
 
     @property
     def grayed(self) -> bool:
@@ -160,7 +169,7 @@ class Differences:
             local = measure / (1 + np.tensordot(np.array(allowance[3:], np.float32), causes, 1))
             noise = float(np.minimum(local.ravel()[self._sampled], _MOST_NOISE).mean())
             limit = allowance.least + allowance.noise * noise + allowance.tone * self.tone.change / 50
-            excess[name] = local * self.aligned.shared / (limit * self._leniency)
+            excess[name] = local * self.aligned.shared / (limit * self._leniency * self._strictness)
         return excess
 
     def measures(self) -> Iterator[tuple[str, Plane]]:
@@ -171,7 +180,7 @@ class Differences:
         yield "strokes", abs(strokes)
         yield "spots", abs(spots)
         yield "movement", self._movement(strokes)
-        strong, pale = (self._color_a, self._color_b)[:: 1 if self.tint.a >= self.tint.b else -1]
+        strong, pale = (self._color_a, self._color_b)[:: 1 if self.tint.a_is_stronger else -1]
         # Color bleeds further in from a border than gray does.
         inner = cv2.erode(self.aligned.shared, np.ones((5, 5), np.uint8))
         yield "color", abs(pale - self.tint.saturation * strong) * inner
@@ -217,6 +226,12 @@ class Differences:
             pull, mass = (cv2.blur(slope * other, _MOVEMENT_WINDOW) for other in (difference, slope))
             shifts.append(pull / (mass + 4))
         return np.asarray(np.sqrt(shifts[0] ** 2 + shifts[1] ** 2))
+
+
+def _shrunk_alike(a: Matchable, b: Matchable, transform: Transform) -> bool:
+    """Whether each pixel of both thumbnails was made from the same pixels, in the same way."""
+    one, other = ((image.original.width, image.original.height, image.original.format) for image in (a, b))
+    return one == other and bool((abs(transform - np.eye(3)) < [0.002, 0.002, 0.3]).all())
 
 
 def _split(rgb: Plane) -> tuple[Plane, Plane]:

@@ -15,7 +15,8 @@ from vitrail.vision.copies.matchable import Matchable
 _LEAST_WIDTH = 1.3  # Pixels. Shrinking alone moves a thumbnail's edge by up to one.
 _OFFSETS = 2.2 * np.arange(-3.5, 2)  # Lines along a side, from inside to outside.
 _STRAY_PIXELS = 5
-_SEAM, _PARTIAL_SEAM, _CONTINUING = 0.24, 0.12, 0.04  # Shares of a side.
+_PARTIAL_SEAM, _SEAM, _FRAME = 0.15, 0.27, 0.6  # Shares of a side.
+_FIRMLY_JOINED = 0.1
 _MINOR = 0.1  # Of the widest margin.
 _HIDDEN = 0.2  # The share of a border that must lie where the other image shows something else.
 
@@ -37,8 +38,10 @@ class _Side(NamedTuple):
     """How far it goes on, in pixels."""
     seam: float
     """The share along which the outer image has an edge exactly there."""
+    framed: bool
+    """Whether a straight edge runs just inside."""
     continuing: float
-    """The share along which detail runs across."""
+    """The share along which detail runs across, less what chance would give."""
 
 
 def picture_box(image: Matchable, other: Matchable, onto_image: Transform) -> Rectangle:
@@ -66,9 +69,11 @@ def beyond(outer: Matchable, inner: Matchable, box: Rectangle, onto_outer: Trans
     if _has_content_outside(outer, box, onto_outer):
         sides = _sides(outer, box, onto_outer, outer.inside_border)
         sides = [side for side in sides if side.width > _MINOR * max(sides).width]
-        seam = any(side.seam > min(_SEAM, max(_PARTIAL_SEAM, 2.5 * side.continuing)) for side in sides)
+        seam = any(side.seam > min(_SEAM, max(_PARTIAL_SEAM, 4 * side.continuing)) for side in sides)
+        # Around a picture that has a frame, a little agreement is more likely chance.
+        framed = box != frame(inner.gray) or any(side.framed for side in sides)
         # Things set apart by a plain ground have no seam between them, and no detail in common either.
-        joined = any(side.continuing > _CONTINUING for side in sides)
+        joined = any(side.continuing > _FIRMLY_JOINED * framed for side in sides)
         return Beyond.MORE_PICTURE if joined and not seam else Beyond.OTHER_THINGS
     sides = _sides(outer, frame(inner.gray), onto_outer, frame(outer.gray))
     left, top, right, bottom = widths = [side.width for side in sides]
@@ -105,7 +110,7 @@ def _sides(outer: Matchable, box: Rectangle, onto_outer: Transform, limits: Rect
         room = (np.where(outward > 0, high - points, points - low) / (abs(outward) + 1e-9)).min(axis=1)
         points = points[room > _LEAST_WIDTH]
         if len(points) < max(8, 0.1 * length):
-            sides.append(_Side(0, 0, 0))
+            sides.append(_Side(0, 0, False, 0))
             continue
         places = (points + _OFFSETS[:, None, None] * outward).astype(np.float32)
         lines = cv2.remap(
@@ -115,11 +120,13 @@ def _sides(outer: Matchable, box: Rectangle, onto_outer: Transform, limits: Rect
     return sides
 
 
-def _crossing(lines: Plane) -> tuple[float, float]:
+def _crossing(lines: Plane) -> tuple[float, bool, float]:
     steps = abs(np.diff(lines, axis=0)).max(axis=2)
     peaks = (steps[1:-1] > 1.7 * np.maximum(steps[:-2], steps[2:]) + 6).mean(axis=1)
     gray = luma(lines)
     before, after = gray[-3:-1, 4:] - gray[-3:-1, :-4]
     both = np.minimum(abs(before), abs(after)) > np.maximum(1.5, 0.25 * np.maximum(abs(before), abs(after)))
     # Texture makes such edges anywhere, as the lines further inside show.
-    return float(peaks[-1] - peaks[:-1].mean()), float((np.sign(before * after) * both).mean())
+    seam = peaks[-1] - peaks[:-1].min()
+    continuing = ((np.sign(before * after) * both).sum() - 2 * np.sqrt(both.sum())) / len(both)
+    return float(seam), bool(peaks.max() > _FRAME), float(continuing)

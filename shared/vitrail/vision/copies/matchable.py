@@ -106,6 +106,19 @@ class Matchable:
         return math.sqrt(self.original.width * self.original.height / self.gray.size)
 
     @property
+    def aliasing(self) -> float:
+        """From 0 to 1: how unequally the file's pixels count in the thumbnail. Only halving is exact."""
+        halvings = math.log2(max(self.reduction, 1))
+        size = np.array([self.original.height, self.original.width])
+        # A JPEG is halved as it is decoded. Other files need sides that are exact multiples.
+        if (
+            self.original.format == "jpeg"
+            or (size == np.multiply(self.gray.shape, 2 ** round(halvings))).all()
+        ):
+            return float(2 ** ((halvings + 0.01) % 1) - 1)
+        return float(2 ** (halvings % 1) - 1) / 2 ** int(halvings)
+
+    @property
     def is_drawn(self) -> bool:
         """Also true of a page, or of a smooth product on a plain ground."""
         return self.flat_share > _DRAWN

@@ -9,7 +9,7 @@ _TALLEST = 7  # Pixels of a thumbnail. In a taller line, one changed digit shows
 _INK = 14  # Gray levels against the ground.
 _QUIET = 3.5
 # The lines that it takes, by the share of the image that is flat. Ripples and twigs can pass for a few.
-_FLAT_SHARES, _LINES_NEEDED = (0.35, 0.55), (6, 1)
+_FLAT_SHARES, _LINES_NEEDED = (0.25, 0.4, 0.55), (14, 5, 1)
 _PAGE_REDUCTION, _PAGE_MARGINS = 1.8, 0.06
 
 

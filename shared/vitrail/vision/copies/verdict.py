@@ -22,6 +22,7 @@ Side: TypeAlias = Literal["a", "b"]
 _OTHER: dict[Side | None, Side | None] = {"a": "b", "b": "a", None: None}
 _COLOR = "another color"
 _CLEAR_EXCESS = 2
+_SWATCH = 20  # The most that gray levels spread in a sample of cloth or paint.
 _PROBABLY_MARKED = 0.15
 _ANOTHER_SHOT = 0.6  # The share of detail that has changed.
 _TRUSTED_REDUCTION = 7  # Shrunk by more, a changed character may leave no trace in a thumbnail.
@@ -143,7 +144,7 @@ def _may_be_another_shade(pair: Pair, found: Changes) -> bool:
     if not (found.retoned or found.paled) or pair.a.is_raw or pair.b.is_raw:
         return False
     colorful = pair.a if found.tint.a >= found.tint.b else pair.b
-    if colorful.is_tinted:
+    if colorful.is_tinted and (found.paled or colorful.gray.std() < _SWATCH):
         return True
     grounds = pair.a.plain_ground, pair.b.plain_ground
     if grounds[0] is None or grounds[1] is None or not colorful.has_one_hue:
