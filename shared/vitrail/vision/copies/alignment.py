@@ -64,7 +64,7 @@ def align(a: Layer, b: Layer, transform: Transform, *, on_a: bool) -> Aligned:
     moving = blurred(b.rgb, (abs(np.linalg.det(transform)) - 1) / 12)
     transform, blur = _fit(luma(a.rgb), luma(moving), _shared(a, b, transform, 4), transform)
     warped = _warp(moving, transform, frame(a.rgb)[2:], cv2.INTER_CUBIC)
-    shared = _shared(a, b, transform, 2 + round(1.5 * math.sqrt(max(abs(blur) - 0.3, 0))))
+    shared = _shared(a, b, transform, 2 + round(2.2 * math.sqrt(max(abs(blur) - 0.3, 0))))
     if not (comparable := bool(shared.sum() >= _LEAST_SHARED)):
         shared = np.ones_like(shared)
     return Aligned(

@@ -31,18 +31,21 @@ def is_nearly_plain(rgb: Pixels) -> bool:
     return bool((np.maximum.reduce(cv2.split(detail)) > _VISIBLE).mean() < _LEAST_DETAIL)
 
 
+def flat_pixels(gray: Pixels) -> NDArray[np.bool_]:
+    return np.asarray(cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, _SQUARE) <= _FLAT)
+
+
 def flat_share(gray: Pixels) -> float:
     """How much has no texture at all. That is most of a drawing, a page or a product on a plain ground."""
-    return float((cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, _SQUARE) <= _FLAT).mean())
+    return float(flat_pixels(gray).mean())
 
 
-def has_two_tones(gray: Pixels) -> bool:
-    """Whether all that is flat is of one ink or one ground."""
-    flat = gray[cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, _SQUARE) <= _FLAT].astype(int)
-    rest = flat
-    for _ in range(2):
+def has_few_tones(gray: Pixels, most: int) -> bool:
+    """Whether all that is flat is in so few inks, the ground included."""
+    flat = rest = gray[flat_pixels(gray)].astype(int)
+    for _ in range(most):
         rest = rest[abs(rest - np.bincount(rest, minlength=1).argmax()) > _FLAT + 1]
-    return len(rest) <= 0.02 * len(flat)
+    return len(rest) <= 0.01 * len(flat)
 
 
 def slope_of(plane: NDArray[Any]) -> NDArray[Any]:

@@ -27,6 +27,8 @@ _RAW_RENDERING = 2.5  # Programs develop a RAW file differently, so its limits a
 _NEW_GROUND = 1.5  # A cutout's edge keeps the compression errors of the ground that it was stored on.
 _SHRUNK_ALIKE = 0.78  # Without errors of resampling, the limits are this much narrower.
 _SMOOTHING = 1.4  # Shrunk by this much, a file's own compression errors hardly show.
+_SAME_BLUR, _MUCH_BLUR = 0.15, 0.5
+_OTHER_BLUR = 1.2  # No blur is exactly Gaussian, so with much of it the limits are this much wider.
 _PALED = 0.85
 
 
@@ -108,7 +110,10 @@ class Differences:
         self._strictness = 1.0
         if _shrunk_alike(a, b, self.aligned.transform):
             self._aliasing = 0.0
-            self._strictness = _SHRUNK_ALIKE if a.reduction > _SMOOTHING and not self.retoned else 1.0
+            if a.reduction > _SMOOTHING and not self.retoned and abs(self.aligned.blur) < _SAME_BLUR:
+                self._strictness = _SHRUNK_ALIKE
+        if abs(self.aligned.blur) > _MUCH_BLUR:
+            self._strictness = _OTHER_BLUR
         self.shared = self.aligned.shared > 0
         self._sampled = np.flatnonzero(self.shared)[::13]
         (self.gray_a, self._color_a), (self.gray_b, self._color_b) = map(

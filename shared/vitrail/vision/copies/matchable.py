@@ -116,7 +116,7 @@ class Matchable:
             or (size == np.multiply(self.gray.shape, 2 ** round(halvings))).all()
         ):
             return float(2 ** ((halvings + 0.01) % 1) - 1)
-        return float(2 ** (halvings % 1) - 1) / 2 ** int(halvings)
+        return float((2 ** (halvings % 1) - 1) / 2 ** int(halvings))
 
     @property
     def is_drawn(self) -> bool:

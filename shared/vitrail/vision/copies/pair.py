@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from vitrail.vision.copies.agreement import box_transform, frame
-from vitrail.vision.copies.appearance import has_two_tones
+from vitrail.vision.copies.appearance import has_few_tones
 from vitrail.vision.copies.changes import Changes
 from vitrail.vision.copies.keypoints import Transform
 from vitrail.vision.copies.matchable import Matchable
@@ -17,6 +17,7 @@ REDRAWN = 0.02
 """The share of edges above which two images differ in shape."""
 
 _FEW_SHAPES, _SHAPES_IN_COMMON = 6, 2
+_FEW_TONES = 3
 _MUCH_REDRAWN = 0.06
 _EXACT = 0.6  # Of the limit for a difference in shape.
 _SAME_LAYOUT = 0.9
@@ -71,10 +72,14 @@ def _are_other_logos(pair: Pair) -> bool:
     """A few plain shapes agree by chance. Only a mark added, or another color, leaves them one picture."""
     if max(pair.a.shapes, pair.b.shapes) > _FEW_SHAPES:
         return False
+    if not (has_few_tones(pair.a.gray, _FEW_TONES) and has_few_tones(pair.b.gray, _FEW_TONES)):
+        return False
     found = pair.differences
     if found.retoned or found.recolored:
         # With two colors and nothing else, only the exact outline tells a recolored logo from its neighbor.
-        exact = found.shape_excess < _EXACT or not (has_two_tones(pair.a.gray) and has_two_tones(pair.b.gray))
+        exact = found.shape_excess < _EXACT or not (
+            has_few_tones(pair.a.gray, 2) and has_few_tones(pair.b.gray, 2)
+        )
         return found.redrawn > REDRAWN or not exact
     return found.redrawn > _MUCH_REDRAWN and found.shapes_in_common < _SHAPES_IN_COMMON and not found.marked
 

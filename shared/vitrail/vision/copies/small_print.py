@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from vitrail.vision.copies.appearance import flat_pixels
 from vitrail.vision.decode import Pixels
 
 _TALLEST = 7  # Pixels of a thumbnail. In a taller line, one changed digit shows.
@@ -10,6 +11,8 @@ _INK = 14  # Gray levels against the ground.
 _QUIET = 3.5
 # The lines that it takes, by the share of the image that is flat. Ripples and twigs can pass for a few.
 _FLAT_SHARES, _LINES_NEEDED = (0.25, 0.4, 0.55), (14, 5, 1)
+_FLAT_NEARBY, _AMID_TEXTURE = 0.3, 0.25  # With less that is flat around it, a line counts this little.
+_ALONE, _LONGEST_WORD = 0.55, 45
 _PAGE_REDUCTION, _PAGE_MARGINS = 1.8, 0.06
 
 
@@ -25,22 +28,30 @@ def has_small_print(rgb: Pixels, gray: Pixels, flat_share: float, reduction: flo
     return _count_lines(gray, ground) >= needed or _count_lines(gray.T.copy(), ground.T.copy()) >= needed
 
 
-def _count_lines(gray: Pixels, ground: Pixels) -> int:
+def _count_lines(gray: Pixels, ground: Pixels) -> float:
     """Low, wide runs of ink, uneven along their length, on an even ground that shows above and below."""
     ink = cv2.absdiff(gray, ground)
-    words = cv2.morphologyEx((ink > _INK).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8))
+    # Compression rings around strong ink, which would make the line seem taller.
+    strong = ink > np.maximum(_INK, cv2.dilate(ink, np.ones((7, 7), np.uint8)) // 5)
+    words = cv2.morphologyEx(strong.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8))
     _, _, boxes, _ = cv2.connectedComponentsWithStats(words)
     _, tops, widths, heights, areas = boxes.T
-    low = (heights >= 2) & (heights <= _TALLEST) & (widths >= np.maximum(7, 1.6 * heights))
+    low = (heights >= 2) & (heights <= _TALLEST) & (widths >= np.maximum(7, 1.5 * heights))
     inside = (tops >= 2) & (tops + heights <= len(gray) - 2)
-    lines = 0
+    lines, flat = 0.0, flat_pixels(gray)
     for left, top, width, height, _ in boxes[low & inside & (areas > 0.4 * widths * heights)].tolist():
         around = np.s_[top - 2 : top + height + 2, left : left + width]
         strip = ink[around].astype(np.float32)
         rows, columns = strip.mean(axis=1), strip[2:-2].mean(axis=0)
-        clear = max(rows[:2].min(), rows[-2:].min()) < min(2 * _QUIET, max(_QUIET, 0.15 * rows.max()))
+        clear = max(rows[:2].min(), rows[-2:].min()) < min(3 * _QUIET, max(_QUIET, 0.15 * rows.max()))
         even = np.ptp(ground[around]) < min(30, 4 + 0.5 * rows.max())
-        lines += bool(clear and even and abs(np.diff(columns[1:-1], 2)).mean() > 0.16 * columns.mean())
+        if not (clear and even):
+            continue
+        nearby = flat[max(top - 12, 0) : top + height + 12, max(left - 12, 0) : left + width + 12].mean()
+        # The smallest words run together. Only alone on a plain ground are they surely not a ripple.
+        alone = nearby > _ALONE and width < _LONGEST_WORD and height > 2
+        if abs(np.diff(columns[1:-1], 2)).mean() > (0.05 if alone else 0.16) * columns.mean():
+            lines += 1 if nearby > _FLAT_NEARBY else _AMID_TEXTURE
     return lines
 
 
