@@ -58,7 +58,9 @@ def test_groups_do_not_chain(index, shelf):
         (left, middle),
         (middle, right),
     ]
-    assert found(index, job) == [[middle, left, right]]
+    # Any strip may be the best, but only the middle one can have both others in its group.
+    assert found(index, job) in ([[left, middle]], [[middle, left, right]], [[right, middle]])
+    assert job.copies == 0
 
 
 def test_one_file_at_two_urls_is_a_group_but_a_url_listed_twice_is_not(index, shelf):
