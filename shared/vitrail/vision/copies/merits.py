@@ -103,11 +103,14 @@ def _detail(
             return [Merit(False, "a blurry enlargement", True)]
         if large.sharpness < _SOFT:
             return unsure
-    elif alike and blur > -_SHARPENED and growth is not None and _shows_growth(large, small, finer):
-        if growth < _ENLARGED:
-            return [Merit(False, "enlarged", True)]
-        if growth < _PERHAPS_ENLARGED:
-            return unsure
+    elif (
+        alike
+        and blur > -_SHARPENED
+        and (growth or 2) < _PERHAPS_ENLARGED
+        and _shows_growth(large, small, finer)
+    ):
+        # A file that was once compressed hard also grows little, so this is no ground for dropping it.
+        return unsure
     same_size = (
         large.original.width <= small.original.width and large.original.height <= small.original.height
     )
