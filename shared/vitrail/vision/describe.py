@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from vitrail.vision.copies.copy_key import copy_key
 from vitrail.vision.copies.signature import make_signature, to_gray
-from vitrail.vision.decode import ImageSource, Picture, decode, png_pixels, thumbnail_of
+from vitrail.vision.decode import ImageSource, Picture, decode, fine_detail, png_pixels, thumbnail_of
 from vitrail.vision.key import KEY_VERSION, Key
 from vitrail.vision.key.features import features
 from vitrail.vision.key.projection import search_key
@@ -33,6 +33,7 @@ class Description:
     version: int = KEY_VERSION
     frames: int = 1
     standard_bytes: int | None = None
+    fine_detail: float | None = None
 
 
 def describe(image: ImageSource | Picture) -> Description:
@@ -53,11 +54,13 @@ def describe(image: ImageSource | Picture) -> Description:
         format=picture.format,
         frames=picture.frames,
         standard_bytes=picture.standard_bytes,
+        fine_detail=picture.fine_detail,
     )
 
 
 def warm_up() -> None:
     """Compile or load every kernel and map, so that the first real image does not wait for them."""
     png_pixels.warm_up()
+    fine_detail.warm_up()
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     describe(Picture(noise, 64, 64, "raw"))

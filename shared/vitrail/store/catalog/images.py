@@ -18,8 +18,9 @@ class ImageRow(NamedTuple):
     bytes: int
     format: str
     frames: int | None
-    standard_bytes: int | None
     """Frames or pages. Release 0.1.0 did not count them."""
+    standard_bytes: int | None
+    fine_detail: float | None
     counts: tuple[int, int, int, int, int, float, float]
 
 
@@ -29,12 +30,12 @@ def no_image(image_id: int) -> NotFoundError:
 
 def by_id(cursor: Cursor, ids: Sequence[int]) -> dict[int, ImageRow]:
     cursor.execute(
-        """SELECT id, digest, created_at, width, height, bytes, format, frames, standard_bytes,
+        """SELECT id, digest, created_at, width, height, bytes, format, frames, standard_bytes, fine_detail,
                   mc, c, cr, ia, px, m, d
            FROM images WHERE id = ANY(%s)""",
         [list(ids)],
     )
-    return {row[0]: ImageRow._make((row[0], bytes(row[1]), *row[2:9], row[9:])) for row in cursor}
+    return {row[0]: ImageRow._make((row[0], bytes(row[1]), *row[2:10], row[10:])) for row in cursor}
 
 
 def get(cursor: Cursor, image_id: int) -> ImageRow:

@@ -35,7 +35,8 @@ def add_images(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, in
     inserted = execute_values(
         cursor,
         """INSERT INTO images
-               (digest, bytes, width, height, format, frames, standard_bytes, mc, c, cr, ia, px, m, d)
+               (digest, bytes, width, height, format, frames, standard_bytes, fine_detail,
+                mc, c, cr, ia, px, m, d)
            VALUES %s ON CONFLICT (digest) DO NOTHING RETURNING digest, id""",
         [_image_row(file) for file in distinct.values()],
         page_size=len(distinct),
@@ -68,6 +69,7 @@ def _image_row(file: DescribedFile) -> tuple[object, ...]:
             image.format,
             image.frames,
             image.standard_bytes,
+            image.fine_detail,
         ),
         *(counts.MC, counts.C, counts.CR, counts.IA, counts.PX, counts.M, counts.D),
     )

@@ -37,6 +37,8 @@ class Original(Protocol):
     def digest(self) -> builtins.bytes: ...
     @property
     def standard_bytes(self) -> int | None: ...
+    @property
+    def fine_detail(self) -> float | None: ...
 
 
 class FileFacts(NamedTuple):
@@ -49,13 +51,14 @@ class FileFacts(NamedTuple):
     frames: int | None = 1
     digest: builtins.bytes = b""
     standard_bytes: int | None = None
+    fine_detail: float | None = None
 
     @classmethod
     def of(cls, picture: Picture, content: builtins.bytes = b"") -> "FileFacts":
         """`content` is the file that the picture was decoded from."""
         digest = content and hashlib.sha256(content).digest()
         size = picture.width, picture.height, len(content)
-        return cls(*size, picture.format, picture.frames, digest, picture.standard_bytes)
+        return cls(*size, picture.format, picture.frames, digest, picture.standard_bytes, picture.fine_detail)
 
 
 class Matchable:

@@ -16,13 +16,13 @@ _BLURRED = 0.28  # A variance, in pixels of a thumbnail. Shrinking alone makes u
 _SOFT, _CRISP = 1.7, 1.95  # See `appearance.sharpness`.
 # A file's size grows with its width by a power: about 1.7 with real detail, and 1.25 when enlarged.
 _ENLARGED, _PERHAPS_ENLARGED = 1.35, 1.42
-_ENLARGEMENTS = (
-    1.35,
-    3.3,
-)  # Over less, that power is not reliable. More is rather a photograph and its preview.
+# Below these factors the evidence is too noisy. Above them, it is rather a photograph and its preview.
+_ENLARGEMENTS = 1.35, 3.3
 _MOST_ENLARGED_PIXELS = 4_000_000  # Cameras make larger files that are soft, and still originals.
 _DETAILED_BYTES, _DETAILED_FLAT = 0.13, 0.4  # Bytes a pixel, and the most that is flat.
 _SHARPENED = 0.18
+_PERHAPS_LACKING, _SURELY_LACKING = 0.5, 0.7
+_CRISP_DETAIL = -1.2
 _CLIPPED, _SLIGHTLY_CLIPPED = 0.01, 0.002  # Shares of the picture.
 
 
@@ -97,11 +97,17 @@ def _detail(
         return [Merit(False, "blurred", True)] if blur < -_BLURRED and not small.is_raw else []
     growth = _growth(large, small, finer)
     unsure = [Merit(False, "enlarged", True), Merit(True, "smaller", True)]
+    lack = None if cropped else _lack_of_fine_detail(large, small, finer)
+    if lack is not None and lack > _SURELY_LACKING and blur > -_SHARPENED:
+        return [Merit(False, "enlarged", True)]
     # Where the large one is the softer, it may be a blurry enlargement, but small copies are often sharpened.
     if blur < -_BLURRED:
         if large.sharpness < (_SOFT if growth is None else _CRISP if growth < _ENLARGED else 0):
             return [Merit(False, "a blurry enlargement", True)]
         if large.sharpness < _SOFT:
+            return unsure
+    elif lack is not None:
+        if lack > _PERHAPS_LACKING and blur > -_SHARPENED:
             return unsure
     elif (
         alike
@@ -118,6 +124,18 @@ def _detail(
     if cropped and same_size and same_side and finer < _CROP_ENLARGED:
         return []
     return [Merit(True, "smaller", True)]
+
+
+def _lack_of_fine_detail(large: Matchable, small: Matchable, finer: float) -> float | None:
+    """About 0 for a true original beside its smaller copy, and 1 for an enlargement by this factor."""
+    measured, expected = large.original.fine_detail, small.original.fine_detail
+    if measured is None or expected is None or large.is_drawn:
+        return None
+    if not _ENLARGEMENTS[0] < finer < _ENLARGEMENTS[1]:
+        return None
+    lack = (expected - measured) / (0.5 + 2.2 * math.log(finer))
+    # A photograph that is soft even when small may be just as soft at its true size.
+    return lack if expected > _CRISP_DETAIL else min(lack, _SURELY_LACKING)
 
 
 def _growth(large: Matchable, small: Matchable, finer: float) -> float | None:

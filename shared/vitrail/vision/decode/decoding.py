@@ -1,7 +1,6 @@
 """The way of an image through this package: recognize it, open and check it, decode it."""
 
 import warnings
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -10,12 +9,11 @@ import numpy as np
 from PIL import Image
 
 from vitrail.errors import InputError, TooLargeError, VitrailError
-from vitrail.vision.decode import grounds, jpeg, raw, turns
+from vitrail.vision.decode import fine_detail, grounds, jpeg, raw, turns
 from vitrail.vision.decode.boxes import WHOLE, Box, check_box, pixel_box
 from vitrail.vision.decode.color import apply_profile, flatten, with_8_bits
 from vitrail.vision.decode.damage import explain_failure
 from vitrail.vision.decode.formats import recognize
-from vitrail.vision.decode.jpeg_size import standard_bytes
 from vitrail.vision.decode.limits import MAX_PIXELS
 from vitrail.vision.decode.opened import Opened, from_pillow
 from vitrail.vision.decode.opening import open_file
@@ -62,7 +60,7 @@ def decode(image: ImageSource, *, pixels: int | None = THUMBNAIL_PIXELS, box: Bo
             if name == "tiff":
                 name = raw.camera_format(content) or name
             picture = _render(open_file(content, name), name, pixels, box)
-            return replace(picture, standard_bytes=standard_bytes(content)) if name == "jpeg" else picture
+            return jpeg.with_detail(picture, content) if name == "jpeg" else picture
         except VitrailError:
             raise
         except (Image.DecompressionBombError, MemoryError) as error:
@@ -96,15 +94,17 @@ def _render(opened: Opened, name: str, pixels: int | None, box: Box) -> Picture:
         return np.ascontiguousarray(turned[:: -1 if flipped else 1, :: -1 if mirrored else 1])
 
     rgb, alpha = _cropped(opened.load(reduction_for(x1 - x0, y1 - y0, size)), box, size)
+    finest = None
+    if name != "jpeg" and rgb.shape[1::-1] == opened.size and fine_detail.is_worth_measuring(*opened.size):
+        finest = fine_detail.of_pixels(rgb)
     rgb, ground = resize_to(rgb, size), grounds.WHITE
     if alpha is not None:
         alpha = resize_to(alpha, size)
         ground = grounds.choose(rgb, alpha)
         rgb, alpha = grounds.change(rgb, alpha, grounds.WHITE, ground), upright(alpha)
     width, height = opened.size[::-1] if transposed else opened.size
-    return Picture(
-        upright(apply_profile(rgb, opened.profile)), width, height, name, opened.frames, alpha, ground
-    )
+    rgb = upright(apply_profile(rgb, opened.profile))
+    return Picture(rgb, width, height, name, opened.frames, alpha, ground, fine_detail=finest)
 
 
 def _cropped(image: Pixels | Image.Image, box: Box, size: tuple[int, int]) -> tuple[Pixels, Pixels | None]:

@@ -4,12 +4,14 @@ import io
 import math
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
 import simplejpeg
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
+from vitrail.vision.decode import fine_detail
 from vitrail.vision.decode.jpeg_size import standard_bytes
 from vitrail.vision.decode.limits import MAX_JPEG_PIXELS, check_size
 from vitrail.vision.decode.opened import Opened, from_header
@@ -44,10 +46,15 @@ def decode_bare(content: bytes, pixels: int) -> Picture | None:
             if colors in ("YCbCr", "Gray") and 0 < width * height <= _SMALL_PIXELS:
                 size = shrunk_size(width, height, pixels)
                 rgb = _decode(content, width, height, reduction_for(width, height, size))
-                return Picture(
-                    resize_to(rgb, size), width, height, "jpeg", standard_bytes=standard_bytes(content)
-                )
+                return with_detail(Picture(resize_to(rgb, size), width, height, "jpeg"), content)
     return None
+
+
+def with_detail(picture: Picture, content: bytes) -> Picture:
+    """Add what the file tells of the detail that shrinking has removed."""
+    measured = fine_detail.is_worth_measuring(picture.width, picture.height)
+    finest = fine_detail.of_jpeg(content) if measured else None
+    return replace(picture, standard_bytes=standard_bytes(content), fine_detail=finest)
 
 
 def open_jpeg(content: bytes) -> Opened:

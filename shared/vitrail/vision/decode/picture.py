@@ -22,6 +22,8 @@ class Picture:
     """The gray level that shows in `rgb` wherever the image is transparent."""
     standard_bytes: int | None = None
     """For a JPEG, its size at a standard quality, which tells real detail from enlargement."""
+    fine_detail: float | None = None
+    """A surer measure of the same, for most files of middling size. See `fine_detail`."""
 
     def on(self, ground: int) -> Pixels:
         """The pixels on another ground."""

@@ -39,6 +39,14 @@ def test_an_original_covers_its_copy_in_either_order(kind):
     assert (backward.covers("a"), backward.covers("b"), backward.reason) == (False, True, forward.reason)
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_sharp_enlargement_does_not_replace_its_original(kind):
+    original = collage(3, (400, 300))
+    enlarged = encoded(original.resize((900, 675), Image.Resampling.LANCZOS), kind)
+    found = verdict(edits.saved(original, 92), enlarged)
+    assert (found.covers("a"), found.covers("b"), found.reason) == (True, False, "enlarged")
+
+
 def test_sharp_edges_between_pure_colors_survive_resizing():
     for seed in range(6):
         original = collage(seed, (400, 300))
