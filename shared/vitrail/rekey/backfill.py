@@ -6,16 +6,20 @@ from dataclasses import replace
 from vitrail.catalog.removal import remove_crawl
 from vitrail.context import Context
 from vitrail.crawls import submit
+from vitrail.jobs.backfill import fill_batch
 from vitrail.lists import rows_from_urls
 from vitrail.rekey.actions import SECONDS_TO_LIST
 from vitrail.search.index_builder import is_up_to_date
 from vitrail.store.catalog import collections, images, indexing
 from vitrail.store.crawl import crawls, loading, origin_queues
+from vitrail.store.db.database import Cursor
 from vitrail.store.index import key_versions, keys, segments
 from vitrail.store.jobs import jobs, leases
+from vitrail.store.jobs.backfills import Backfill
 from vitrail.store.jobs.jobs import Kind
 from vitrail.store.jobs.leases import Lease
 from vitrail.vision.decode import decode
+from vitrail.vision.describe import Description
 from vitrail.vision.tree.coefficients import Coefficients
 from vitrail.vision.versions import key_version
 
@@ -62,27 +66,23 @@ def _list_urls(context: Context, lease: Lease, crawl_id: int) -> None:
 def _describe(context: Context, lease: Lease) -> float:
     """Give a batch of images their new keys, from their thumbnails."""
     version = lease.subject
-    with context.database.transaction() as cursor:
-        ids = leases.take_batch(
-            cursor, lease, lambda after: key_versions.lacking(cursor, version, after, _THUMBNAILS_AT_ONCE)
-        )
-        if ids is None:
-            return _POLL_SECONDS
-        if not ids:
-            leases.begin_stage(cursor, lease, "indexing")
-            return 0
-    with context.database.transaction() as cursor:
-        thumbnails, stored = images.thumbnails(cursor, ids), images.by_id(cursor, ids)
     describe = key_version(version).describe
-    # The stored coefficients came from the original, which a thumbnail cannot match.
-    described = {
-        image_id: replace(describe(decode(thumbnails[image_id])), coefficients=Coefficients(*image.counts))
-        for image_id, image in stored.items()
-    }
-    with context.database.transaction() as cursor:
+
+    def compute(thumbnails: dict[int, bytes]) -> dict[int, Description]:
+        return {image_id: describe(decode(thumbnail)) for image_id, thumbnail in thumbnails.items()}
+
+    def store(cursor: Cursor, described: dict[int, Description]) -> None:
+        # The stored coefficients came from the original, which a thumbnail cannot match.
+        for image_id, image in images.by_id(cursor, list(described)).items():
+            described[image_id] = replace(described[image_id], coefficients=Coefficients(*image.counts))
         indexing.add_missing_keys(cursor, version, described)
-        leases.advance(cursor, lease, len(ids))
-    return 0
+
+    wanted = Backfill(Kind.REKEY, version, key_versions.lacks("search_keys", version))
+    filled = fill_batch(context, lease, wanted, compute, store, _THUMBNAILS_AT_ONCE)
+    if filled == 0:
+        with context.database.transaction() as cursor:
+            leases.begin_stage(cursor, lease, "indexing")
+    return _POLL_SECONDS if filled is None else 0
 
 
 def _switch(context: Context, lease: Lease) -> float:

@@ -26,7 +26,7 @@ Progress = Callable[[int, int, str], None]
 
 TRANSIENT = {
     *("migrations", "workers", "fetch_rules", "job_leases", "disk_reports", "logins"),  # Of a deployment.
-    *("image_counts", "queries", "rankings", "ranking_arrays", "duplicate_probes"),  # Caches.
+    *("image_counts", "queries", "rankings", "ranking_arrays", "duplicate_probes", "backfills"),  # Caches.
 }
 """The tables that a backup leaves out."""
 

@@ -6,8 +6,6 @@ from typing import NamedTuple
 from vitrail.store.db import locks
 from vitrail.store.db.database import Cursor
 
-_LACKS_KEY = "NOT EXISTS (SELECT FROM search_keys WHERE image_id = images.id AND version = %(version)s)"
-
 
 class VersionRow(NamedTuple):
     version: int
@@ -52,13 +50,9 @@ def next_urls(cursor: Cursor, after: int, limit: int) -> list[ImageUrl]:
     return cursor.rows(ImageUrl)
 
 
-def lacking(cursor: Cursor, version: int, after: int, limit: int) -> list[int]:
-    """The next images that have no keys of this version."""
-    cursor.execute(
-        f"SELECT id FROM images WHERE id > %(after)s AND {_LACKS_KEY} ORDER BY id LIMIT %(limit)s",
-        {"version": version, "after": after, "limit": limit},
-    )
-    return [image_id for (image_id,) in cursor]
+def lacks(table: str, version: int) -> str:
+    """The SQL condition that a row of `images` has no key of this version in the table."""
+    return f"NOT EXISTS (SELECT FROM {table} WHERE image_id = images.id AND version = {version})"
 
 
 def still_lacking(cursor: Cursor, version: int, image_ids: Sequence[int]) -> list[int]:
@@ -66,8 +60,8 @@ def still_lacking(cursor: Cursor, version: int, image_ids: Sequence[int]) -> lis
     locks.hold(cursor, locks.Lock.CATALOG, shared=True)
     cursor.execute("SELECT FROM images WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", [list(image_ids)])
     cursor.execute(
-        f"SELECT id FROM images WHERE id = ANY(%(ids)s) AND {_LACKS_KEY} AND %(version)s = ANY(%(in_use)s)",
-        {"ids": list(image_ids), "version": version, "in_use": in_use(cursor)},
+        f"SELECT id FROM images WHERE id = ANY(%s) AND {lacks('search_keys', version)} AND %s = ANY(%s)",
+        [list(image_ids), version, in_use(cursor)],
     )
     return [image_id for (image_id,) in cursor]
 
