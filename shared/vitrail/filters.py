@@ -29,7 +29,7 @@ class Filters(BaseModel):
 
     collection: Name | None = Field(None, description="Only this collection.")
     in_class: Name | None = Field(
-        None, description="Only this class. Give `collection` too if several have a class of this name."
+        None, description="Only this class, in any collection that has one so named."
     )
     crawl: Id | None = Field(None, description="Only images of this crawl.")
     host: Name | None = Field(None, description="Only images from this host, with its port if it has one.")

@@ -29,10 +29,10 @@ Line = dict[str, Any]
 
 
 def export(context: Context, request: ExportRequest) -> Iterator[bytes]:
-    """Oldest image first. Pages are read as the file is consumed, each in a short transaction."""
+    """Pages are read as the file is consumed, each in a short transaction."""
     with context.database.transaction() as cursor:
         selection = select(cursor, request)
-    lines = _lines(context, selection, request.keys)
+    lines = _lines(context, selection, browsing.ORDERS[request.order], request.keys)
     if request.type == "parquet":
         return _parquet_chunks(lines, request.keys)
     if request.type == "csv":
@@ -40,11 +40,11 @@ def export(context: Context, request: ExportRequest) -> Iterator[bytes]:
     return jsonl_chunks(lines)
 
 
-def _lines(context: Context, selection: Selection, with_keys: bool) -> Iterator[Line]:
+def _lines(context: Context, selection: Selection, order: browsing.Order, with_keys: bool) -> Iterator[Line]:
     after = None
     while True:
         with context.database.transaction() as cursor:
-            places = browsing.page(cursor, selection, browsing.ORDERS["oldest"], after, MAX_PAGE)
+            places = browsing.page(cursor, selection, order, after, MAX_PAGE)
             ids = [int(place[-1]) for place in places]
             found = images.by_id(cursor, ids)
             space = keys.active(cursor).search
@@ -52,7 +52,7 @@ def _lines(context: Context, selection: Selection, with_keys: bool) -> Iterator[
             rows = defaultdict(list)
             for row in sources.of_images(cursor, ids, selection, MAX_SOURCES):
                 rows[row.image_id].append(row)
-        for _, image in sorted(found.items()):
+        for image in (found[id_] for id_ in ids if id_ in found):
             shared = {name: getattr(image, name) for name in ("format", "width", "height", "bytes")}
             shared |= {"sha256": image.digest.hex(), **Coefficients(*image.counts).as_dict()}
             if image.id in stored:

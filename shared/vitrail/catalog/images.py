@@ -40,7 +40,7 @@ def details(context: Context, request: ImageRequest) -> ImageDetails:
         row = images.get(cursor, request.id)
         rows = sources.of_images(cursor, [request.id], Selection(), MAX_SOURCES + 1)
     return ImageDetails(
-        **dict(_image(row, rows, [])),
+        **dict(_image(row, rows)),
         sha256=row.digest.hex(),
         coefficients=Coefficients(*row.counts).as_dict(),
     )
@@ -64,14 +64,12 @@ def thumbnail(context: Context, request: ImageRequest) -> bytes:
 
 
 def load_images(cursor: Cursor, ids: Sequence[int], selection: Selection) -> dict[int, Image]:
-    """The images in the order given, without any that was deleted meanwhile."""
+    """The images in the order given, each with its sources that pass. One deleted meanwhile is left out."""
     rows = images.by_id(cursor, ids)
     newest = defaultdict(list)
-    for source in sources.of_images(cursor, list(rows), Selection(), MAX_SOURCES + 1):
+    for source in sources.of_images(cursor, list(rows), selection, MAX_SOURCES + 1):
         newest[source.image_id].append(source)
-    passing = sources.of_images(cursor, list(rows), selection, 1) if selection.on_rows else []
-    leading = {source.image_id: [source] for source in passing}
-    return {id_: _image(rows[id_], newest[id_], leading.get(id_, [])) for id_ in ids if id_ in rows}
+    return {id_: _image(rows[id_], newest[id_]) for id_ in ids if id_ in newest}
 
 
 def source_fields(sources: Sequence[Source]) -> dict[str, Any]:
@@ -95,9 +93,9 @@ def as_source(row: sources.SourceRow) -> Source:
     return Source(**row._asdict())
 
 
-def _image(row: images.ImageRow, newest: list[sources.SourceRow], leading: list[sources.SourceRow]) -> Image:
+def _image(row: images.ImageRow, newest: list[sources.SourceRow]) -> Image:
     return Image(
         **row._asdict(),
-        **source_fields([as_source(source) for source in (*leading, *newest[:MAX_SOURCES])]),
+        **source_fields([as_source(source) for source in newest[:MAX_SOURCES]]),
         more_sources=len(newest) > MAX_SOURCES,
     )

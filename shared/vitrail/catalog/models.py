@@ -10,6 +10,8 @@ from vitrail.filters import Filters
 
 MAX_PAGE = 1000
 
+Order = Literal["newest", "oldest", "sharpest", "blurriest"]
+
 
 class Paging(BaseModel):
     limit: int = Field(50, ge=1, le=MAX_PAGE)
@@ -36,7 +38,7 @@ class Image(BaseModel):
     urls: list[str] = Field(description="The distinct URLs of `sources`.")
     item: str | None = Field(description="Of the first source.")
     metadata: dict[str, Any] = Field(description="Of the first source.")
-    sources: list[Source] = Field(description="Newest first, but led by one that meets the filters.")
+    sources: list[Source] = Field(description="Those that meet the filters, newest first.")
     more_sources: bool = Field(description="It has more than are given here. Its `sources` path lists all.")
 
 
@@ -59,9 +61,7 @@ class SourcePage(BaseModel):
 
 
 class BrowseRequest(Filters, Paging):
-    order: Literal["newest", "oldest", "sharpest", "blurriest"] = Field(
-        "newest", description="The last two go by the blur coefficient 1/K12."
-    )
+    order: Order = Field("newest", description="The last two go by the blur coefficient 1/K12.")
 
 
 class ImagePage(BaseModel):
@@ -85,6 +85,7 @@ class Item(BaseModel):
 
 class ExportRequest(Filters):
     type: Literal["parquet", "csv", "jsonl"] = Field("jsonl", description="The kind of file to write.")
+    order: Order = Field("oldest", description="As in browsing.")
     keys: bool = Field(True, description="Include each image's search key.")
 
 

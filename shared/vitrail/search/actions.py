@@ -105,5 +105,7 @@ def _exclusions(
 def _result(entry: Entry, space: Space, image: Image, verdict: Verdict | None) -> Result:
     fields = dict(image)
     if entry.source:
-        fields |= source_fields([as_source(entry.source), *image.sources])
+        item = entry.source.collection, entry.source.item
+        own = [source for source in image.sources if (source.collection, source.item) == item]
+        fields |= source_fields([as_source(entry.source), *own])
     return Result(**fields, score=scores.score(space, entry.hit.distance), **verdict_fields(verdict))

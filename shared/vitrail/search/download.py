@@ -1,11 +1,21 @@
-"""Results as a table."""
+"""Results as a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from vitrail.search.models import Results
 from vitrail.tables import csv_chunks
 
+ResultsType = Literal["csv", "json"]
+
 _COLUMNS = ("rank", "score", "id", "url", "collection", "item", "width", "height", "format")
+
+
+def results_file(results: Results, kind: ResultsType) -> tuple[Iterable[bytes], str]:
+    """The file's content and its media type."""
+    if kind == "csv":
+        return results_csv(results), "text/csv"
+    return [results.model_dump_json(indent=2).encode()], "application/json"
 
 
 def results_csv(results: Results) -> Iterator[bytes]:

@@ -69,6 +69,10 @@ class StoredSearch(Ranking):
         return self
 
 
+QUERY_FIELDS = ("id", "item", "item_collection", "query", "box")
+"""What a `StoredSearch` looks for. Its other fields are settings, which hold for the next query too."""
+
+
 class NewQuery(BaseModel):
     image: bytes | None = Field(None, description="An image file.")
     url: Text | None = Field(None, description="An image to fetch.")

@@ -77,11 +77,11 @@ def test_a_rule_holds_what_the_plot_counted_and_follows_changes(api, index, shel
     assert members("middling") == [by_areas[30], inside]
 
 
-def test_a_name_that_two_collections_use_needs_its_collection(api, members, by_areas):
+def test_a_name_that_two_collections_use_means_both_classes(api, members, by_areas):
     api("POST", "/classes/rules", name="fine", ranges={"IA": {"min": 25}})
     assert len(members("fine", collection=None)) == 6
     api("POST", "/classes/rules", collection="other", name="fine", ranges={"IA": {"min": 25}})
-    assert api("GET", "/images", 409, collection=None, in_class="fine")["error"]["code"] == "ambiguous_class"
+    assert len(members("fine", collection=None)) == 7
     assert len(members("fine", collection="other")) == 1
 
 

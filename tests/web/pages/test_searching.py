@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from bench.edits import saved
@@ -160,3 +161,70 @@ def test_results_download_as_they_are_shown(page, shop, system):
         texts[kind] = download.value.path().read_text("utf-8-sig")
     assert [int(row["id"]) for row in csv.DictReader(texts["CSV"].splitlines())] == shown
     assert [result["id"] for result in json.loads(texts["JSON"])["results"]] == shown
+
+
+def downloaded(page, menu, kind="CSV"):
+    page.get_by_text(menu, exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name=kind).click()
+    return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+
+
+def shown_ids(page):
+    return [each.get_attribute("data-id") for each in page.locator("main [data-id]").all()]
+
+
+def test_downloads_hold_the_rows_shown_in_their_order(page, indexed, system):
+    system.crawl([indexed.url(name) for name in indexed.names], collection="restricted")
+    page.goto(f"/search?id={indexed.ids['dots-0']}&collection=shop&min_score=0.1&color=1")
+    expect(page.locator(".copy")).to_have_count(1)
+    rows = downloaded(page, "Download")
+    assert [row["id"] for row in rows] == shown_ids(page)
+    assert (rows[0]["id"], rows[0]["relation"]) == (str(indexed.ids["mirror"]), "duplicate")
+    assert {row["collection"] for row in rows} == {"shop"}
+
+    page.goto("/?collection=shop")
+    page.get_by_label("Sharpest").check()
+    expect(page).to_have_url(re.compile("order=sharpest"))
+    assert [row["id"] for row in downloaded(page, "Export")] == shown_ids(page)
+
+
+def test_every_new_query_keeps_the_settings(page, indexed, system):
+    system.crawl([indexed.url("dots-0")], collection="other")
+    for collection in ("shop", "other"):
+        system.api.post(
+            "/classes/rules", {"collection": collection, "name": "all", "ranges": {"IA": {"min": 1}}}
+        )
+    page.goto(f"/search?id={indexed.ids['dots-1']}&box=0,0,0.9,1")
+    page.get_by_label("Color").fill("0")
+    page.get_by_text("Filters").click()
+    page.get_by_label("Class").select_option("all")
+    page.get_by_label("Metadata").fill("pattern=dots")
+    page.get_by_role("button", name="Done").click()
+    expect(page.locator(".tile")).to_have_count(5)
+
+    def query():
+        fields = parse_qs(urlsplit(page.url).query)
+        assert [fields.pop(name) for name in ("color", "in_class", "metadata")] == [
+            ["0"],
+            ["all"],
+            ["pattern=dots"],
+        ]
+        return list(fields)
+
+    with page.expect_navigation():
+        page.get_by_label("More like dots-2.jpg").click()
+    assert query() == ["id"]
+    with page.expect_navigation():
+        page.locator("#query-file").set_input_files(indexed.unlisted("dots"))
+    assert query() == ["query"]
+    page.get_by_role("searchbox").fill("dots")
+    with page.expect_navigation():
+        page.get_by_role("searchbox").press("Enter")
+    assert query() == ["q"]
+    page.get_by_label("Oldest").check()
+    expect(page).to_have_url(re.compile("order=oldest"))
+    page.get_by_alt_text("dots-3.jpg").click()
+    with page.expect_navigation(url=re.compile("/search")):
+        page.get_by_role("link", name="More like this").first.click()
+    assert query() == ["id"]

@@ -1,14 +1,12 @@
 """Searching and comparing."""
 
-from typing import Literal
-
 from flask import Response
 from pydantic import BaseModel, Field
 
 from vitrail.fields import Name, Text
 from vitrail.search import actions, queries
 from vitrail.search import compare as comparing
-from vitrail.search.download import results_csv
+from vitrail.search.download import ResultsType, results_file
 from vitrail.search.models import (
     CompareRequest,
     Comparison,
@@ -40,7 +38,7 @@ class QueryForm(BaseModel):
 
 
 class SearchAddress(StoredSearch):
-    download: Literal["csv", "json"] | None = Field(None, description="Answer with a file to save.")
+    download: ResultsType | None = Field(None, description="Answer with a file to save.")
 
 
 class SearchForm(SearchAddress, QueryForm):
@@ -62,13 +60,12 @@ def search_stored(fields: SearchAddress) -> Results | Response:
     return _answer(fields, fields.download)
 
 
-def _answer(fields: StoredSearch, kind: str | None) -> Results | Response:
+def _answer(fields: StoredSearch, kind: ResultsType | None) -> Results | Response:
     results = actions.search(current_context(), fields)
-    if kind == "csv":
-        return download(results_csv(results), "results.csv", "text/csv")
-    if kind == "json":
-        return download([results.model_dump_json(indent=2).encode()], "results.json", "application/json")
-    return results
+    if not kind:
+        return results
+    chunks, media_type = results_file(results, kind)
+    return download(chunks, f"results.{kind}", media_type)
 
 
 @blueprint.operation("GET", "/items/<path:item>/neighbors")

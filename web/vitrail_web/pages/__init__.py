@@ -44,5 +44,8 @@ def _equip_templates(state: BlueprintSetupState) -> None:
         image_types=",".join(["image/*", *(f".{suffix}" for suffix in SUFFIXES)]),
         may_change=may_change,
         scope=addresses.scope,
+        search_settings=addresses.search_settings,
+        search_url=addresses.search_url,
         thumbnail_url=addresses.thumbnail_url,
+        with_address=addresses.with_address,
     )

@@ -6,7 +6,12 @@ from urllib.parse import quote, urlencode
 from flask import request, url_for
 from werkzeug.datastructures import MultiDict
 
+from vitrail.filters import Filters
+from vitrail.search.models import QUERY_FIELDS, StoredSearch
 from vitrail_web.plumbing.bodies import Model, from_form, validate
+
+_SETTINGS = StoredSearch.model_fields.keys() - {*QUERY_FIELDS, "cursor", "limit", "exclude_self"}
+_SEARCH_PAGES = ("pages.browse", "pages.images", "pages.search")
 
 
 def read_address(model: type[Model], **defaults: Any) -> Model:
@@ -23,9 +28,29 @@ def here(**changes: Any) -> str:
 
 
 def scope() -> dict[str, str]:
-    """The collection that the page is showing, which the next search stays inside."""
+    """The collection that the page is showing."""
     collection = request.args.get("collection")
     return {"collection": collection} if collection else {}
+
+
+def search_settings(*, filters: bool = True, words: bool = True) -> dict[str, list[str]]:
+    """The filters and other settings in this page's address, which the next search keeps."""
+    names = set(_SETTINGS) if request.blueprint in _SEARCH_PAGES else {"collection"}
+    if not filters:
+        names -= Filters.model_fields.keys()
+    if not words or request.blueprint == "pages.browse":  # There the words are the query.
+        names.discard("q")
+    return {name: values for name, values in request.args.lists() if name in names and any(values)}
+
+
+def search_url(**query: Any) -> str:
+    """The results of another query, with this page's settings."""
+    return url_for("pages.search.results", **search_settings() | query)
+
+
+def with_address(endpoint: str, **values: Any) -> str:
+    """Another view of what this page's address asks for."""
+    return f"{url_for(endpoint, **values)}?{here().partition('?')[2]}"
 
 
 def thumbnail_url(of: int | str) -> str:

@@ -1,16 +1,18 @@
 """Search results, and the comparison of two images."""
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from vitrail.catalog.models import MAX_PAGE
 from vitrail.errors import InputError
 from vitrail.search import compare as comparing
 from vitrail.search.actions import search
-from vitrail.search.models import CompareRequest, Results, StoredSearch
+from vitrail.search.download import ResultsType, results_file
+from vitrail.search.models import QUERY_FIELDS, CompareRequest, Results, StoredSearch
 from vitrail.vision.key import DEFAULT_COLOR
 from vitrail_web.current import current_context
-from vitrail_web.pages.addresses import here, read_address
+from vitrail_web.pages.addresses import read_address, with_address
+from vitrail_web.plumbing import download
 
 PAGE = 60
 LEADING_COPIES = 6
@@ -27,9 +29,9 @@ def results() -> ResponseReturnValue:
     copies, copies_url, alike = None, None, found.results
     if asked.mode == "copies":
         copies, alike = found, []
-    elif asked.mode == "similar" and not asked.cursor and (asked.query or len(asked.id) == 1):
+    elif _leads_with_copies(asked):
         if alike:
-            copies_url = f"{url_for('.copies')}?{here().partition('?')[2]}"
+            copies_url = with_address(".copies")
         else:
             copies = leading_copies(asked)
     return render_template(
@@ -41,7 +43,8 @@ def results() -> ResponseReturnValue:
         alike=alike,
         next=found.next,
         default_color=DEFAULT_COLOR,
-        downloads=_downloads(asked),
+        query_fields=[name for name in QUERY_FIELDS if name != "box"],
+        download_limit=MAX_PAGE,
     )
 
 
@@ -51,6 +54,19 @@ def copies() -> str:
     asked = _asked()
     single = asked.query or next(iter(asked.id), None)
     return render_template("leading_copies.html", copies=leading_copies(asked), single=single)
+
+
+@blueprint.get("/search/results.csv", defaults={"kind": "csv"})
+@blueprint.get("/search/results.json", defaults={"kind": "json"})
+def results_download(kind: ResultsType) -> Response:
+    """What the results page shows at the same address, in the same order."""
+    asked = _asked().model_copy(update={"cursor": None, "limit": MAX_PAGE})
+    found = search(current_context(), asked)
+    if _leads_with_copies(asked):
+        found = _led_by(leading_copies(asked, MAX_PAGE), found)
+    name = f"first-{len(found.results)}-results" if found.next else "results"
+    chunks, media_type = results_file(found, kind)
+    return download(chunks, f"{name}.{kind}", media_type)
 
 
 @blueprint.get("/compare")
@@ -69,9 +85,9 @@ def compare_picked() -> ResponseReturnValue:
     return redirect(url_for(".compare", a=picked[0], b=picked[1]))
 
 
-def leading_copies(asked: StoredSearch) -> Results:
+def leading_copies(asked: StoredSearch, limit: int = LEADING_COPIES) -> Results:
     """The copies shown above similar images."""
-    changes = {"mode": "copies", "limit": LEADING_COPIES}
+    changes = {"mode": "copies", "limit": limit}
     return search(current_context(), asked.model_copy(update=changes))
 
 
@@ -80,8 +96,11 @@ def _asked() -> StoredSearch:
     return read_address(StoredSearch, limit=PAGE, exclude_self="query" not in request.args)
 
 
-def _downloads(asked: StoredSearch) -> dict[str, str]:
-    fields = asked.model_copy(update={"cursor": None, "limit": MAX_PAGE}).model_dump(exclude_defaults=True)
-    if asked.box:
-        fields["box"] = ",".join(map(str, asked.box))
-    return {kind: url_for("api.search.search_stored", download=kind, **fields) for kind in ("csv", "json")}
+def _leads_with_copies(asked: StoredSearch) -> bool:
+    return asked.mode == "similar" and not asked.cursor and bool(asked.query or len(asked.id) == 1)
+
+
+def _led_by(first: Results, found: Results) -> Results:
+    shown = {result.id for result in first.results}
+    rest = [result for result in found.results if result.id not in shown]
+    return found.model_copy(update={"results": [*first.results, *rest]})

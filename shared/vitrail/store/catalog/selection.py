@@ -23,7 +23,7 @@ _ROW_TEXT = "concat_ws(' ', r.item, r.url, jsonb_path_query_array(r.metadata, '$
 _IN_VISIBLE_WORDS = f"""CASE WHEN {_ROW_TEXT} !~ '[=@]|%%[0-9]|/s--|//[^/ ]*:' THEN true ELSE
     to_tsvector('simple', spaced_words(regexp_replace(left({_ROW_TEXT}, 50000), %(unsearchable)s, ' ', 'gi')))
     @@ plainto_tsquery('simple', spaced_words(%(q)s)) END"""
-CLASS_MEMBERS = "SELECT image_id AS id FROM class_members WHERE class_id = %(in_class)s"
+CLASS_MEMBERS = "SELECT image_id AS id FROM class_members WHERE class_id IN %(in_class)s"
 _ON_IMAGES = {
     "in_class": f"i.id IN ({CLASS_MEMBERS})",
     "min_width": "i.width >= %(min_width)s",
@@ -82,7 +82,7 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
     if filters.collection:
         values["collection"] = collections.find(cursor, filters.collection)
     if filters.in_class:
-        values["in_class"] = classes.find(cursor, filters.in_class, values["collection"])
+        values["in_class"] = classes.named(cursor, filters.in_class, values["collection"])
     if filters.crawl is not None:
         crawls.get(cursor, filters.crawl)
     if filters.host:

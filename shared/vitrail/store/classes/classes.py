@@ -47,35 +47,35 @@ def get(cursor: Cursor, class_id: int) -> ClassRow:
     raise NotFoundError("no_class", f"There is no class {class_id}.")
 
 
-def find(cursor: Cursor, name: str, collection_id: int | None) -> int:
-    """The id of a class. Its collection may be left out if no other has a class of that name."""
+def find(cursor: Cursor, name: str, collection_id: int) -> int:
+    return named(cursor, name, collection_id)[0]
+
+
+def named(cursor: Cursor, name: str, collection_id: int | None) -> tuple[int, ...]:
+    """The ids of the classes of this name, in one collection or in all. There is at least one."""
     cursor.execute(
-        "SELECT id FROM classes WHERE name = %s AND collection_id = coalesce(%s, collection_id) LIMIT 2",
+        "SELECT id FROM classes WHERE name = %s AND collection_id = coalesce(%s, collection_id)",
         [name, collection_id],
     )
-    if cursor.rowcount > 1:
-        raise ConflictError(
-            "ambiguous_class", f"Several collections have a class {name!r}. Name the collection."
-        )
-    for (class_id,) in cursor:
-        return int(class_id)
+    if ids := tuple(class_id for (class_id,) in cursor):
+        return ids
     if cursor.redaction:  # A name that holds a secret goes by the form in which it is shown.
         cursor.execute(
             "SELECT name, id FROM classes WHERE collection_id = coalesce(%s, collection_id)", [collection_id]
         )
-        if shown := dict(cursor.fetchall()).get(name):
-            return int(shown)
+        if ids := tuple(class_id for shown, class_id in cursor if shown == name):
+            return ids
     raise NotFoundError(
         "no_class", f"There is no class {name!r}{' in this collection' * bool(collection_id)}."
     )
 
 
 def usable_names(cursor: Cursor, collection: str | None, limit: int) -> list[str]:
-    """The names that `find` knows, with or without a collection."""
+    """The names that `named` knows, with or without a collection."""
     cursor.execute(
         """SELECT classes.name FROM classes JOIN collections ON collections.id = collection_id
            WHERE collections.name = coalesce(%s, collections.name)
-           GROUP BY 1 HAVING count(*) = 1 ORDER BY lower(classes.name), 1 LIMIT %s""",
+           GROUP BY 1 ORDER BY lower(classes.name), 1 LIMIT %s""",
         [collection, limit],
     )
     return [name for (name,) in cursor]

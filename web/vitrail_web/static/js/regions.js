@@ -54,7 +54,7 @@ function swap(fresh) {
   const focused = stale?.contains(document.activeElement) ? document.activeElement : null;
   stale?.replaceWith(fresh);
   if (!focused) return;
-  const controls = [...fresh.querySelectorAll("a, button, summary, [tabindex]")];
+  const controls = [...fresh.querySelectorAll("a, button, select, summary, [tabindex]")];
   (controls.find((control) => control.textContent === focused.textContent) ?? controls[0])?.focus({ preventScroll: true });
 }
 

@@ -1,6 +1,6 @@
 // Search by image from any page: drop one, paste one, pick a file, or give its URL.
 
-import { call } from "./api.js";
+import { call, fillAddress } from "./api.js";
 import { showError, showToast } from "./toast.js";
 
 const bar = document.querySelector("#searchbar");
@@ -18,9 +18,8 @@ async function searchWith(field, value) {
   body.append(field, value);
   showToast(field === "url" ? "Fetching the image…" : "Reading the image…");
   try {
-    const { query } = await call("POST", bar.dataset.keep, body);
-    const scope = [...new FormData(bar)].filter(([name]) => name !== "q");
-    location.assign(`${bar.dataset.results}?${new URLSearchParams([["query", query], ...scope])}`);
+    const kept = await call("POST", bar.dataset.keep, body);
+    location.assign(fillAddress(bar.querySelector("[data-results]").dataset.results, kept));
   } catch (error) {
     showError(error);
   }
