@@ -33,7 +33,7 @@ def scope() -> dict[str, str]:
     return {"collection": collection} if collection else {}
 
 
-def search_settings(*, filters: bool = True, words: bool = True) -> dict[str, list[str]]:
+def search_settings(*, filters: bool = True, words: bool = True) -> dict[str, Any]:
     """The filters and other settings in this page's address, which the next search keeps."""
     names = set(_SETTINGS) if request.blueprint in _SEARCH_PAGES else {"collection"}
     if not filters:
