@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from vitrail.fields import Id, Name, Text
+from vitrail.flags import Flag
 
 
 def _listed(value: object) -> object:
@@ -45,3 +46,9 @@ class Filters(BaseModel):
     max_height: Id | None = None
     orientation: Literal["landscape", "portrait", "square"] | None = None
     format: Name | None = Field(None, description="Such as `jpeg`, `png` or `webp`.")
+    flag: Annotated[list[Literal[Flag, "any"]], OneOrMany] = Field(
+        [], description="Only images that have this flag. If it is repeated, one of them is enough."
+    )
+    without_flag: Annotated[list[Literal[Flag, "any"]], OneOrMany] = Field(
+        [], description="No images that have this flag. May be repeated."
+    )

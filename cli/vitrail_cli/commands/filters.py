@@ -4,6 +4,9 @@ from collections.abc import Callable
 
 import click
 
+from vitrail.flags import FLAGS
+
+_FLAG = click.Choice([*FLAGS, "any"])
 _OPTIONS = [
     click.option("--collection", metavar="NAME", help="Only this collection."),
     click.option("--class", "in_class", metavar="NAME", help="Only this class."),
@@ -17,6 +20,10 @@ _OPTIONS = [
     click.option("--max-height", type=int, metavar="PIXELS"),
     click.option("--orientation", type=click.Choice(["landscape", "portrait", "square"])),
     click.option("--format", help="Only images of this format, such as jpeg or png."),
+    click.option("--flag", multiple=True, type=_FLAG, help="Only images with this flag, or one of several."),
+    click.option(
+        "--without-flag", multiple=True, type=_FLAG, help="No images with this flag. May be repeated."
+    ),
 ]
 
 cursor_option = click.option("--cursor", help="Go on where an earlier page ended.")

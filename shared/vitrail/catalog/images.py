@@ -16,6 +16,7 @@ from vitrail.catalog.models import (
 )
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
+from vitrail.flags import flags_of
 from vitrail.store.catalog import browsing, images, sources
 from vitrail.store.catalog.selection import Selection, select
 from vitrail.store.db.database import Cursor
@@ -96,6 +97,8 @@ def as_source(row: sources.SourceRow) -> Source:
 def _image(row: images.ImageRow, newest: list[sources.SourceRow]) -> Image:
     return Image(
         **row._asdict(),
+        flags=flags_of(row.scores),
+        flag_scores=dict(row.scores),
         **source_fields([as_source(source) for source in newest[:MAX_SOURCES]]),
         more_sources=len(newest) > MAX_SOURCES,
     )

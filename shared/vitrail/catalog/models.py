@@ -7,10 +7,11 @@ from pydantic import BaseModel, Field
 
 from vitrail.fields import Id, Name, Text
 from vitrail.filters import Filters
+from vitrail.flags import Flag
 
 MAX_PAGE = 1000
 
-Order = Literal["newest", "oldest", "sharpest", "blurriest"]
+Order = Literal["newest", "oldest", "sharpest", "blurriest", Flag]
 
 
 class Paging(BaseModel):
@@ -35,6 +36,10 @@ class Image(BaseModel):
     format: str
     bytes: int
     created_at: datetime
+    flags: list[Flag] = Field(description="What may make it unfit for a data set.")
+    flag_scores: dict[Flag, float] = Field(
+        description="From 0 to 1, and 0.5 or more raises the flag. Empty until the image has been checked."
+    )
     urls: list[str] = Field(description="The distinct URLs of `sources`.")
     item: str | None = Field(description="Of the first source.")
     metadata: dict[str, Any] = Field(description="Of the first source.")
@@ -61,7 +66,7 @@ class SourcePage(BaseModel):
 
 
 class BrowseRequest(Filters, Paging):
-    order: Order = Field("newest", description="The last two go by the blur coefficient 1/K12.")
+    order: Order = Field("newest", description="A flag's name sorts by its score, highest first.")
 
 
 class ImagePage(BaseModel):

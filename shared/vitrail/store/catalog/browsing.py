@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from vitrail.store.catalog import flags
 from vitrail.store.catalog.selection import CLASS_MEMBERS, Selection
 from vitrail.store.db.database import Cursor, Place
 
@@ -15,12 +16,13 @@ class Order(NamedTuple):
     descending: bool
 
 
-_BLUR = ("blur(i.mc, i.cr, i.px)",)
 ORDERS = {
     "newest": Order((), descending=True),
     "oldest": Order((), descending=False),
-    "sharpest": Order(_BLUR, descending=False),
-    "blurriest": Order(_BLUR, descending=True),
+    "sharpest": Order((flags.BLUR,), descending=False),
+    "blurriest": Order((flags.BLUR,), descending=True),
+    **{flag: Order((f"coalesce({score}, 0)",), descending=True) for flag, score in flags.SCORES.items()},
+    "blurry": Order((flags.BLUR,), descending=True),
 }
 
 _PEEK = 1_000

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from vitrail.errors import NotFoundError
+from vitrail.flags import FLAGS, SCORE_COLUMNS, Scores
 from vitrail.store.db import locks
 from vitrail.store.db.database import Cursor
 
@@ -22,6 +23,8 @@ class ImageRow(NamedTuple):
     standard_bytes: int | None
     fine_detail: float | None
     counts: tuple[int, int, int, int, int, float, float]
+    scores: Scores
+    """Of its flags. Empty for an image of release 0.1.0 that background work has not reached."""
 
 
 def no_image(image_id: int) -> NotFoundError:
@@ -30,12 +33,19 @@ def no_image(image_id: int) -> NotFoundError:
 
 def by_id(cursor: Cursor, ids: Sequence[int]) -> dict[int, ImageRow]:
     cursor.execute(
-        """SELECT id, digest, created_at, width, height, bytes, format, frames, standard_bytes, fine_detail,
-                  mc, c, cr, ia, px, m, d
+        f"""SELECT id, digest, created_at, width, height, bytes, format, frames, standard_bytes, fine_detail,
+                  mc, c, cr, ia, px, m, d, {", ".join(SCORE_COLUMNS.values())}
            FROM images WHERE id = ANY(%s)""",
         [list(ids)],
     )
-    return {row[0]: ImageRow._make((row[0], bytes(row[1]), *row[2:10], row[10:])) for row in cursor}
+    return {
+        row[0]: ImageRow._make((row[0], bytes(row[1]), *row[2:10], row[10:17], _scores(row[17:])))
+        for row in cursor
+    }
+
+
+def _scores(values: Sequence[float | None]) -> Scores:
+    return {flag: score for flag, score in zip(FLAGS, values, strict=True) if score is not None}
 
 
 def get(cursor: Cursor, image_id: int) -> ImageRow:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from vitrail.filters import Filters
 from vitrail.net.urls import parse_host_or_url
-from vitrail.store.catalog import collections
+from vitrail.store.catalog import collections, flags
 from vitrail.store.classes import classes
 from vitrail.store.crawl import crawls
 from vitrail.store.db.database import Cursor
@@ -94,6 +94,10 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
 
     on_rows = [condition for name, condition in _ON_ROWS.items() if values[name] is not None]
     on_images = [condition for name, condition in _ON_IMAGES.items() if values[name] is not None]
+    if filters.flag:
+        on_images.append(flags.has_any(filters.flag))
+    if filters.without_flag:
+        on_images.append(flags.has_none(filters.without_flag))
     if values["q"] and cursor.redaction and cursor.redaction.unsearchable:
         values["unsearchable"] = cursor.redaction.unsearchable
         on_rows.append(_IN_VISIBLE_WORDS)

@@ -1,0 +1,32 @@
+"""Flags and their scores, as SQL over `images i`."""
+
+from collections.abc import Collection
+
+from vitrail.flags import FLAGS, SCORE_COLUMNS, THRESHOLD
+
+SCORES = {flag: f"i.{column}" for flag, column in SCORE_COLUMNS.items()}
+
+NAMES = "array_remove(ARRAY[{}], NULL)".format(
+    ", ".join(f"CASE WHEN {score} >= {THRESHOLD} THEN '{flag}' END" for flag, score in SCORES.items())
+)
+"""An image's flags, as `text[]`."""
+
+UNSCORED = "i.blurry_score IS NULL"
+
+BLUR = "coalesce(i.blurry_score, 0.25)"
+"""To sort by. An image that has no score yet is neither among the sharpest nor among the blurriest."""
+
+
+def has_any(flags: Collection[str]) -> str:
+    """Whether it has one of these flags, where `any` stands for all. The first test matches an index."""
+    if "any" in flags:
+        return _reaches_threshold(FLAGS)
+    return f"({_reaches_threshold(FLAGS)} AND {_reaches_threshold(flags)})"
+
+
+def has_none(flags: Collection[str]) -> str:
+    return f"({has_any(flags)}) IS NOT TRUE"
+
+
+def _reaches_threshold(flags: Collection[str]) -> str:
+    return f"greatest({', '.join(score for flag, score in SCORES.items() if flag in flags)}) >= {THRESHOLD}"
