@@ -16,7 +16,7 @@ class Order(NamedTuple):
     descending: bool
 
 
-ORDERS = {
+ORDERS: dict[str, Order] = {
     "newest": Order((), descending=True),
     "oldest": Order((), descending=False),
     "sharpest": Order((flags.BLUR,), descending=False),
