@@ -19,6 +19,15 @@ class InputError(VitrailError, ValueError):
     """What the user gave cannot be used."""
 
 
+class FieldError(InputError):
+    """One field of a request is wrong. The message starts with its name, for which a page puts its label."""
+
+    def __init__(self, field: str, reason: str) -> None:
+        joint = " " if reason.startswith(("must ", "is ")) else ": "
+        super().__init__("bad_request", f"{field}{joint}{reason}.")
+        self.field = field
+
+
 class TooLargeError(InputError):
     """The input is past a stated limit."""
 

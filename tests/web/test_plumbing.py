@@ -96,7 +96,7 @@ def test_a_file_arrives(client):
         ("nmae=a", "application/x-www-form-urlencoded", 400, "no field 'nmae'"),
         ("name=a&name=b", "application/x-www-form-urlencoded", 400, "more than once"),
         ("file=a.jpg", "application/x-www-form-urlencoded", 400, "must be a file"),
-        ('{"ids": [1, "x"]}', "application/json", 400, "ids.1 is not valid"),
+        ('{"ids": [1, "x"]}', "application/json", 400, "ids.1 must be a whole number"),
         ('{"name": "\\ud800"}', "application/json", 400, "not valid JSON"),
         ("[]", "application/json", 400, "JSON object"),
         pytest.param("[" * 100_000, "application/json", 400, "recursion limit", id="deep"),

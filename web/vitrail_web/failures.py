@@ -25,6 +25,7 @@ _STATUSES: dict[type, int] = {
 class Error(BaseModel):
     code: str = Field(description="Stable, for programs.")
     message: str = Field(description="Names the cause, for people.")
+    field: str | None = Field(None, description="The field that is wrong, with which the message starts.")
     candidates: list[str] | None = Field(None, description="The choices, when one must be made.")
     to_remove: int | None = Field(None, description="The URLs that would go, when a sync needs confirmation.")
 
@@ -45,10 +46,8 @@ def answer_failure(failure: Exception) -> Response:
         failure = errors.InputError("private_address", "The search token may fetch only public addresses.")
     if isinstance(failure, errors.VitrailError):
         status = next(_STATUSES[kind] for kind in type(failure).__mro__ if kind in _STATUSES)
-        candidates = getattr(failure, "candidates", None)
-        error = Error(
-            code=failure.code, message=failure.message, candidates=candidates, to_remove=failure.to_remove
-        )
+        details = {name: getattr(failure, name, None) for name in Error.model_fields}
+        error = Error.model_validate(details)
         return error_response(status, error)
     if not isinstance(failure, HTTPException):
         current_app.logger.error("%s %s failed", request.method, request.path, exc_info=failure)

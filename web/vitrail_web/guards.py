@@ -48,7 +48,9 @@ def add_security_headers(response: Response) -> Response:
     response.headers.update(_SECURITY_HEADERS)
     has_token = current_context().settings.token is not None
     # After logging out, the Back button must find nothing in the browser's cache.
-    response.headers.setdefault("Cache-Control", "private, no-store" if has_token else "private, no-cache")
+    # Nor may it show a page as it was before a deletion.
+    fleeting = has_token or response.mimetype == "text/html"
+    response.headers.setdefault("Cache-Control", "private, no-store" if fleeting else "private, no-cache")
     if has_token:
         response.vary.update(("Authorization", "Cookie"))
         response.cache_control.public = False

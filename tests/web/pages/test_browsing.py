@@ -26,6 +26,30 @@ def test_the_grid_grows_on_scroll_and_follows_the_arrow_keys(page, system, host)
     expect(links.nth(1)).to_be_focused()
 
 
+def test_back_keeps_the_place_and_the_ticks_but_no_deleted_image(page, system, host):
+    system.crawl(host.urls(range(70)))
+    page.set_viewport_size({"width": 390, "height": 400})
+    page.goto("/?limit=10")
+    tiles = page.locator(".tile")
+    while tiles.count() < 70:
+        page.keyboard.press("End")
+    ticked, deleted, seen = (
+        page.locator(f"[data-id='{tiles.nth(at).get_attribute('data-id')}']") for at in (55, 56, 57)
+    )
+    ticked.locator(".pick").check()
+    deleted.locator(".pick").check()
+    deleted.get_by_role("link").first.click()
+    page.get_by_role("button", name="Delete", exact=True).click()
+    confirm(page, "1 URL")
+    page.wait_for_url("/")
+
+    page.go_back()
+    expect(seen).to_be_in_viewport()
+    expect(deleted).to_have_count(0)
+    expect(ticked.locator(".pick")).to_be_checked()
+    expect(page.locator("#picked output")).to_have_text("1 selected")
+
+
 def test_words_and_filters_narrow_the_index(page, indexed):
     page.goto("/")
     page.get_by_role("searchbox").fill("stripes")
@@ -80,6 +104,9 @@ def test_collections_are_created_renamed_exported_and_deleted(page, indexed):
     new.get_by_label("New name").fill("shop")
     new.get_by_role("button", name="Save").click()
     expect(page.locator("#toast.bad")).to_contain_text("shop")
+    new.get_by_label("New name").fill("  ")
+    new.get_by_role("button", name="Save").click()
+    expect(page.locator("#toast.bad")).to_have_text("“New name” must not be empty.")
     new.get_by_label("New name").fill("autumn")
     new.get_by_role("button", name="Save").click()
     expect(page.locator(".covers h2")).to_have_text(["autumn", "shop"])

@@ -1,4 +1,6 @@
+import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -72,7 +74,7 @@ def test_a_late_answer_never_wins_over_a_newer_setting(explorer):
 
 def test_a_wrong_setting_is_explained_and_the_last_result_stays(explorer):
     explorer.get_by_label("Grid step, y").fill("0")
-    expect(explorer.locator("#toast")).to_contain_text("grid_step")
+    expect(explorer.locator("#toast")).to_contain_text("“Grid step, y” must be at least 1")
     expect_result(explorer, vitrail.analyze(CONTENT).parts())
     explorer.get_by_label("Grid step, y").fill("1")
     expect(explorer.locator("#toast")).to_be_hidden()
@@ -138,3 +140,17 @@ def test_a_stored_image_says_that_it_is_a_thumbnail(page, system_database):
     page.goto(f"/images/{Shelf(system_database).add(CONTENT)}")
     page.get_by_role("main").get_by_role("link", name="Explore").click()
     expect(page.get_by_text("works from the stored thumbnail")).to_be_visible()
+
+
+def test_an_image_too_large_for_full_resolution_opens_smaller(explorer):
+    explorer.get_by_text("Crop and scale").click()
+    explorer.get_by_label("Working size").fill("")
+    explorer.wait_for_url(re.compile("working_pixels"))
+    large = io.BytesIO()
+    Image.new("L", (3000, 2100), 90).save(large, "PNG")
+    with explorer.expect_navigation():
+        explorer.set_input_files(
+            "#explored-file", {"name": "a.png", "mimeType": "image/png", "buffer": large.getvalue()}
+        )
+    expect(explorer.locator("#too-large")).to_contain_text("at most 6 megapixels")
+    expect(explorer.get_by_label("Working size")).to_have_value(str(Recipe().working_pixels))

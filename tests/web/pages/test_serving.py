@@ -45,6 +45,17 @@ def test_login_and_search_under_a_path_prefix(serve, open_page, system, indexed)
     page.get_by_role("link", name="Remove Collection").click()
     expect(page.locator(".tile")).to_have_count(len(indexed.names))
 
+    page.goto("/pictures/collections")
+    page.context.clear_cookies()
+    page.get_by_label("Name of a new collection").fill("typed before")
+    page.get_by_role("button", name="Create").click()
+    for token, refusal in [("wrong", "not this server's token"), ("s3cret-and-long-enough", None)]:
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
+        if refusal:
+            expect(page.get_by_role("dialog")).to_contain_text(refusal)
+    expect(page.locator(".covers h2")).to_have_text(["shop", "typed before"])
+
     page.get_by_role("button", name="Log out").click()
     page.wait_for_url("/pictures/login")
     page.go_back()

@@ -5,10 +5,12 @@ import math
 from typing import Any
 
 import numpy as np
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 from numpy.typing import NDArray
 
-from vitrail.explore.actions import explore
+from vitrail.errors import TooLargeError
+from vitrail.explore.actions import MAX_WORKING_PIXELS, explore
 from vitrail.explore.models import AnalysisRequest
 from vitrail.vision.analysis.characteristics import COLUMNS
 from vitrail.vision.analysis.draw import DRAWN_PIXELS, encode_png
@@ -17,7 +19,7 @@ from vitrail.vision.analysis.recipe import Recipe
 from vitrail.vision.analysis.reports import REPORTS, draw_parts, draw_skeleton
 from vitrail.vision.decode import resize
 from vitrail_web.current import current_context
-from vitrail_web.pages.addresses import read_address
+from vitrail_web.pages.addresses import here, read_address
 
 ROWS = 25
 POINTER_PIXELS = 100_000
@@ -26,15 +28,23 @@ blueprint = Blueprint("explore", __name__)
 
 
 @blueprint.get("/explore")
-def index() -> str:
+def index() -> ResponseReturnValue:
     if not request.args.get("of"):
         return render_template("explore/start.html")
     asked = read_address(AnalysisRequest, sort="pixels", descending="sort" not in request.args, limit=ROWS)
-    found = explore(current_context(), asked)
+    try:
+        found = explore(current_context(), asked)
+    except TooLargeError:
+        # A page that redraws keeps its last result and says why. A new one would have no controls.
+        if "X-Requested-With" in request.headers or asked.settings.working_pixels == Recipe().working_pixels:
+            raise
+        settings = asked.settings.model_dump_json(exclude={"working_pixels"}, exclude_defaults=True)
+        return redirect(here(settings=settings, too_large="true"))
     analysis, parts = found.analysis, found.parts
     return render_template(
         "explore/index.html",
         asked=asked,
+        max_megapixels=MAX_WORKING_PIXELS // 10**6,
         answer=found.answer(),
         defaults=Recipe().model_dump(mode="json"),
         columns=parts.columns,

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge, UnsupportedMediaType
 
-from vitrail.errors import InputError, TooLargeError
+from vitrail.errors import FieldError, InputError, TooLargeError
 from vitrail.settings import Settings
 from vitrail.wording import first_problem
 from vitrail_web import limits
@@ -66,8 +66,9 @@ def validate(model: type[Model], fields: Mapping[str, Any]) -> Model:
         return model.model_validate(redact_fields(fields))
     except ValidationError as error:
         names, reason = first_problem(error)
-        place = ".".join(name[:60] for name in names) or "The request"
-        raise InputError("bad_request", f"{place} is not valid: {reason}.") from None
+        if not names:
+            raise InputError("bad_request", f"{reason[:1].upper()}{reason[1:]}.") from None
+        raise FieldError(".".join(name[:60] for name in names), reason) from None
 
 
 def from_form(model: type[BaseModel], form: MultiDict[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from vitrail.errors import InputError
+from vitrail.wording import problems
 
 WORKING_PIXELS = 32_500
 GRAY_LEVELS = 256
@@ -72,7 +73,7 @@ class Options(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            causes = "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
+            causes = "; ".join(f"{path[0]}: {reason}" for path, reason in problems(error))
             raise InputError("bad_options", f"Cannot decompose with these options. {causes}.") from None
 
     @field_validator("grid_step", mode="before")

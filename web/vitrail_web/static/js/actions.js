@@ -2,28 +2,40 @@
 //
 //   action, data-method   the request; the form's fields are its body
 //   data-confirm          the title of a question to ask first, with data-verb on its button
-//   data-message          the question's text, or data-preview: an address whose answer has it as `summary`
+//   data-message          the question's text, or data-preview: an address whose answer has it as `summary`.
+//                         That address gets the form's fields too, and with no summary there is no question
+//   data-done             what to say afterward, when the page itself may not show it
 //   data-then             the address to go on to, with {fields} of the answer; else the page is refreshed
 
 import { call, fillAddress } from "./api.js";
 import { confirmed } from "./confirm.js";
+import { closeMenus } from "./menus.js";
 import { refresh } from "./regions.js";
-import { hideToast, showError } from "./toast.js";
+import { hideToast, showError, showToast } from "./toast.js";
 
-async function agreed({ confirm: title, verb, message, preview }) {
+async function agreed({ confirm: title, verb, message, preview }, fields) {
   if (!title) return true;
-  if (preview) message = (await call("GET", preview)).summary;
+  if (preview) {
+    const address = new URL(preview, location.href);
+    for (const [name, value] of fields) address.searchParams.append(name, value);
+    message = (await call("GET", address)).summary;
+    if (!message) return true;
+  }
   return confirmed({ title, message, verb });
 }
 
 async function act(form) {
-  if (!(await agreed(form.dataset))) return;
+  const { method, then, done, verb } = form.dataset;
   const fields = new FormData(form);
-  const answer = await call(form.dataset.method, form.getAttribute("action"), [...fields].length ? fields : null);
+  if (!(await agreed(form.dataset, fields))) return;
+  const answer = await call(method, form.getAttribute("action"), [...fields].length ? fields : null);
   hideToast();
-  if (form.dataset.then) return location.assign(fillAddress(form.dataset.then, answer));
+  // Back should not lead to the page of what is gone.
+  if (then) return location[verb === "Delete" ? "replace" : "assign"](fillAddress(then, answer));
   form.reset();
+  closeMenus();
   await refresh();
+  if (done) showToast(done);
 }
 
 document.addEventListener("submit", async (event) => {

@@ -1,5 +1,6 @@
 // Forms that change what a page shows. With `data-steer`, each change becomes a new address.
 
+import { closeMenus } from "./menus.js";
 import { visit } from "./regions.js";
 
 const DEBOUNCE_MILLISECONDS = 200;
@@ -19,10 +20,6 @@ export function steer(form) {
   timer = setTimeout(() => form.reportValidity() && visit(addressOf(form)), DEBOUNCE_MILLISECONDS);
 }
 
-function closeMenus(except) {
-  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
-}
-
 document.addEventListener("change", ({ target }) => {
   if (target.form?.matches("[data-steer]")) steer(target.form);
 });
@@ -30,19 +27,11 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("submit", (event) => {
   if (!event.target.matches("[data-steer]")) return;
   event.preventDefault();
-  closeMenus(null);
+  closeMenus();
   steer(event.target);
 });
 
 document.addEventListener("input", ({ target }) => {
   if (target.type !== "range") return;
   target.closest(".field").querySelector(".reading").textContent = Number(target.value).toFixed(2);
-});
-
-document.addEventListener("click", (event) => closeMenus(event.target));
-
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "Escape") return;
-  event.target.closest(".menu")?.querySelector("summary").focus();
-  closeMenus(null);
 });

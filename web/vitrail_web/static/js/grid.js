@@ -1,6 +1,6 @@
 // Grids of images: more tiles on scroll, arrow keys, and picking several.
 
-import { fetchPage } from "./api.js";
+import { appendPage } from "./paging.js";
 import { showError } from "./toast.js";
 
 const nearEnd = new IntersectionObserver(
@@ -14,24 +14,27 @@ function watch() {
   showPicked();
 }
 
-async function loadMore(link) {
-  if (link.ariaBusy) return;
+const loading = new WeakMap();
+
+export function loadMore(link) {
+  if (!link.ariaBusy) loading.set(link, load(link));
+  return loading.get(link);
+}
+
+async function load(link) {
+  const focused = link === document.activeElement;
   link.ariaBusy = "true";
   try {
-    const page = await fetchPage(link.href);
-    if (!link.isConnected) return;
-    const grid = document.getElementById(link.dataset.more);
-    const known = new Set([...document.querySelectorAll("[data-id]")].map((tile) => tile.dataset.id));
-    const tiles = [...(page.getElementById(grid.id)?.children ?? [])].filter((tile) => !known.has(tile.dataset.id));
-    grid.append(...tiles);
-    if (link === document.activeElement) tiles[0]?.querySelector("a").focus();
-    link.replaceWith(page.querySelector(`a[data-more="${grid.id}"]`) ?? "");
+    const [first] = await appendPage(link);
+    if (focused && first) controlOf(first).focus();
     watch();
   } catch (error) {
     link.ariaBusy = null;
     showError(error);
   }
 }
+
+const controlOf = (tile) => tile.querySelector("a, input");
 
 function neighbor(tile, key) {
   if (key === "ArrowLeft") return tile.previousElementSibling;
@@ -47,7 +50,7 @@ function neighbor(tile, key) {
   return row.find((other) => other.getBoundingClientRect().right >= from.left + from.width / 2) ?? row.at(-1);
 }
 
-function showPicked() {
+export function showPicked() {
   const dock = document.querySelector("#picked");
   const count = document.querySelectorAll(".pick:checked").length;
   dock.hidden = count === 0;
@@ -67,7 +70,7 @@ document.addEventListener("keydown", (event) => {
   const next = tile && !event.altKey && !event.metaKey && neighbor(tile, event.key);
   if (!next) return;
   event.preventDefault();
-  next.querySelector("a").focus();
+  controlOf(next).focus();
 });
 
 document.addEventListener("change", showPicked);

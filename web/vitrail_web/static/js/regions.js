@@ -2,6 +2,8 @@
 // A part is an element with an id and `data-region`. While any part has `data-live`, the page polls.
 
 import { fetchPage } from "./api.js";
+import { appendPage, moreLink, pagesGained } from "./paging.js";
+import { patch } from "./patch.js";
 import { hideToast, showError } from "./toast.js";
 
 const POLL_MILLISECONDS = 1000;
@@ -13,15 +15,20 @@ function regions(page) {
   return page.querySelectorAll("[data-region]");
 }
 
-/** Show `url` in place. A later call cancels an earlier one, which then resolves to false. */
-export async function refresh(url = location.href) {
+/**
+ * Show `url` in place, or without one, update what is shown, however far its list has grown.
+ * A later call cancels an earlier one, which then resolves to false.
+ */
+export async function refresh(url) {
   latest?.abort();
   const { signal } = (latest = new AbortController());
   try {
-    const page = await fetchPage(url, signal);
+    const page = await fetchPage(url ?? location.href, signal);
+    while (!url && pagesGained(page) < pagesGained(document) && moreLink(page)) await appendPage(moreLink(page), signal);
     // A live part that is gone means that the server now shows another page here.
-    if ([...document.querySelectorAll("[data-live]")].some(({ id }) => !page.getElementById(id))) location.reload();
-    for (const fresh of regions(page)) swap(fresh);
+    const live = [...document.querySelectorAll("[data-live]")].map((part) => part.closest("[data-region]"));
+    if (live.some((region) => !page.getElementById(region?.id))) location.reload();
+    for (const fresh of regions(page)) swap(fresh, url ? (stale) => stale.replaceWith(fresh) : patch);
     document.dispatchEvent(new Event("regions:swapped"));
     return true;
   } catch (error) {
@@ -47,14 +54,14 @@ export async function visit(url) {
   outcome?.removeAttribute("aria-busy");
 }
 
-function swap(fresh) {
-  if (rendered.get(fresh.id) === fresh.outerHTML) return;
-  rendered.set(fresh.id, fresh.outerHTML);
+function swap(fresh, update) {
   const stale = document.getElementById(fresh.id);
-  const focused = stale?.contains(document.activeElement) ? document.activeElement : null;
-  stale?.replaceWith(fresh);
-  if (!focused) return;
-  const controls = [...fresh.querySelectorAll("a, button, select, summary, [tabindex]")];
+  if (!stale || rendered.get(fresh.id) === fresh.outerHTML) return;
+  rendered.set(fresh.id, fresh.outerHTML);
+  const focused = stale.contains(document.activeElement) ? document.activeElement : null;
+  update(stale, fresh);
+  if (!focused || focused === document.activeElement) return;
+  const controls = [...document.getElementById(fresh.id).querySelectorAll("a, button, select, summary, [tabindex]")];
   (controls.find((control) => control.textContent === focused.textContent) ?? controls[0])?.focus({ preventScroll: true });
 }
 
