@@ -45,7 +45,7 @@ def search_settings(*, filters: bool = True, words: bool = True) -> dict[str, An
 
 def search_url(**query: Any) -> str:
     """The results of another query, with this page's settings."""
-    return url_for("pages.search.results", **search_settings() | query)
+    return url_for("pages.search.results", **query, **search_settings())
 
 
 def with_address(endpoint: str, **values: Any) -> str:
