@@ -11,6 +11,11 @@ for name in [name for name in os.environ if name.startswith("VITRAIL_")]:
     if name != "VITRAIL_CONDA_CHANNEL":
         del os.environ[name]
 
+# Nor their cloud account: the only S3 server is the one that a test starts.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
 # numba's cache does not tell checked code from unchecked code, so each has its own folder.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "numba")
@@ -27,5 +32,6 @@ pytest_plugins = [
     "tests.support.stack",
     "tests.support.browser",
     "tests.support.shelf",
+    "tests.support.s3",
     "tests.support.manual",
 ]

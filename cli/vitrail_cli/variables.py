@@ -23,6 +23,7 @@ unless they are given their own.
 {rows}
 
 Vitrail also obeys `HTTP_PROXY`, `HTTPS_PROXY`, `NO_PROXY`, `SSL_CERT_FILE`, `SSL_CERT_DIR` and `TMPDIR`.
+For a bucket it reads the `AWS_` variables.
 
 This page is made by `python -m vitrail_cli.variables > docs/reference/settings.md`.
 """

@@ -50,6 +50,10 @@ class Settings(BaseSettings):
         None, description="Any folder on PostgreSQL's disk, to read its free space. `vitrail up` sets it."
     )
     broker_url: SecretStr | None = Field(None, description="Redis, as `redis://:PASSWORD@HOST/0`.")
+    storage: str | None = Field(
+        None,
+        description="A folder or `s3://BUCKET/PREFIX` for kept images. Default: `images` in the data folder.",
+    )
     token: SecretStr | None = Field(None, description="When set, every request needs it.")
     search_token: SecretStr | None = Field(None, description="A second token, which may look but not change.")
     allow_private: Annotated[list[IPv4Network | IPv6Network], NoDecode] = Field(
@@ -144,6 +148,16 @@ class Settings(BaseSettings):
         if not sound:
             raise ValueError(f"it is not of the form redis://:PASSWORD@HOST/0; {_ESCAPE_IT}")
         return SecretStr(_verifying(text)) if parts.scheme == "rediss" else url
+
+    @field_validator("storage")
+    @classmethod
+    def _check_storage(cls, location: str | None) -> str | None:
+        """A relative path would name another folder in each process."""
+        if location and not (
+            location.startswith(("/", "~")) or re.fullmatch(r"s3://[\w.-]+(/[^?]*)?", location)
+        ):
+            raise ValueError("it is neither the full path of a folder nor of the form s3://BUCKET/PREFIX")
+        return location
 
     @field_validator("allow_private", mode="before")
     @classmethod

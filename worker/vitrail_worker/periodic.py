@@ -11,6 +11,7 @@ from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
 from vitrail.duplicates import scratch
 from vitrail.errors import VitrailError
+from vitrail.kept.upkeep import schedule_cleanup
 from vitrail.search.index_builder import schedule_builds
 from vitrail.store.crawl import origins, sessions
 from vitrail.store.db import disk_watch
@@ -43,6 +44,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (schedule_sweeps, 1),
         (refresh_counts, 5),
         (schedule_builds, 2),
+        (schedule_cleanup, 1),
         (_expire, 10),
         (scratch.delete_expired, 10),
     ]

@@ -35,6 +35,7 @@ class DataFolder:
     def __init__(self, path: Path | None) -> None:
         self.path = (path or user_data_path("vitrail")).expanduser().resolve()
         self.cluster = self.path / "postgres"
+        self.images = self.path / "images"
         self._record = self.path / "stack.json"
 
     @cached_property

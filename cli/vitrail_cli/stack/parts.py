@@ -31,6 +31,11 @@ def allow_networks(networks: Sequence[str]) -> None:
         os.environ["VITRAIL_ALLOW_PRIVATE"] = ",".join(allowed)
 
 
+def keep_images_in(data: DataFolder) -> None:
+    """Unless VITRAIL_STORAGE names another place."""
+    os.environ["VITRAIL_STORAGE"] = os.environ.get("VITRAIL_STORAGE") or str(data.images)
+
+
 def joined_settings(folder: Path | None, allow_private: Sequence[str] = ()) -> Settings:
     """The settings of the stack that runs on `folder`, where our own environment does not say otherwise.
 
@@ -49,6 +54,7 @@ def joined_settings(folder: Path | None, allow_private: Sequence[str] = ()) -> S
                 f"--data, or set {DATABASE_URL} and {BROKER_URL}.",
             )
     allow_networks(allow_private)
+    keep_images_in(DataFolder(folder))
     return load_settings()
 
 

@@ -25,18 +25,23 @@ def cache_folder() -> Path:
 
 def installed_programs() -> Path:
     """Return the folder of the servers' executables, downloading them the first time."""
+    return installed(PACKAGES, "postgres", "PostgreSQL, pgvector and Redis (about 55 MB, first run only)")
+
+
+def installed(packages: tuple[str, ...], program: str, label: str) -> Path:
+    """The folder of the packages' executables, of which `program` is one."""
     # The link is made last, so an interrupted installation is never mistaken for a whole one.
-    link = cache_folder() / f"servers-{zlib.crc32(repr(PACKAGES).encode()):08x}"
+    link = cache_folder() / f"servers-{zlib.crc32(repr(packages).encode()):08x}"
     with (cache_folder() / "install.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (link / "bin" / "postgres").exists():
-            note("Downloading PostgreSQL, pgvector and Redis (about 55 MB, first run only)...")
+        if not (link / "bin" / program).exists():
+            note(f"Downloading {label}...")
             link.unlink(missing_ok=True)
-            link.symlink_to(_install())
+            link.symlink_to(_install(packages))
     return link.resolve() / "bin"
 
 
-def _install() -> Path:
+def _install(packages: tuple[str, ...]) -> Path:
     import asyncio
 
     # Under root the servers run as another user, who must read their programs but not enter root's home.
@@ -46,7 +51,7 @@ def _install() -> Path:
     prefix = Path(tempfile.mkdtemp(prefix="programs-", dir=parent))
     try:
         prefix.chmod(0o755)
-        asyncio.run(_download(prefix))
+        asyncio.run(_download(packages, prefix))
     except BaseException:
         shutil.rmtree(prefix, ignore_errors=True)
         raise
@@ -55,7 +60,7 @@ def _install() -> Path:
     return prefix
 
 
-async def _download(prefix: Path) -> None:
+async def _download(packages: tuple[str, ...], prefix: Path) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
     downloads = cache_folder() / "downloads"
@@ -63,7 +68,7 @@ async def _download(prefix: Path) -> None:
     try:
         records = await solve(
             [mirror.get_secret_value() if mirror else "conda-forge"],
-            PACKAGES,
+            packages,
             gateway=Gateway(cache_dir=downloads / "index"),
             virtual_packages=VirtualPackage.detect(),
         )

@@ -99,7 +99,8 @@ class Supervisor:
                         stop_signal=child.stop_signal,
                         stop_seconds=child.stop_seconds,
                     )
-        environment = {name: value for name, value in os.environ.items() if name.startswith("VITRAIL_")}
+        ours = ("VITRAIL_", "AWS_") if os.environ.get("VITRAIL_STORAGE", "").startswith("s3:") else "VITRAIL_"
+        environment = {name: value for name, value in os.environ.items() if name.startswith(ours)}
         self._data.write_record(
             {
                 "folder": self._data.identity,

@@ -24,6 +24,7 @@ from vitrail_cli.stack.parts import (
     BROKER_URL,
     DATABASE_URL,
     allow_networks,
+    keep_images_in,
     migrate_database,
     publish_fetch_rules,
 )
@@ -59,6 +60,7 @@ def run_stack(host: str, port: int, folder: Path | None, workers: int, allow_pri
     settings = load_settings()
     require_safe(host, settings.token is not None)
     data, address = DataFolder(folder), local_url(host, port)
+    keep_images_in(data)
     # The parts get the servers' URLs, and must not go looking for another stack.
     os.environ.pop("VITRAIL_DATA", None)
     # Otherwise macOS aborts a forked process that looks up a host or the system's proxies.

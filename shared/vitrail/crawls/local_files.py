@@ -32,7 +32,7 @@ def add_files(
         offered = [] if busy else offered[: submit.room_in_sample(crawl)]
         urls = [loading.local_url(file.url, crawl.collection_id) for file in offered]
         digests = [loading.url_digest(url) for url in urls]
-        fingerprints = files.indexed_fingerprints(cursor, digests)
+        fingerprints = files.indexed_fingerprints(cursor, crawl, digests)
         rows, needed, changed = [], [], {}
         for place, file in enumerate(offered):
             if file.problem:

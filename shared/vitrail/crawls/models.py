@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from vitrail.fields import Id, Name, Text
+from vitrail.kept.sizes import Size
 from vitrail.store.crawl.syncs import State as SyncState
 
 State = Literal["running", "paused", "cancelled", "done"]
@@ -19,6 +20,9 @@ class CrawlOptions(BaseModel):
     name: Name | None = Field(None, description="Shown in lists of crawls. Defaults to the list's name.")
     pages: bool = Field(False, description="Index the images on listed web pages.")
     refresh: bool = Field(False, description="Ask again for URLs that are already indexed.")
+    keep_images: Size | None = Field(
+        None, description="Keep a copy of each image: its shorter side in pixels, or `original`."
+    )
     sample: Id | None = Field(None, ge=1, description="Take only the first rows, this many.")
     sync: bool = Field(False, description="Make the collection match this list.")
     confirm_removal: bool = Field(False, description="Let a sync remove much, or what was added by hand.")
@@ -88,6 +92,7 @@ class Crawl(BaseModel):
     lists: list[ListSummary] = Field(description="The first ten files that the rows came from.")
     pages: bool
     refresh: bool
+    keep_images: Size | None
     sample: int | None
     sync: bool
     sync_state: SyncState | None = Field(

@@ -8,6 +8,7 @@ from vitrail.context import Context
 from vitrail.crawls.models import Crawl, Disk, Outcome, ProblemGroup, RowOutcome
 from vitrail.disk import free_bytes
 from vitrail.fields import Id, Name
+from vitrail.kept import sizes
 from vitrail.store.crawl import crawls, outcomes
 from vitrail.store.crawl.crawls import CrawlRow
 
@@ -84,10 +85,13 @@ def _present(context: Context, crawl: CrawlRow) -> Crawl:
     rate = float(crawl.rate) if crawl.state == "running" else 0
     disk = None
     if crawl.pending >= _LARGE_CRAWL:
-        disk = Disk(needed=crawl.pending * BYTES_PER_IMAGE, free=free_bytes(context.settings.database_disk))
+        in_bucket = (context.settings.storage or "").startswith("s3://")
+        each = BYTES_PER_IMAGE + (0 if in_bucket else sizes.usual_bytes(crawl.keep_images))
+        disk = Disk(needed=crawl.pending * each, free=free_bytes(context.settings.database_disk))
     seconds_left = round(crawl.pending / rate, 1) if rate >= 0.01 and not crawl.loading else None
     if crawl.sync_state != "needs_confirmation":
         crawl = crawl._replace(question=None, to_remove=None)
     if crawl.removed is None or crawl.sync_state in ("fetching", "removing"):
         crawl = crawl._replace(removed=None, kept=None)
-    return Crawl(**crawl._asdict() | {"rate": round(rate, 2), "seconds_left": seconds_left, "disk": disk})
+    fields = crawl._asdict() | {"keep_images": sizes.as_given(crawl.keep_images)}
+    return Crawl(**fields | {"rate": round(rate, 2), "seconds_left": seconds_left, "disk": disk})

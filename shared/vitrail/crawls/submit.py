@@ -22,6 +22,8 @@ from vitrail.errors import (
     UnavailableError,
     VitrailError,
 )
+from vitrail.kept import files as kept_files
+from vitrail.kept import sizes
 from vitrail.lists import ListReading, Row, read_list, rows_from_urls
 from vitrail.net.download import download_into
 from vitrail.redaction import hide_passwords, source_name
@@ -65,8 +67,11 @@ def read_remote(context: Context, url: str, options: ListOptions) -> Iterator[Li
 
 
 def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
+    if options.keep_images:
+        kept_files.prepare(context)
     with context.database.transaction() as cursor:
         fields = options.model_dump(include=CrawlOptions.model_fields.keys() - {"name"})
+        fields["keep_images"] = sizes.as_number(options.keep_images)
         crawl = crawls.NewCrawl(name=_label(options.name or name), **fields)
         return crawls.create(cursor, crawl, SECONDS_BETWEEN_LISTS)
 

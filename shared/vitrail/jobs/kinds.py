@@ -6,6 +6,7 @@ from vitrail.classes import rankings, sweep
 from vitrail.context import Context
 from vitrail.crawls import sync
 from vitrail.duplicates import work
+from vitrail.kept import upkeep
 from vitrail.rekey import backfill
 from vitrail.search import index_builder
 from vitrail.store.jobs.jobs import Kind
@@ -24,4 +25,6 @@ STEPS: dict[Kind, Step] = {
     Kind.INDEX: index_builder.step,
     Kind.REKEY: backfill.step,
     Kind.SYNC: sync.step,
+    Kind.CLEANUP: upkeep.cleanup_step,
+    Kind.KEPT_CHECK: upkeep.check_step,
 }

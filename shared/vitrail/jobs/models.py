@@ -13,6 +13,8 @@ _TITLES = {
     Kind.INDEX: "Building the search index",
     Kind.REKEY: "Moving to a new key version",
     Kind.SYNC: "Completing a sync",
+    Kind.CLEANUP: "Deleting kept images",
+    Kind.KEPT_CHECK: "Checking kept images",
 }
 
 

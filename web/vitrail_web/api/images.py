@@ -20,6 +20,7 @@ from vitrail.catalog.models import (
 )
 from vitrail.catalog.status import status as index_status
 from vitrail.fields import Id, Text
+from vitrail.kept import files as kept_files
 from vitrail.tables import MEDIA_TYPES
 from vitrail_web.current import current_context
 from vitrail_web.plumbing import ApiBlueprint, download
@@ -54,6 +55,13 @@ def thumbnail(id: Id) -> Response:
     """An image as a small JPEG."""
     jpeg = images.thumbnail(current_context(), ImageRequest(id=id))
     return cacheable(Response(jpeg, mimetype="image/jpeg"), THUMBNAIL_SECONDS)
+
+
+@blueprint.operation("GET", "/images/<int:id>/picture", produces=["image/jpeg"])
+def picture(id: Id) -> Response:
+    """An image as a JPEG, from its kept copy if it has one. The shorter side is at most 1,024 pixels."""
+    jpeg = kept_files.sharpest_picture(current_context(), id)
+    return cacheable(Response(jpeg, mimetype="image/jpeg"), 0)
 
 
 @blueprint.operation("GET", "/items/<path:item>")

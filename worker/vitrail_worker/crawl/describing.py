@@ -14,10 +14,9 @@ from vitrail.settings import Settings
 from vitrail.store.catalog.indexing import DescribedFile
 from vitrail.store.crawl.queue import Postponed
 from vitrail.store.crawl.results import Result
-from vitrail.vision.describe import Description
 from vitrail_worker.crawl import retries
 from vitrail_worker.crawl.downloads import Budget, Download
-from vitrail_worker.crawl.isolation import Isolation, describe_or_die
+from vitrail_worker.crawl.isolation import Described, Isolation, describe_or_die
 
 # No other worker can take over this backlog, so it is limited in seconds of work as well as in number.
 _BACKLOG, _BACKLOG_SECONDS = 48, 0.15
@@ -50,7 +49,7 @@ class Describer:
         self._progress = asyncio.Event()
         self._seconds_each = _BACKLOG_SECONDS / 8
         # A cache by digest, because hosts answer many URLs with the same placeholder image.
-        self._recent: dict[bytes, list[Description]] = {}
+        self._recent: dict[tuple[bytes, int | None], Described] = {}
 
     @property
     def is_idle(self) -> bool:
@@ -119,27 +118,26 @@ class Describer:
 
     def _describe(self, download: Download) -> Result | Postponed:
         content = download.read()
-        digest = hashlib.sha256(content).digest()
+        digest, keep = hashlib.sha256(content).digest(), download.entry.keep_images
         try:
-            descriptions = self._recent.pop(digest, None) or describe_or_die(
-                content, self._versions, self._settings.describe_seconds
+            described = self._recent.pop((digest, keep), None) or describe_or_die(
+                content, self._versions, self._settings.describe_seconds, keep
             )
         except InputError as error:
             return self._refused(download, content, error)
-        self._recent[digest] = descriptions
+        if not described.copy or len(described.copy.content) <= _SMALL_BYTES:
+            self._recent[digest, keep] = described
         if len(self._recent) > _CACHED_DESCRIPTIONS:
             del self._recent[next(iter(self._recent))]
-        return _indexed(download, DescribedFile(digest, len(content), *descriptions))
+        return _indexed(download, digest, described)
 
     async def _describe_isolated(self, download: Download) -> Result | Postponed:
         content = download.read()
         try:
-            descriptions = await self._isolation.describe(content)
+            described = await self._isolation.describe(content, download.entry.keep_images)
         except InputError as error:
             return self._refused(download, content, error)
-        return _indexed(
-            download, DescribedFile(hashlib.sha256(content).digest(), len(content), *descriptions)
-        )
+        return _indexed(download, hashlib.sha256(content).digest(), described)
 
     def _refused(self, download: Download, content: bytes, error: InputError) -> Result | Postponed:
         entry = download.entry
@@ -158,7 +156,12 @@ class Describer:
         return Result(entry, "failed", error.code, error.message)
 
 
-def _indexed(download: Download, file: DescribedFile) -> Result:
+def _indexed(download: Download, digest: bytes, described: Described) -> Result:
     return Result(
-        download.entry, "indexed", file=file, etag=download.etag, last_modified=download.last_modified
+        download.entry,
+        "indexed",
+        file=DescribedFile(digest, download.size, *described.descriptions),
+        etag=download.etag,
+        last_modified=download.last_modified,
+        copy=described.copy,
     )

@@ -40,7 +40,7 @@ class Fetcher:
         """Make at most one request for the entry, and note in `report` what it showed of the origin."""
         if entry.origin == LOCAL:
             return await self._read_local(entry)
-        if entry.known and not (entry.refresh or entry.doubtful):
+        if entry.known and not (entry.refresh or entry.needs_file):
             return Result(entry, "indexed")
         url = parse_url(entry.location or entry.url)
         own = self._settings.own_hosts.get(url.host)
@@ -105,7 +105,7 @@ class Fetcher:
 
     async def _request(self, entry: Entry, url: Url, obeying: bool) -> Download | Result | Postponed:
         conditions = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
-        headers = {name: value for name, value in conditions.items() if value and not entry.doubtful}
+        headers = {name: value for name, value in conditions.items() if value and not entry.needs_file}
         async with self._client_for(entry).get(url, headers) as response:
             if target := redirect_target(url, response):
                 if entry.hops >= MAX_REDIRECTS:

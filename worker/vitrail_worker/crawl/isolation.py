@@ -7,24 +7,32 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 from vitrail.errors import InputError
 from vitrail.vision.decode import decode
+from vitrail.vision.decode.copying import Copy, copy_of
 from vitrail.vision.describe import Description, warm_up
 from vitrail.vision.versions import key_version
 
 _SIZE_BYTES = 8
 
 
-def describe_or_die(content: bytes, versions: Sequence[int], seconds: float) -> list[Description]:
-    """Describe under each key version.
+class Described(NamedTuple):
+    descriptions: list[Description]
+    copy: Copy | None
+
+
+def describe_or_die(content: bytes, versions: Sequence[int], seconds: float, keep: int | None) -> Described:
+    """Describe under each key version, and make a copy of the size `keep`, if there is one.
 
     Only a signal can stop a decoder that hangs, so taking too long ends this process.
     """
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         picture = decode(content)
-        return [key_version(version).describe(picture) for version in versions]
+        descriptions = [key_version(version).describe(picture) for version in versions]
+        return Described(descriptions, copy_of(content, keep) if keep else None)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -37,16 +45,16 @@ class Isolation:
         self._seconds = seconds
         self._process: Process | None = None
 
-    async def describe(self, content: bytes) -> list[Description]:
+    async def describe(self, content: bytes, keep: int | None) -> Described:
         # Try twice, as something else may have killed the process the first time.
         for _ in range(2):
             process = await self._started()
             assert process.stdin
             assert process.stdout
             try:
-                process.stdin.write(_framed(content))
+                process.stdin.write(_framed(pickle.dumps((content, keep))))
                 size = int.from_bytes(await process.stdout.readexactly(_SIZE_BYTES))
-                answer: list[Description] | InputError = pickle.loads(await process.stdout.readexactly(size))
+                answer: tuple[Any, ...] | InputError = pickle.loads(await process.stdout.readexactly(size))
             except asyncio.IncompleteReadError:
                 self._process = None
                 if await process.wait() == -signal.SIGALRM:
@@ -54,7 +62,7 @@ class Isolation:
             else:
                 if isinstance(answer, InputError):
                     raise answer
-                return answer
+                return Described(*answer)
         raise InputError("crashed", "This file crashes the process that decodes it.")
 
     async def close(self) -> None:
@@ -83,10 +91,10 @@ def _serve(versions: Sequence[int], seconds: float) -> None:
     warm_up()
     print(flush=True)
     while header := sys.stdin.buffer.read(_SIZE_BYTES):
+        content, keep = pickle.loads(sys.stdin.buffer.read(int.from_bytes(header)))
         try:
-            answer = pickle.dumps(
-                describe_or_die(sys.stdin.buffer.read(int.from_bytes(header)), versions, seconds)
-            )
+            # A plain tuple, since a class of this module would be pickled as one of `__main__`.
+            answer = pickle.dumps(tuple(describe_or_die(content, versions, seconds, keep)))
         except InputError as error:
             answer = pickle.dumps(error)
         sys.stdout.buffer.write(_framed(answer))

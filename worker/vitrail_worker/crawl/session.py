@@ -27,6 +27,7 @@ from vitrail_worker.crawl.describing import Describer
 from vitrail_worker.crawl.downloads import Download
 from vitrail_worker.crawl.fair_share import BATCH_SECONDS
 from vitrail_worker.crawl.fetching import Fetcher
+from vitrail_worker.crawl.keeping import Keeper
 from vitrail_worker.crawl.politeness import OriginReport
 from vitrail_worker.crawl.scheduling import FetchBatch, SessionReport
 from vitrail_worker.crawl.transactions import transact
@@ -67,6 +68,7 @@ class _Session:
         self._outcomes: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._describer = Describer(context.settings, versions, self._deliver)
         self._fetcher = Fetcher(context, client, self._describer.budget)
+        self._keeper = Keeper(context)
         self._batches: dict[int, tuple[OriginQueue, asyncio.Task[None]]] = {}
         self._slow_after: dict[int, float] = {}
         self._halted: set[OriginQueue] = set()
@@ -140,6 +142,7 @@ class _Session:
             self._check_in_now.set()
         if self._results and (self._is_idle or time.monotonic() - self._stored_at > _STORE_EVERY):
             results, self._results, self._stored_at = self._results, [], time.monotonic()
+            results = await self._keeper.write(results)
             await self._store(results)
             for result in results:
                 self._outcomes[result.entry.crawl_id][result.outcome] += 1
@@ -179,6 +182,8 @@ class _Session:
 
     async def _visit(self, entry: Entry, batch: FetchBatch, report: OriginReport) -> None:
         try:
+            if entry.keep_images:
+                await self._keeper.require_storage()
             visited = await self._fetcher.visit(entry, batch.origin, report)
         except UnavailableError as error:
             visited = Postponed(entry, self._context.settings.retry_seconds)

@@ -30,6 +30,7 @@ class NewCrawl(NamedTuple):
     confirm_removal: bool = False
     max_removal: int | None = None
     rekey: bool = False
+    keep_images: int | None = None
 
 
 class CrawlRow(NamedTuple):
@@ -41,6 +42,7 @@ class CrawlRow(NamedTuple):
     pages: bool
     refresh: bool
     rekey: bool
+    keep_images: int | None
     sample: int | None
     sync: bool
     confirm_removal: bool
@@ -87,9 +89,10 @@ def create(cursor: Cursor, crawl: NewCrawl, loading_seconds: float) -> int:
                INSERT INTO collections (name) VALUES (%(collection)s)
                ON CONFLICT (name) DO UPDATE SET created_at = collections.created_at RETURNING id)
            INSERT INTO crawls
-               (collection_id, name, pages, refresh, sample, sync, confirm_removal, rekey, loading_until)
+               (collection_id, name, pages, refresh, sample, sync, confirm_removal, rekey, keep_images,
+                loading_until)
            SELECT id, %(name)s, %(pages)s, %(refresh)s, %(sample)s, %(sync)s, %(confirm_removal)s, %(rekey)s,
-               now() + %(seconds)s * interval '1 second'
+               %(keep_images)s, now() + %(seconds)s * interval '1 second'
            FROM collection RETURNING id""",
         {**crawl._asdict(), "seconds": loading_seconds},
     )

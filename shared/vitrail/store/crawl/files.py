@@ -4,7 +4,8 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from vitrail.store.catalog import doubts
+from vitrail.store.crawl import loading
+from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.db.bulk import as_arrays, copy_binary
 from vitrail.store.db.database import Cursor
 
@@ -14,8 +15,8 @@ class WaitingFile(NamedTuple):
     content: bytes
 
 
-def indexed_fingerprints(cursor: Cursor, url_digests: Sequence[str]) -> list[str | None]:
-    """The fingerprint that each file had when it was indexed. None if it is not, or may have been misread."""
+def indexed_fingerprints(cursor: Cursor, crawl: CrawlRow, url_digests: Sequence[str]) -> list[str | None]:
+    """The fingerprint that each file had when it was indexed. None if it is not, or is needed again."""
     cursor.execute(
         """SELECT image_id, etag FROM unnest(%s::uuid[]) WITH ORDINALITY asked (digest, place)
            LEFT JOIN LATERAL (SELECT * FROM urls WHERE digest = asked.digest OFFSET 0) known ON true
@@ -23,8 +24,8 @@ def indexed_fingerprints(cursor: Cursor, url_digests: Sequence[str]) -> list[str
         [list(url_digests)],
     )
     known = cursor.fetchall()
-    doubtful = doubts.doubtful(cursor, {image_id for image_id, _ in known if image_id})
-    return [None if image_id in doubtful else fingerprint for image_id, fingerprint in known]
+    wanted = loading.needing_files(cursor, crawl, {image_id for image_id, _ in known if image_id})
+    return [None if image_id in wanted else fingerprint for image_id, fingerprint in known]
 
 
 def waiting_bytes(cursor: Cursor, crawl_id: int) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vitrail.lists import Row
 from vitrail.net.urls import Url, without_password
-from vitrail.store.catalog import collections, doubts
+from vitrail.store.catalog import collections, doubts, kept_images
 from vitrail.store.crawl import crawls
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.crawl.origins import LOCAL, origin_of
@@ -47,11 +47,11 @@ def add_rows(
     """Store the rows, queue the URLs that need fetching, and return the origins of those.
 
     A URL that already has an image needs none, unless the crawl is a refresh, its digest is in `changed`,
-    or the image may have been misread.
+    or the image may have been misread or lacks the copy that the crawl keeps.
     """
     digests = [row.url and url_digest(row.url) for row in rows]
     images, listed = _look_up(cursor, crawl.id, digests)
-    doubtful = doubts.doubtful(cursor, set(images.values()))
+    wanted = needing_files(cursor, crawl, set(images.values()))
     stored: list[tuple[object, ...]] = []
     queued: list[tuple[int, int, str]] = []
     counts = crawls.Counts()
@@ -69,7 +69,7 @@ def add_rows(
             if digest not in images or crawl.rekey:
                 listed[digest] = _NEW
             else:
-                again = crawl.refresh or digest in changed or images[digest] in doubtful
+                again = crawl.refresh or digest in changed or images[digest] in wanted
                 listed[digest] = _Standing("pending" if again else "indexed", images[digest])
             counts[listed[digest].outcome] += 1
             if listed[digest].outcome == "pending":
@@ -81,6 +81,11 @@ def add_rows(
         collections.mark_changed(cursor, [collection_id])
     crawls.recount(cursor, crawl_id, counts, new_rows=len(rows))
     return {origin for _, _, origin in queued}
+
+
+def needing_files(cursor: Cursor, crawl: CrawlRow, image_ids: set[int]) -> set[int]:
+    """The indexed images whose files the crawl must get again."""
+    return doubts.doubtful(cursor, image_ids) | kept_images.lacking(cursor, image_ids, crawl.keep_images)
 
 
 def _look_up(

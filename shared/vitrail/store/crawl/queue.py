@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from vitrail.store.catalog import kept_images
 from vitrail.store.crawl import origin_queues
 from vitrail.store.crawl.origin_queues import OriginQueue
 from vitrail.store.db import locks
@@ -33,6 +34,15 @@ class Entry(NamedTuple):
     """That image may have been misread, so its file is needed even if it has not changed."""
     etag: str | None
     last_modified: str | None
+    keep_images: int | None
+    """The size of the copy that its crawl keeps."""
+    lacks_copy: str | None
+    """If the URL has an image without such a copy, that image's digest in hexadecimal."""
+
+    @property
+    def needs_file(self) -> bool:
+        """Whether the file must come even if it has not changed."""
+        return self.doubtful or self.lacks_copy is not None
 
     @property
     def origin_queue(self) -> OriginQueue:
@@ -51,7 +61,7 @@ def claim(cursor: Cursor, session_id: int, wanted: Mapping[OriginQueue, int]) ->
     if not wanted:
         return []
     cursor.execute(
-        """WITH claimed AS (
+        f"""WITH claimed AS (
                UPDATE queue SET session_id = %s WHERE ctid = ANY(ARRAY(
                    SELECT entry.ctid
                    FROM unnest(%s::int[], %s::text[], %s::int[]) q (crawl_id, origin, wanted), LATERAL (
@@ -64,7 +74,10 @@ def claim(cursor: Cursor, session_id: int, wanted: Mapping[OriginQueue, int]) ->
            SELECT crawl_id, position, origin, location, hops, attempts, suspect, url, url_digest,
                pages AND list_id IS NOT NULL AS pages, refresh, rekey, urls.digest IS NOT NULL AS known,
                EXISTS (SELECT FROM doubtful_images WHERE image_id = urls.image_id OFFSET 0) AS doubtful,
-               etag, last_modified
+               etag, last_modified, keep_images,
+               CASE WHEN keep_images IS NOT NULL
+                   AND NOT {kept_images.has_copy("urls.image_id", "keep_images")}
+                   THEN (SELECT encode(digest, 'hex') FROM images WHERE id = urls.image_id) END AS lacks_copy
            FROM claimed
            JOIN crawls ON crawls.id = crawl_id
            CROSS JOIN LATERAL (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vitrail.errors import ConflictError
 from vitrail.lists import Row
 from vitrail.net.urls import parse_url
-from vitrail.store.catalog import collections, corrections, images, indexing
+from vitrail.store.catalog import collections, corrections, images, indexing, kept_images
 from vitrail.store.crawl import crawls, files, loading, origin_queues, queue
 from vitrail.store.crawl.origins import LOCAL
 from vitrail.store.db import locks
@@ -16,6 +16,7 @@ from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
 from vitrail.store.index import key_versions
 from vitrail.store.monitoring import workers
+from vitrail.vision.decode.copying import Copy
 
 
 class Result(NamedTuple):
@@ -29,12 +30,18 @@ class Result(NamedTuple):
     etag: str | None = None
     last_modified: str | None = None
     page_images: Sequence[str] = ()
+    copy: Copy | None = None
+    """What to keep of the file, until it has been written to the storage."""
+    kept: kept_images.KeptImage | None = None
+    """Where it has been written."""
 
 
 def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     """Store the results that this session still has a claim on. Others were cancelled or reassigned."""
     force_index_scans(cursor)
     correcting = corrections.due(cursor, [r.file for r in results if r.file and not r.entry.rekey])
+    kept = [(result.file.digest, result.kept) for result in results if result.file and result.kept]
+    results = [_as_asked(result) for result in results]
     replacing = any(result.file and result.entry.known for result in results)
     growing = any(result.page_images for result in results)
     locks.hold(cursor, locks.Lock.CATALOG, shared=not (replacing or correcting))
@@ -43,10 +50,11 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     needed = set(key_versions.in_use(cursor))
     if any(result.file and not needed <= result.file.versions.keys() for result in results):
         raise ConflictError("rekey_began", "A rekey has begun, so this session's work starts afresh.")
-    results = _without_deleted_images(cursor, [_as_asked(result) for result in results])
+    results = _without_deleted_images(cursor, results)
     held = queue.finish(cursor, session_id, [result.entry for result in results])
     results = [result for result in results if result.entry[:2] in held]
     if not results:
+        kept_images.give_up(cursor, [file.name for _, file in kept])
         return
     if correcting:
         corrections.correct(cursor, correcting.values())
@@ -59,6 +67,7 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
         collections.mark_changed(cursor, changed)
     if refetched := [result for result in results if result.entry.rekey]:
         _store_new_keys(cursor, refetched, max(needed))
+    kept_images.add(cursor, kept)
     files.discard(cursor, [(e.crawl_id, e.url_digest) for e, *_ in results if e.origin == LOCAL])
 
     by_crawl = defaultdict(list)
@@ -77,10 +86,18 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
 
 
 def _as_asked(result: Result) -> Result:
-    """A URL that was fetched only to correct its image keeps that image, whatever it has answered."""
+    """A URL that was fetched only to correct or copy its image keeps that image, whatever it has answered."""
     entry = result.entry
-    unasked = entry.doubtful and not entry.refresh and entry.origin != LOCAL
-    return Result(entry, "indexed") if unasked else result
+    if not entry.needs_file or entry.refresh or entry.origin == LOCAL:
+        return result
+    if entry.lacks_copy and not result.file:
+        return result
+    if entry.lacks_copy and result.file and result.file.digest.hex() != entry.lacks_copy:
+        message = (
+            'The URL now serves another file than the indexed one. The "refresh" option takes the new one.'
+        )
+        return Result(entry, "failed", "changed", message)
+    return Result(entry, "indexed")
 
 
 def _without_deleted_images(cursor: Cursor, results: Sequence[Result]) -> Sequence[Result]:

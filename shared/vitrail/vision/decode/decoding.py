@@ -1,6 +1,7 @@
 """The way of an image through this package: recognize it, open and check it, decode it."""
 
 import warnings
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -18,7 +19,14 @@ from vitrail.vision.decode.limits import MAX_PIXELS
 from vitrail.vision.decode.opened import Opened, from_pillow
 from vitrail.vision.decode.opening import open_file
 from vitrail.vision.decode.picture import Picture
-from vitrail.vision.decode.resizing import THUMBNAIL_PIXELS, Pixels, reduction_for, resize_to, shrunk_size
+from vitrail.vision.decode.resizing import (
+    THUMBNAIL_PIXELS,
+    Fit,
+    Pixels,
+    reduction_for,
+    resize_to,
+    shrunk_size,
+)
 
 ImageSource: TypeAlias = bytes | str | PathLike[str] | Image.Image
 
@@ -42,25 +50,33 @@ def decode(image: ImageSource, *, pixels: int | None = THUMBNAIL_PIXELS, box: Bo
     `box` picks a part of the upright image before shrinking, so that a small part keeps its detail.
     Whatever the bytes are, the only failure is an `InputError`.
     """
-    box = check_box(box or WHOLE)
+    return _decode(image, partial(shrunk_size, pixels=pixels), check_box(box or WHOLE), measure=True)
+
+
+def decode_sized(content: bytes, fit: Fit) -> Picture:
+    """The pixels alone, at the size that `fit` gives for the image's own. It must treat both sides alike."""
+    return _decode(content, fit, WHOLE, measure=False)
+
+
+def _decode(image: ImageSource, fit: Fit, box: Box, *, measure: bool) -> Picture:
     if isinstance(image, Image.Image):
         content, name = b"", (image.format or "raw").lower()
         name = {"mpo": "jpeg", "heif": "heic"}.get(name, name)
     else:
         content = _read(Path(image)) if isinstance(image, str | PathLike) else bytes(image)
         name = recognize(content)
-        if name == "jpeg" and pixels and box == WHOLE and (picture := jpeg.decode_bare(content, pixels)):
-            return picture
+        if name == "jpeg" and box == WHOLE and (picture := jpeg.decode_bare(content, fit)):
+            return jpeg.with_detail(picture, content) if measure else picture
     with turns.decoding(), warnings.catch_warnings():
         # Pillow warns about odd metadata and about sizes that we check ourselves.
         warnings.filterwarnings("ignore", module=r"PIL\.")
         try:
             if isinstance(image, Image.Image):
-                return _render(from_pillow(image), name, pixels, box)
+                return _render(from_pillow(image), name, fit, box, measure)
             if name == "tiff":
                 name = raw.camera_format(content) or name
-            picture = _render(open_file(content, name), name, pixels, box)
-            return jpeg.with_detail(picture, content) if name == "jpeg" else picture
+            picture = _render(open_file(content, name), name, fit, box, measure)
+            return jpeg.with_detail(picture, content) if measure and name == "jpeg" else picture
         except VitrailError:
             raise
         except (Image.DecompressionBombError, MemoryError) as error:
@@ -77,7 +93,7 @@ def _read(path: Path) -> bytes:
         raise InputError("unreadable_file", f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _render(opened: Opened, name: str, pixels: int | None, box: Box) -> Picture:
+def _render(opened: Opened, name: str, fit: Fit, box: Box, measure: bool) -> Picture:
     """Crop and shrink the pixels as they are stored, so that only few are left to turn upright."""
     transposed, mirrored, flipped = _ORIENTATIONS.get(opened.orientation, _UPRIGHT)
     left, top, right, bottom = box
@@ -87,7 +103,7 @@ def _render(opened: Opened, name: str, pixels: int | None, box: Box) -> Picture:
         top, bottom = 1 - bottom, 1 - top
     box = (top, left, bottom, right) if transposed else (left, top, right, bottom)
     x0, y0, x1, y1 = pixel_box(box, *opened.size)
-    size = shrunk_size(x1 - x0, y1 - y0, pixels)
+    size = fit(x1 - x0, y1 - y0)
 
     def upright(stored: Pixels) -> Pixels:
         turned = stored.swapaxes(0, 1) if transposed else stored
@@ -95,7 +111,8 @@ def _render(opened: Opened, name: str, pixels: int | None, box: Box) -> Picture:
 
     rgb, alpha = _cropped(opened.load(reduction_for(x1 - x0, y1 - y0, size)), box, size)
     finest = None
-    if name != "jpeg" and rgb.shape[1::-1] == opened.size and fine_detail.is_worth_measuring(*opened.size):
+    whole = rgb.shape[1::-1] == opened.size
+    if measure and name != "jpeg" and whole and fine_detail.is_worth_measuring(*opened.size):
         finest = fine_detail.of_pixels(rgb)
     rgb, ground = resize_to(rgb, size), grounds.WHITE
     if alpha is not None:

@@ -16,7 +16,7 @@ from vitrail.vision.decode.jpeg_size import standard_bytes
 from vitrail.vision.decode.limits import MAX_JPEG_PIXELS, check_size
 from vitrail.vision.decode.opened import Opened, from_header
 from vitrail.vision.decode.picture import Picture
-from vitrail.vision.decode.resizing import Pixels, reduction_for, resize_to, shrunk_size
+from vitrail.vision.decode.resizing import Fit, Pixels, reduction_for, resize_to
 
 _SMALL_PIXELS = 2_000_000  # Such an image is within every limit, and need not wait for its turn.
 # JFIF, a comment, the three kinds of table, and the header of a baseline or a progressive frame.
@@ -38,15 +38,15 @@ def is_bare_jpeg(content: bytes) -> bool:
     return False
 
 
-def decode_bare(content: bytes, pixels: int) -> Picture | None:
+def decode_bare(content: bytes, fit: Fit) -> Picture | None:
     """The commonest file needs no Pillow, which takes a twentieth of the decoding time to open it."""
     with suppress(ValueError):
         if is_bare_jpeg(content):
             height, width, colors, _ = simplejpeg.decode_jpeg_header(content)
             if colors in ("YCbCr", "Gray") and 0 < width * height <= _SMALL_PIXELS:
-                size = shrunk_size(width, height, pixels)
+                size = fit(width, height)
                 rgb = _decode(content, width, height, reduction_for(width, height, size))
-                return with_detail(Picture(resize_to(rgb, size), width, height, "jpeg"), content)
+                return Picture(resize_to(rgb, size), width, height, "jpeg")
     return None
 
 

@@ -1,6 +1,7 @@
 """Choosing the size of a shrunk image, and resampling."""
 
 import math
+from collections.abc import Callable
 from typing import TypeAlias, cast
 
 import cv2
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[np.uint8]
+Fit: TypeAlias = Callable[[int, int], tuple[int, int]]
+"""From an image's width and height to those that it is shrunk to."""
 
 THUMBNAIL_PIXELS = 50_000
 
