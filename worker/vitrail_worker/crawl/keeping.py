@@ -35,14 +35,13 @@ class Keeper:
     async def write(self, results: Sequence[Result]) -> list[Result]:
         """The results, each with its file if it needed one. Raises `UnavailableError`."""
         # One file for each image, at the largest size that was asked for.
-        copied = sorted((r.copy.size, at) for at, r in enumerate(results) if r.copy)
-        places = {file.digest: at for _, at in copied if (file := results[at].file)}
-        if not places:
+        copies = sorted(
+            (r.copy.size, at, r.file.digest, r.copy) for at, r in enumerate(results) if r.copy and r.file
+        )
+        if not copies:
             return list(results)
         new, contents = {}, {}
-        for digest, at in places.items():
-            copy = results[at].copy
-            assert copy
+        for _, at, digest, copy in {one[2]: one for one in copies}.values():
             file = KeptImage(files.new_name(copy.ending), len(copy.content), copy.size)
             new[at], contents[file.name] = (digest, file), copy.content
         needed = await transact(self._context, kept_images.announce, list(new.values()))
