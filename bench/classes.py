@@ -14,7 +14,7 @@ import numpy as np
 
 import vitrail
 from vitrail.classes.classifier import FOLDS, Classifier
-from vitrail_cli.client import Client
+from vitrail.client.connection import Connection
 
 COLLECTION = "bench-classes"
 ROUNDS = 20
@@ -119,7 +119,7 @@ def main():
 
     command("add", arguments.folder, "--wait")
     try:
-        report_search(Client(arguments.server), arguments.examples)
+        report_search(Connection(arguments.server), arguments.examples)
     finally:
         command("delete", "--yes")
 

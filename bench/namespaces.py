@@ -17,8 +17,8 @@ from bench.made_up_index import photos_in
 from bench.stacks import fresh_stack
 from tests.support.stack import VITRAIL, wait_for
 
+from vitrail.client.connection import Connection
 from vitrail.errors import UnavailableError
-from vitrail_cli.client import Client
 
 HUB = "10.77.0.1"
 TOKEN = "a-token-for-this-benchmark-9471"
@@ -93,7 +93,7 @@ def run(data):
             start_node(running, number, "web", f"--host=10.77.0.{number}")
         for number in (4, 5, 6):
             start_node(running, number, "worker", "--workers=1")
-        webs = [running.enter_context(closing(Client(f"http://10.77.0.{n}:8000", TOKEN))) for n in (2, 3)]
+        webs = [running.enter_context(closing(Connection(f"http://10.77.0.{n}:8000", TOKEN))) for n in (2, 3)]
         compare(stack, webs, data)
 
 

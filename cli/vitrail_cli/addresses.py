@@ -1,18 +1,11 @@
-"""The addresses that the web server listens on and that clients call."""
+"""The addresses that the web server listens on."""
 
 import errno
 import os
 import socket
-from ipaddress import ip_address
 
+from vitrail.client.connection import is_loopback
 from vitrail.errors import ConflictError, InputError
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def require_safe(host: str, has_token: bool) -> None:

@@ -1,14 +1,8 @@
 """A duplicates job's progress and findings in words, and the options of its commands."""
 
-from pathlib import Path
-
 import click
 
-from vitrail.errors import InputError, VitrailError
-from vitrail_cli.answers import DuplicatesJob
-from vitrail_cli.client import Client
-from vitrail_cli.output import TYPE_BY_SUFFIX, progress
-from vitrail_cli.waiting import follow, is_unfinished
+from vitrail.client.duplicates import DuplicatesJob
 
 against_option = click.option("--against", metavar="COLLECTION", help="Look for copies in this collection.")
 level_option = click.option(
@@ -30,28 +24,6 @@ type_option = click.option(
     type=click.Choice(["csv", "parquet", "jsonl"]),
     help="Default: by the ending of --out, or else csv.",
 )
-
-
-def file_type(out: str, kind: str | None) -> str:
-    suffix = Path(out).suffix.lower()
-    if not kind and suffix in (".json", ".tsv", ".xlsx", ".gz"):
-        raise InputError("bad_out", f"--out cannot be a {suffix} file. End it in .csv, .parquet or .jsonl.")
-    return kind or TYPE_BY_SUFFIX.get(suffix, "csv")
-
-
-def wait_for_job(client: Client, job: DuplicatesJob) -> DuplicatesJob:
-    """Show progress until the job is done. Raises if it stops before that."""
-    with progress("Finding duplicates") as update:
-        updates = follow(client, f"/duplicates/{job['id']}", job, is_unfinished)
-        for job in updates:
-            update(
-                job["step_done"],
-                job["step_total"] or None,
-                job["step"] if job["state"] == "running" else job["state"],
-            )
-    if job["state"] == "failed":
-        raise VitrailError("job_failed", f"Duplicates job {job['id']} failed: {job['error']}")
-    return job
 
 
 def summary(job: DuplicatesJob) -> str:

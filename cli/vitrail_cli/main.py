@@ -1,5 +1,6 @@
 """The `vitrail` command. A subcommand's module is imported only when it is needed."""
 
+from collections import Counter
 from importlib import import_module
 
 import click
@@ -54,9 +55,11 @@ class LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         try:
-            return super().resolve_command(ctx, args)
+            resolved = super().resolve_command(ctx, args)
         except click.NoSuchCommand:  # click suggests only among commands that are loaded
             raise click.NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx) from None
+        _refuse_repeated_options(ctx, args)
+        return resolved
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -65,6 +68,21 @@ class LazyGroup(click.Group):
             raise  # click ends quietly when the reader of a pipe has gone
         except (VitrailError, OSError) as error:
             raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from None
+
+
+def _refuse_repeated_options(parent: click.Context, args: list[str]) -> None:
+    """click would keep the last value and drop the others without a word."""
+    group = parent.command
+    if not (args and isinstance(group, click.Group) and (command := group.get_command(parent, args[0]))):
+        return
+    ctx = click.Context(command, parent, args[0], resilient_parsing=parent.resilient_parsing)
+    _, rest, given = command.make_parser(ctx).parse_args(args[1:])
+    for option, times in Counter(given).items():
+        is_switch = isinstance(option, click.Option) and option.is_flag and not option.secondary_opts
+        if times > 1 and not (option.multiple or is_switch or parent.resilient_parsing):
+            names = "/".join([option.opts[0], *option.secondary_opts])
+            raise click.UsageError(f"{names} takes one value, and was given {times} times.", ctx)
+    _refuse_repeated_options(ctx, rest)
 
 
 @click.group("vitrail", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

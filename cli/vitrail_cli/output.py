@@ -5,13 +5,12 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import click
 
+from vitrail.client.reporter import Reporter
+from vitrail.client.saving import Destination
 from vitrail.errors import InputError
-
-TYPE_BY_SUFFIX = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
@@ -92,27 +91,15 @@ def spinner(label: str) -> Iterator[None]:
         yield
 
 
-def save(chunks: Iterable[bytes], out: str) -> None:
-    """Write a download to a file, or for - to standard output."""
-    if out == "-":
-        sys.stdout.buffer.writelines(chunks)
-        return
-    path = Path(out)
-    if path.exists() and not path.is_file():  # A pipe or a device, which must not be replaced.
-        with path.open("wb") as stream:
-            stream.writelines(chunks)
-        return
-    # Write to a temporary file, so that a failed download leaves no partial file and replaces nothing.
-    partial = Path(f"{path.resolve()}.partial")
-    try:
-        with partial.open("wb") as file, progress("Kilobytes written") as update:
-            for chunk in chunks:
-                file.write(chunk)
-                update(file.tell() // 1000)
-        partial.replace(path.resolve())
-    finally:
-        partial.unlink(missing_ok=True)
-    note(f"Wrote {out}.")
+class Terminal(Reporter):
+    note = staticmethod(note)
+    progress = staticmethod(progress)
+    spinner = staticmethod(spinner)
+
+
+def destination(out: str) -> Destination:
+    """The value of --out: a file, or for - standard output."""
+    return sys.stdout.buffer if out == "-" else out
 
 
 def confirm(question: str, yes: bool) -> None:

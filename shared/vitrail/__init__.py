@@ -1,20 +1,23 @@
 """Vitrail: structural image search.
 
-`analyze`, `decompose` and `describe` need no server. They load on first use, so importing stays quick.
+`analyze`, `decompose` and `describe` need no server, and `Client` talks to one. They load on first use,
+so importing stays quick.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from vitrail.client.client import Client
     from vitrail.vision.analysis.image_analysis import analyze
     from vitrail.vision.describe import describe
     from vitrail.vision.tree.decomposition import decompose
 
-__all__ = ["analyze", "decompose", "describe"]
+__all__ = ["Client", "analyze", "decompose", "describe"]
 __version__ = "0.1.0"
 
 _MODULES = {
+    "Client": "vitrail.client.client",
     "analyze": "vitrail.vision.analysis.image_analysis",
     "decompose": "vitrail.vision.tree.decomposition",
     "describe": "vitrail.vision.describe",

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vitrail.client.reporter import Reporter
+from vitrail.client.saving import save
 from vitrail.errors import InputError
-from vitrail_cli.output import confirm, print_table, printable, save
+from vitrail_cli.output import confirm, print_table, printable
 
 
 @given(st.text(st.characters(max_codepoint=0xE000, exclude_categories=[])))
@@ -40,7 +42,9 @@ def test_help_imports_nothing_heavy():
         "main(['--help'], standalone_mode=False); print(*sys.modules)"
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split()
-    assert {"celery", "cv2", "flask", "numba", "numpy", "psycopg2", "pydantic", "rich"}.isdisjoint(imported)
+    assert {"celery", "cv2", "flask", "httpx2", "numba", "numpy", "psycopg2", "pydantic", "rich"}.isdisjoint(
+        imported
+    )
 
 
 def test_saving_writes_through_a_pipe_or_a_link_and_leaves_it_in_place(tmp_path):
@@ -49,9 +53,9 @@ def test_saving_writes_through_a_pipe_or_a_link_and_leaves_it_in_place(tmp_path)
     link.symlink_to("target")
 
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        save([b"one"], str(pipe))
+        save([b"one"], pipe, Reporter())
         assert reader.read() == b"one"
-    save([b"two"], str(link))
+    save([b"two"], link, Reporter())
 
     assert pipe.is_fifo()
     assert (tmp_path / "target").read_bytes() == b"two"

@@ -19,10 +19,10 @@ import redis
 from tests.support.hosts import jpeg
 from tests.support.stack import START_SECONDS, free_port, wait_for
 
+from vitrail.client.connection import Connection
 from vitrail.errors import VitrailError
 from vitrail.store.db.database import Database
 from vitrail.store.db.requirements import revealing_log_settings
-from vitrail_cli.client import Client
 from vitrail_cli.stack.account import hand_over, run_as
 from vitrail_cli.stack.child import kill_group
 from vitrail_cli.stack.programs import installed_programs
@@ -138,13 +138,13 @@ def test_the_services_index_and_find_an_image(processes, host):
     processes.wait_until_healthy("web")
     server = f"http://127.0.0.1:{processes.ports['web']}"
     token = (processes.folder / "secrets/token").read_text().strip()
-    with closing(Client(server, token)) as api:
+    with closing(Connection(server, token)) as api:
         api.post("/crawls", {"urls": host.urls([1, 2, 3])})
         wait_for(lambda: api.get("/crawls/1")["indexed"] == 3, START_SECONDS)
         best = api.upload("/search", [("image", "query.jpg", jpeg(2))])["results"][0]
     assert best["urls"] == [f"{host.url}/2.jpg"]
 
-    with closing(Client(server)) as stranger, pytest.raises(VitrailError, match=r"(?i)token"):
+    with closing(Connection(server)) as stranger, pytest.raises(VitrailError, match=r"(?i)token"):
         stranger.get("/crawls/1")
     with pytest.raises(psycopg2.OperationalError, match="password"):
         psycopg2.connect(f"postgresql://vitrail:vitrail@127.0.0.1:{processes.ports['postgres']}")

@@ -18,8 +18,8 @@ import pytest
 import redis
 from tests.support.servers import execute
 
+from vitrail.client.connection import Connection
 from vitrail.store.db.database import Database
-from vitrail_cli.client import Client
 from vitrail_cli.stack.child import group_members
 from vitrail_cli.stack.data_folder import DataFolder
 
@@ -63,7 +63,7 @@ class Stack:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {name: str(value) for name, value in (env or {}).items()}
-        self.api = Client(self.url, self.env.get("VITRAIL_TOKEN"))
+        self.api = Connection(self.url, self.env.get("VITRAIL_TOKEN"))
         self.process = None
         self._log = folder / "stack.log"
         self._options = [f"--port={self.port}", f"--workers={workers}"]

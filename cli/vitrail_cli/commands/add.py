@@ -6,16 +6,26 @@ from typing import Any
 
 import click
 
+from vitrail.client.crawls import require_success
+from vitrail.client.folders import describe_skipped
+from vitrail.client.records import ListSummary
+from vitrail.client.sources import LIST_OPTIONS, ListOptions, Sources, reading, sort_out
+from vitrail.client.submitting import note_list, submit
 from vitrail.errors import ConflictError, InputError
-from vitrail_cli.answers import ListSummary
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.crawl_reports import note_list, report, require_success, settle_sync, wait_for_crawl
-from vitrail_cli.folders import describe_skipped
-from vitrail_cli.output import confirm, json_option, note, print_json
-from vitrail_cli.sources import ListOptions, Sources, column_option, encoding_option, reading, sort_out
-from vitrail_cli.submitting import submit
+from vitrail_cli.crawl_reports import report, settle_sync
+from vitrail_cli.output import Terminal, confirm, json_option, note, print_json
 
 _PROBLEMS_SHOWN = 50
+
+column_option = click.option(
+    "--column", metavar="NAME", help="The column of image URLs, if it is not the one found."
+)
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="The encoding of the lists, such as cp1252, if it is not the one found.",
+)
 
 
 @click.command()
@@ -37,9 +47,6 @@ _PROBLEMS_SHOWN = 50
 def add(
     client: Client,
     arguments: tuple[str, ...],
-    column: str | None,
-    id_column: str | None,
-    encoding: str | None,
     urls_are_lists: bool,
     wait: bool,
     dry_run: bool,
@@ -63,25 +70,24 @@ def add(
     """
     if options["sync"] and not options["collection"]:
         raise click.UsageError("--sync removes what is not listed, so name the collection with --collection.")
-    list_options = {"column": column, "id_column": id_column, "encoding": encoding}
+    list_options = {name: options[name] for name in LIST_OPTIONS}
+    # The sources stay open for a second try, as standard input can be read only once.
     with sort_out(arguments, urls_are_lists=urls_are_lists) as sources:
         if dry_run:
             _print_urls(sources, list_options, options["sample"], options["sync"])
             return
         try:
-            crawl = submit(client, sources, options, list_options)
+            crawl = submit(client, sources, options)
         except ConflictError as refusal:
             if refusal.code != "mass_removal":
                 raise
             confirm(f"{refusal} Remove them?", yes=False)
             options |= {"confirm_removal": True, "max_removal": refusal.to_remove}
-            crawl = submit(client, sources, options, list_options)
-    for source in crawl["lists"]:
-        note_list(source)
+            crawl = submit(client, sources, options)
     if wait:
         if crawl["disk"] and not as_json:
             report(client, crawl)
-        crawl = settle_sync(client, wait_for_crawl(client, crawl))
+        crawl = settle_sync(client, client.crawls.wait(crawl))
     if as_json:
         print_json(crawl)
     else:
@@ -114,7 +120,8 @@ def _print_urls(sources: Sources, options: ListOptions, sample: int | None, sync
                     encoding=listed.encoding,
                     url_column=listed.column,
                     candidates=listed.candidates,
-                )
+                ),
+                Terminal(),
             )
             for row in islice(listed.whole_rows() if sync else listed.rows, room()):
                 if row.url:

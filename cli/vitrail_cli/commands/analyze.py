@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from vitrail.client.folders import describe_skipped, images_in
 from vitrail.errors import InputError, VitrailError
 from vitrail_cli.analysis_reports import Result, print_many, print_one, print_parts, write_overview
 from vitrail_cli.commands.recipe_flags import pass_recipe
-from vitrail_cli.folders import describe_skipped, images_in
 from vitrail_cli.output import json_option, note, print_json, progress
 from vitrail_cli.ranges import read_range
 

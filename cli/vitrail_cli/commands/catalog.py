@@ -2,16 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import click
 
+from vitrail.client.saving import TYPE_BY_SUFFIX
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.filters import cursor_option, filter_options
 from vitrail_cli.commands.search import image_cells
-from vitrail_cli.output import TYPE_BY_SUFFIX, json_option, note, print_json, print_table, save, say
+from vitrail_cli.output import destination, json_option, note, print_json, print_table, say
 
 
 @click.command()
@@ -36,13 +35,13 @@ def browse(client: Client, words: Sequence[str], q: str | None, as_json: bool, *
       vitrail browse red shoe --collection shop
       vitrail browse --metadata brand=Acme --min-width 1000 --json
     """
-    page = client.get("/images", fields | {"q": " ".join([*words, q or ""]).strip()})
+    page = client.browse(" ".join([*words, q or ""]).strip(), **fields).page()
     if as_json:
-        print_json(page)
+        print_json(page.answer)
         return
-    _print_images(page["images"])
-    if page["next"]:
-        note(f"There are more: add --cursor {page['next']}")
+    _print_images(page)
+    if page.answer["next"]:
+        note(f"There are more: add --cursor {page.answer['next']}")
 
 
 @click.command()
@@ -63,10 +62,7 @@ def show(
     """
     if (image_id is None) == (item is None):
         raise click.UsageError("Give either an image's id or --item.")
-    if item is None:
-        answer = client.get(f"/images/{image_id}")
-    else:
-        answer = client.get(f"/items/{quote(item, safe='')}", {"collection": collection})
+    answer = client.image(image_id or 0) if item is None else client.item(item, collection)
     if as_json:
         print_json(answer)
     elif item is None:
@@ -103,10 +99,7 @@ def export(client: Client, out: str, kind: str | None, **fields: Any) -> None:
     """
     if (fields["format"] or "").lower() in TYPE_BY_SUFFIX.values():
         raise click.UsageError(f"--format filters images. For the file, give --type {fields['format']}.")
-    kind = kind or ("jsonl" if out == "-" else TYPE_BY_SUFFIX.get(Path(out).suffix.lower()))
-    if not kind:
-        raise click.UsageError("End --out in .parquet, .csv or .jsonl, or give --type.")
-    save(client.download("/export", fields | {"type": kind}), out)
+    client.export(destination(out), type=kind, **fields)
 
 
 @click.command()
@@ -114,7 +107,7 @@ def export(client: Client, out: str, kind: str | None, **fields: Any) -> None:
 @pass_client
 def status(client: Client, as_json: bool) -> None:
     """Show the size of the index and the work under way."""
-    answer = client.get("/status")
+    answer = client.status()
     if as_json:
         print_json(answer)
         return

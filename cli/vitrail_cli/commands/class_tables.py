@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from vitrail_cli.client import Client
 from vitrail_cli.ranges import read_range
-from vitrail_cli.waiting import wait_for_workers
 
 
 def read_ranges(texts: Iterable[str]) -> dict[str, dict[str, float]]:
@@ -16,16 +14,6 @@ def read_ranges(texts: Iterable[str]) -> dict[str, dict[str, float]]:
         given = {end: at for end, at in zip(("min", "max"), ends, strict=True) if at is not None}
         ranges.setdefault(name.upper(), {}).update(given)
     return ranges
-
-
-def current_table(client: Client, fields: Mapping[str, object]) -> Any:
-    """The first page of a ranking that is up to date or, while images keep arriving, newly made."""
-    first = client.get("/classes/table", fields)
-    if first["current"]:
-        return first
-    return wait_for_workers(
-        client, lambda: client.get("/classes/table", fields), lambda page: page["ranking"] != first["ranking"]
-    )
 
 
 def label_text(labels: Sequence[Mapping[str, Any]]) -> str:

@@ -5,13 +5,11 @@ from typing import Any
 
 import click
 
-from vitrail.errors import NotFoundError
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.commands.class_tables import accuracy_text, current_table, label_text, read_ranges
+from vitrail_cli.commands.class_tables import accuracy_text, label_text, read_ranges
 from vitrail_cli.commands.filters import cursor_option
 from vitrail_cli.commands.search import image_cells
 from vitrail_cli.output import confirm, json_option, note, print_json, print_table, say, yes_option
-from vitrail_cli.waiting import wait_for_workers
 
 _collection = click.option("--collection", default="default", metavar="NAME", show_default=True)
 
@@ -36,7 +34,7 @@ def classes() -> None:
 @pass_client
 def list_classes(client: Client, collection: str, as_json: bool) -> None:
     """List the classes, with their counts and accuracy."""
-    _print(client.get("/classes", {"collection": collection}), as_json)
+    _print(client.classes.list(collection), as_json)
 
 
 @classes.command()
@@ -50,14 +48,10 @@ def rule(
     client: Client, name: str, ranges: Sequence[str], dry_run: bool, collection: str, as_json: bool
 ) -> None:
     """Create or change a rule class. RANGES look like IA=100..150, M=200.. and K12=..0.02."""
-    fields = {"collection": collection, "ranges": read_ranges(ranges)}
     if not dry_run:
-        client.post("/classes/rules", fields | {"name": name})
-        _print_when_applied(client, collection, as_json)
+        _print(client.classes.rule(collection, name, read_ranges(ranges)), as_json)
         return
-    plot = wait_for_workers(
-        client, lambda: client.post("/classes/scatter", fields), lambda plot: plot["ready"]
-    )
+    plot = client.classes.try_rule(collection, read_ranges(ranges))
     if as_json:
         print_json(plot)
     else:
@@ -76,13 +70,13 @@ def teach(
     client: Client, name: str | None, ids: Sequence[int], collection: str, as_json: bool, **source: Any
 ) -> None:
     """Make the images IDS examples of the class NAME, or take examples from a column."""
-    if ids and not any(source.values()):
-        client.post("/classes/examples", {"collection": collection, "name": name, "id": ids})
+    if name and ids and not any(source.values()):
+        answer = client.classes.teach(collection, name, ids)
     elif source["column"] and not name:
-        client.post("/classes/examples/from-column", {"collection": collection, **source})
+        answer = client.classes.teach_from_column(collection, **source)
     else:
         raise click.UsageError("Give a NAME and the IDS of images, or else --column.")
-    _print_when_applied(client, collection, as_json)
+    _print(answer, as_json)
 
 
 @classes.command()
@@ -92,8 +86,7 @@ def teach(
 @pass_client
 def forget(client: Client, ids: Sequence[int], collection: str, as_json: bool) -> None:
     """Stop using the images IDS as examples."""
-    client.call("DELETE", "/classes/examples", {"collection": collection, "id": ids})
-    _print_when_applied(client, collection, as_json)
+    _print(client.classes.forget(collection, ids), as_json)
 
 
 @classes.command()
@@ -104,11 +97,9 @@ def forget(client: Client, ids: Sequence[int], collection: str, as_json: bool) -
 @_collection
 @json_option
 @pass_client
-def keep(client: Client, label: str, name: str, collection: str, as_json: bool, **cut: object) -> None:
+def keep(client: Client, label: str, name: str, collection: str, as_json: bool, **cut: Any) -> None:
     """Keep the class LABEL of the integral table, such as 1 or 2a, under a NAME."""
-    ranking = current_table(client, {"collection": collection, "limit": 1, **cut})["ranking"]
-    client.post("/classes/kept", {"collection": collection, "ranking": ranking, "label": label, "name": name})
-    _print(client.get("/classes", {"collection": collection}), as_json)
+    _print(client.classes.keep(collection, label, name, **cut), as_json)
 
 
 @classes.command()
@@ -120,16 +111,16 @@ def keep(client: Client, label: str, name: str, collection: str, as_json: bool, 
 @_collection
 @json_option
 @pass_client
-def images(client: Client, least_sure: bool, as_json: bool, **fields: object) -> None:
+def images(client: Client, least_sure: bool, as_json: bool, **fields: Any) -> None:
     """List images with their classes and confidence: the newest, or those of the class NAME."""
-    page = client.get("/classes/images", fields | {"order": "least_sure" if least_sure else "surest"})
+    page = client.classes.images(order="least_sure" if least_sure else "surest", **fields).page()
     if as_json:
-        print_json(page)
+        print_json(page.answer)
         return
-    rows = ([label_text(image["classes"]), *image_cells(image)] for image in page["images"])
+    rows = ([label_text(image["classes"]), *image_cells(image)] for image in page)
     print_table(["classes", "id", "size", "item", "url"], rows)
-    if page["next"]:
-        note(f"There are more: add --cursor {page['next']}")
+    if page.answer["next"]:
+        note(f"There are more: add --cursor {page.answer['next']}")
 
 
 @classes.command()
@@ -139,7 +130,7 @@ def images(client: Client, least_sure: bool, as_json: bool, **fields: object) ->
 @pass_client
 def rename(client: Client, name: str, new_name: str, collection: str) -> None:
     """Rename a class."""
-    client.call("PATCH", f"/classes/{_find(client, collection, name)['id']}", {"name": new_name})
+    client.classes.rename(collection, name, new_name)
 
 
 @classes.command()
@@ -149,23 +140,9 @@ def rename(client: Client, name: str, new_name: str, collection: str) -> None:
 @pass_client
 def delete(client: Client, name: str, collection: str, yes: bool) -> None:
     """Delete a class. Its images stay."""
-    found = _find(client, collection, name)
+    found = client.classes.get(collection, name)
     confirm(f"Delete the class {name!r}? Its {found['images']:,} images stay in the collection.", yes)
-    client.delete(f"/classes/{found['id']}")
-
-
-def _find(client: Client, collection: str, name: str) -> Any:
-    for each in client.get("/classes", {"collection": collection})["classes"]:
-        if each["name"] == name:
-            return each
-    raise NotFoundError("no_class", f"The collection {collection!r} has no class {name!r}.")
-
-
-def _print_when_applied(client: Client, collection: str, as_json: bool) -> None:
-    def ask() -> Any:
-        return client.get("/classes", {"collection": collection})
-
-    _print(wait_for_workers(client, ask, lambda answer: not answer["updating"]), as_json)
+    client.classes.delete(collection, name)
 
 
 def _print(answer: Mapping[str, Any], as_json: bool) -> None:

@@ -10,7 +10,7 @@ import click
 from vitrail.errors import InputError
 from vitrail.wording import first_problem
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.commands.class_tables import accuracy_text, current_table, label_text, read_ranges
+from vitrail_cli.commands.class_tables import accuracy_text, label_text, read_ranges
 from vitrail_cli.commands.recipe_flags import pass_recipe
 from vitrail_cli.output import json_option, note, print_json, print_table, progress
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _SORTS = ["place", "IA", "K123_MC", "K123_PX", "M", "D"]
-_PAGE = 1000
 
 
 @click.command()
@@ -70,13 +69,7 @@ def _classify_collection(client: Client, collection: str, limit: int | None, **o
         raise click.UsageError(
             "Settings, rules, examples and --html go with a FOLDER. See `vitrail classes --help`."
         )
-    fields |= {"collection": collection, "limit": min(limit or _PAGE, _PAGE)}
-    table = current_table(client, fields)
-    while (cursor := table.pop("next")) and (limit is None or len(table["rows"]) < limit):
-        page = client.get("/classes/table", fields | {"cursor": cursor})
-        table["rows"] += page["rows"]
-        table["next"] = page["next"]
-    return table | {"rows": table["rows"][:limit]}
+    return client.classes.table(collection, limit, **fields)
 
 
 @pass_recipe
@@ -94,7 +87,7 @@ def _classify_folder(
 
     from vitrail.classes.files import classify_files
     from vitrail.classes.models import Cut, Rule
-    from vitrail_cli import folders
+    from vitrail.client import folders
     from vitrail_cli.commands.class_report import write_report
 
     try:
@@ -141,7 +134,7 @@ def _read_rule(text: str) -> dict[str, object]:
 
 def _examples_in(root: Path, folder: Path) -> dict[Path, str]:
     """An example's class is the name of its folder. A `folder` of unsorted images may lie inside `root`."""
-    from vitrail_cli.folders import images_in
+    from vitrail.client.folders import images_in
 
     root, real = root.resolve(), folder.resolve()
     examples = {}

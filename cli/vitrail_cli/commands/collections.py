@@ -1,5 +1,7 @@
 """`vitrail collections`."""
 
+from typing import Any
+
 import click
 
 from vitrail_cli.client import Client, pass_client
@@ -20,13 +22,14 @@ def collections(client: Client, action: str, names: tuple[str, ...], as_json: bo
       vitrail collections create shop
       vitrail collections rename shop "shop 2026"
     """
+    answer: dict[str, Any]
     match action, names:
         case "list", ():
-            answer = client.get("/collections")
+            answer = {"collections": client.collections.list()}
         case "create", (name,):
-            answer = client.post("/collections", {"name": name})
+            answer = client.collections.create(name)
         case "rename", (name, new_name):
-            answer = client.call("PATCH", "/collections", {"name": name, "new_name": new_name})
+            answer = client.collections.rename(name, new_name)
         case _:
             raise click.UsageError("Give `list`, `create NAME` or `rename NAME NEW_NAME`.")
     if as_json:

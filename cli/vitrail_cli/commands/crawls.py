@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
-from vitrail_cli.answers import Crawl
+from vitrail.client.crawls import require_success
+from vitrail.client.records import Crawl
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.crawl_reports import report, require_success, wait_for_crawl
-from vitrail_cli.output import json_option, note, print_json, print_table, save
+from vitrail_cli.crawl_reports import report
+from vitrail_cli.output import destination, json_option, note, print_json, print_table
 
 crawl_argument = click.argument("crawl_id", metavar="ID", type=click.IntRange(0))
 
@@ -32,15 +33,15 @@ def crawls() -> None:
 @pass_client
 def list_crawls(client: Client, as_json: bool, **query: Any) -> None:
     """List crawls, newest first."""
-    page = client.get("/crawls", query)
-    for crawl in page["crawls"]:
+    page = client.crawls.list(**query).page()
+    for crawl in page:
         if crawl["question"]:
             note(f"Crawl {crawl['id']} is a sync that needs confirmation: vitrail crawls show {crawl['id']}")
     columns = ["id", "state", "total", "indexed", "pending", "failed", "skipped", "collection", "name"]
     if as_json:
-        print_json(page)
+        print_json(page.answer)
     else:
-        print_table(columns, ([crawl[column] for column in columns] for crawl in page["crawls"]))
+        print_table(columns, ([crawl[column] for column in columns] for crawl in page))
 
 
 @crawls.command()
@@ -50,11 +51,9 @@ def list_crawls(client: Client, as_json: bool, **query: Any) -> None:
 @pass_client
 def show(client: Client, crawl_id: int, wait: bool, as_json: bool) -> None:
     """Show progress, and failures by cause and host."""
-    crawl: Crawl = client.get(f"/crawls/{crawl_id}")
-    if wait:
-        crawl = wait_for_crawl(client, crawl)
+    crawl = client.crawls.wait(crawl_id) if wait else client.crawls.get(crawl_id)
     if as_json:
-        print_json({**crawl, "problems": client.get(f"/crawls/{crawl_id}/problems")["groups"]})
+        print_json({**crawl, "problems": client.crawls.problems(crawl_id)})
     else:
         report(client, crawl)
     if wait:
@@ -68,7 +67,7 @@ def show(client: Client, crawl_id: int, wait: bool, as_json: bool) -> None:
 @pass_client
 def outcomes(client: Client, crawl_id: int, outcome: str | None, out: str) -> None:
     """Write every row's outcome as CSV."""
-    save(client.download(f"/crawls/{crawl_id}/outcomes.csv", {"outcome": outcome}), out)
+    client.crawls.outcomes(crawl_id, destination(out), outcome)
 
 
 @crawls.command()
@@ -76,7 +75,7 @@ def outcomes(client: Client, crawl_id: int, outcome: str | None, out: str) -> No
 @pass_client
 def sample(client: Client, as_json: bool) -> None:
     """Index a set of drawn images. It needs no network."""
-    _print(client, wait_for_crawl(client, client.post("/crawls/sample")), as_json)
+    _print(client, client.crawls.sample(), as_json)
 
 
 def _control_command(action: str, summary: str) -> click.Command:
@@ -85,7 +84,7 @@ def _control_command(action: str, summary: str) -> click.Command:
     @json_option
     @pass_client
     def control(client: Client, crawl_id: int, as_json: bool, **fields: Any) -> None:
-        _print(client, client.post(f"/crawls/{crawl_id}/{action}", fields), as_json)
+        _print(client, getattr(client.crawls, action)(crawl_id, **fields), as_json)
 
     return control
 

@@ -6,19 +6,27 @@ from typing import Any
 
 import click
 
-from vitrail_cli.answers import DuplicatesJob
-from vitrail_cli.client import Client, Fields, pass_client
+from vitrail.client.duplicates import DuplicatesJob, Review
+from vitrail.client.paging import Page
+from vitrail_cli.client import Client, pass_client
 from vitrail_cli.duplicate_reports import (
     against_option,
     drop_variants_option,
-    file_type,
     kept_only_option,
     level_option,
     summary,
     type_option,
-    wait_for_job,
 )
-from vitrail_cli.output import confirm, json_option, note, print_json, print_table, save, say, yes_option
+from vitrail_cli.output import (
+    confirm,
+    destination,
+    json_option,
+    note,
+    print_json,
+    print_table,
+    say,
+    yes_option,
+)
 
 job_argument = click.argument("job_id", metavar="ID", type=click.IntRange(0))
 group_argument = click.argument("group_id", metavar="GROUP", type=click.IntRange(0))
@@ -50,8 +58,7 @@ def duplicates() -> None:
 @pass_client
 def find(client: Client, wait: bool, drop_variants: bool, as_json: bool, **fields: Any) -> None:
     """Start, resume or rerun a job. A rerun compares no pair twice."""
-    job = client.post("/duplicates", params=fields)
-    _print(client, wait_for_job(client, job) if wait else job, as_json, drop_variants=drop_variants)
+    _print(client, client.duplicates.find(wait=wait, **fields), as_json, drop_variants=drop_variants)
 
 
 @duplicates.command("list")
@@ -60,9 +67,9 @@ def find(client: Client, wait: bool, drop_variants: bool, as_json: bool, **field
 @pass_client
 def list_jobs(client: Client, limit: int, as_json: bool) -> None:
     """List jobs, newest first."""
-    page = client.get("/duplicates", {"limit": limit})
+    page = client.duplicates.list(limit=limit).page()
     columns = ["id", "state", "level", "images", "groups", "copies", "collection", "against"]
-    _print_page(page, "jobs", columns, as_json)
+    _print_page(page, columns, as_json)
 
 
 @duplicates.command()
@@ -77,7 +84,7 @@ def list_jobs(client: Client, limit: int, as_json: bool) -> None:
 @pass_client
 def show(client: Client, job_id: int, as_json: bool, **view: Any) -> None:
     """Show a job's progress, and its groups with the best version first."""
-    _print(client, client.get(f"/duplicates/{job_id}"), as_json, **view)
+    _print(client, client.duplicates.get(job_id), as_json, **view)
 
 
 @duplicates.command()
@@ -88,11 +95,9 @@ def show(client: Client, job_id: int, as_json: bool, **view: Any) -> None:
 @kept_only_option
 @drop_variants_option
 @pass_client
-def export(client: Client, job_id: int, rows: bool, out: str, kind: str | None, **options: bool) -> None:
+def export(client: Client, job_id: int, rows: bool, out: str, kind: str | None, **options: Any) -> None:
     """Write every group, every row or the cleaned list, as CSV, Parquet or JSON Lines."""
-    file = {"what": "rows" if rows or options["kept_only"] else "groups", "type": file_type(out, kind)}
-    _let_finish(client, job_id)
-    save(client.download(f"/duplicates/{job_id}/export", file | options), out)
+    client.duplicates.export(job_id, destination(out), rows=rows, type=kind, **options)
 
 
 @duplicates.command()
@@ -104,7 +109,7 @@ def export(client: Client, job_id: int, rows: bool, out: str, kind: str | None, 
 @pass_client
 def keep(client: Client, job_id: int, group_id: int, as_json: bool, **choice: Any) -> None:
     """Keep this image in place of its other copies, as its group's best."""
-    _decide(client, job_id, f"groups/{group_id}/keep", choice, as_json)
+    _print_review(client, job_id, client.duplicates.keep(job_id, group_id, **choice), as_json)
 
 
 @duplicates.command("not-duplicate")
@@ -115,7 +120,7 @@ def keep(client: Client, job_id: int, group_id: int, as_json: bool, **choice: An
 @pass_client
 def not_duplicate(client: Client, job_id: int, group_id: int, image: int, as_json: bool) -> None:
     """Take an image out of its group for good."""
-    _decide(client, job_id, f"groups/{group_id}/not-duplicate", {"image": image}, as_json)
+    _print_review(client, job_id, client.duplicates.not_duplicate(job_id, group_id, image), as_json)
 
 
 @duplicates.command()
@@ -125,7 +130,7 @@ def not_duplicate(client: Client, job_id: int, group_id: int, image: int, as_jso
 @pass_client
 def accept(client: Client, job_id: int, group_id: int, as_json: bool) -> None:
     """Mark a group as right. Nothing is deleted."""
-    _decide(client, job_id, f"groups/{group_id}/accept", None, as_json)
+    _print_review(client, job_id, client.duplicates.accept(job_id, group_id), as_json)
 
 
 @duplicates.command()
@@ -136,8 +141,8 @@ def accept(client: Client, job_id: int, group_id: int, as_json: bool) -> None:
 @pass_client
 def decisions(client: Client, job_id: int, as_json: bool, **paging: Any) -> None:
     """List the decisions about a job's images, newest first."""
-    page = client.get(f"/duplicates/{job_id}/decisions", paging)
-    _print_page(page, "decisions", ["id", "kind", "image", "decided_at"], as_json)
+    page = client.duplicates.decisions(job_id, **paging).page()
+    _print_page(page, ["id", "kind", "image", "decided_at"], as_json)
 
 
 @duplicates.command()
@@ -146,8 +151,8 @@ def decisions(client: Client, job_id: int, as_json: bool, **paging: Any) -> None
 @pass_client
 def undo(client: Client, job_id: int, decision_id: int) -> None:
     """Take a decision back."""
-    review = client.delete(f"/duplicates/{job_id}/decisions/{decision_id}")
-    _print_groups(client.get(f"/duplicates/{job_id}"), review["groups"])
+    review = client.duplicates.undo(job_id, decision_id)
+    _print_groups(client.duplicates.get(job_id), review["groups"])
     note(f"Decision {decision_id} is undone.")
 
 
@@ -163,10 +168,9 @@ def remove(client: Client, job_id: int, group_id: int | None, accepted: bool, ye
     """Delete a group's copies from the job's own collection. Variants stay."""
     if accepted == (group_id is not None) or (accepted and what["image"] is not None):
         raise click.UsageError("Give either a GROUP, with or without --image, or --accepted.")
-    path = f"/duplicates/{job_id}/{'accepted' if accepted else f'groups/{group_id}'}/removal"
-    _let_finish(client, job_id)
-    confirm(f"{client.get(path, what)['summary']} Delete?", yes)
-    say(f"Deleted. URLs: {client.post(path, params=what)['urls']:,}.")
+    group: Any = "accepted" if accepted else group_id
+    confirm(f"{client.duplicates.remove(job_id, group, dry_run=True, **what).summary} Delete?", yes)
+    say(f"Deleted. URLs: {client.duplicates.remove(job_id, group, **what).urls:,}.")
 
 
 @duplicates.command()
@@ -174,7 +178,7 @@ def remove(client: Client, job_id: int, group_id: int | None, accepted: bool, ye
 @pass_client
 def pause(client: Client, job_id: int) -> None:
     """Pause a job. `find` resumes it."""
-    say(summary(client.post(f"/duplicates/{job_id}/pause")))
+    say(summary(client.duplicates.pause(job_id)))
 
 
 @duplicates.command()
@@ -182,35 +186,25 @@ def pause(client: Client, job_id: int) -> None:
 @pass_client
 def forget(client: Client, job_id: int) -> None:
     """Delete a job and its findings. No image goes."""
-    client.delete(f"/duplicates/{job_id}")
+    client.duplicates.forget(job_id)
 
 
-def _let_finish(client: Client, job_id: int) -> DuplicatesJob:
-    """A job runs again by itself after an upgrade, or after many of its images have gone."""
-    job: DuplicatesJob = client.get(f"/duplicates/{job_id}")
-    if job["state"] == "running" and client.get("/status")["workers"]:
-        return wait_for_job(client, job)
-    return job
-
-
-def _decide(client: Client, job_id: int, path: str, choice: Fields | None, as_json: bool) -> None:
-    job = _let_finish(client, job_id)
-    review = client.post(f"/duplicates/{job_id}/{path}", params=choice)
+def _print_review(client: Client, job_id: int, review: Review, as_json: bool) -> None:
     if as_json:
         print_json(review)
         return
-    _print_groups(job, review["groups"])
+    _print_groups(client.duplicates.get(job_id), review.groups)
     note(f"To take it back: vitrail duplicates undo {job_id} {review['decision']['id']}")
 
 
 def _print(client: Client, job: DuplicatesJob, as_json: bool, **view: Any) -> None:
-    page = client.get(f"/duplicates/{job['id']}/groups", view)
+    page = client.duplicates.groups(job.id, **view).page()
     if as_json:
-        print_json({"job": job, **page})
+        print_json({"job": job, **page.answer})
         return
     say(summary(job))
-    if page["groups"]:
-        _print_groups(job, page["groups"])
+    if page:
+        _print_groups(job, page)
         note(f"Every group in full: vitrail duplicates export {job['id']}")
         note(f"Review them at {client.server}/duplicates/{job['id']}")
 
@@ -238,8 +232,8 @@ def _print_groups(job: DuplicatesJob, groups: Any) -> None:
         print_table(["group", "image", "size", "outcome", "keep", "collection", "url", "reason"], rows)
 
 
-def _print_page(page: Any, name: str, columns: Sequence[str], as_json: bool) -> None:
+def _print_page(page: Page[Any], columns: Sequence[str], as_json: bool) -> None:
     if as_json:
-        print_json(page)
+        print_json(page.answer)
     else:
-        print_table(columns, ([entry[column] for column in columns] for entry in page[name]))
+        print_table(columns, ([entry[column] for column in columns] for entry in page))

@@ -14,7 +14,7 @@ from vitrail_cli.output import json_option, note, print_json, print_table, say
 @pass_client
 def workers(client: Client, as_json: bool) -> None:
     """Show the workers that are alive, and what each is doing."""
-    fleet = client.get("/workers")
+    fleet = client.workers()
     if as_json:
         print_json(fleet)
         return
@@ -40,7 +40,7 @@ def jobs() -> None:
 @pass_client
 def list_jobs(client: Client, as_json: bool) -> None:
     """List the background jobs that have not finished."""
-    unfinished = client.get("/workers")["jobs"]
+    unfinished = client.jobs.list()
     if as_json:
         print_json(unfinished)
     elif unfinished:
@@ -55,7 +55,7 @@ def list_jobs(client: Client, as_json: bool) -> None:
 @pass_client
 def pause(client: Client, job_id: int) -> None:
     """Pause a background job."""
-    say(f"Job {job_id} is {client.post(f'/jobs/{job_id}/pause')['state']}.")
+    say(f"Job {job_id} is {client.jobs.pause(job_id).state}.")
 
 
 @jobs.command()
@@ -63,7 +63,7 @@ def pause(client: Client, job_id: int) -> None:
 @pass_client
 def resume(client: Client, job_id: int) -> None:
     """Resume a background job that is paused or has failed."""
-    say(f"Job {job_id} is {client.post(f'/jobs/{job_id}/resume')['state']}.")
+    say(f"Job {job_id} is {client.jobs.resume(job_id).state}.")
 
 
 @click.command()

@@ -3,8 +3,7 @@
 import click
 
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.output import json_option, print_json, progress, say
-from vitrail_cli.waiting import follow
+from vitrail_cli.output import json_option, print_json, say
 
 
 @click.command()
@@ -22,12 +21,7 @@ def rekey(client: Client, refetch: bool, wait: bool, as_json: bool) -> None:
     Example:
       vitrail rekey --refetch --wait
     """
-    status = client.post("/rekey", {"refetch": refetch})
-    if wait:
-        with progress("Rekeying", 100) as update:
-            updates = follow(client, "/rekey", status, lambda latest: latest["stage"] != "idle")
-            for status in updates:
-                update(int(100 * status["progress"]), detail=status["stage"])
+    status = client.rekey(refetch=refetch, wait=wait)
     if as_json:
         print_json(status)
     elif status["stage"] == "idle":

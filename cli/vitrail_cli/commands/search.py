@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
-from vitrail.errors import InputError
+from vitrail.client.queries import Query
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.filters import cursor_option, filter_options
 from vitrail_cli.output import json_option, note, print_json, print_table, say
@@ -61,19 +60,14 @@ def search(
         raise click.UsageError("Give either --json or --csv.")
     if not (images or ids or fields["item"]):
         raise click.UsageError("Give an image file, a URL, --id or --item.")
-    names = [_name_for_server(client, image) for image in images]
-    fields["id"] = [*ids, *(name for name in names if name.isdecimal())]
-    fields["query"] = [name for name in names if not name.isdecimal()]
-    if len(fields["query"]) > 1:
-        raise click.UsageError("Give one file or URL. Only stored images can be combined.")
-
+    queries = [*ids, *map(_query, images)]
     if as_csv:
-        sys.stdout.buffer.writelines(client.download("/search", fields | {"download": "csv"}))
+        client.save_search(*queries, out=sys.stdout.buffer, **fields)
         return
-    answer = client.get("/search", fields)
+    results = client.search(*queries, **fields)
     if as_json:
-        print_json(answer)
-    elif not answer["results"]:
+        print_json(results.answer)
+    elif not results:
         note("No copies found." if fields["mode"] == "copies" else "No images found.")
     else:
         print_table(
@@ -85,7 +79,7 @@ def search(
                 "url",
                 *(["relation", "overlap"] if fields["mode"] == "copies" else []),
             ],
-            ([f"{one['score']:.3f}", *image_cells(one), *_copy_cells(one)] for one in answer["results"]),
+            ([f"{one['score']:.3f}", *image_cells(one), *_copy_cells(one)] for one in results),
         )
 
 
@@ -104,9 +98,7 @@ def compare(client: Client, a: str, b: str, as_json: bool, **fields: Any) -> Non
       vitrail compare crop.jpg original.jpg
       vitrail compare photo.jpg 1234 --json
     """
-    answer = client.get(
-        "/compare", fields | {"a": _name_for_server(client, a), "b": _name_for_server(client, b)}
-    )
+    answer = client.compare(_query(a), _query(b), **fields)
     if as_json:
         print_json(answer)
         return
@@ -151,13 +143,5 @@ def _overlap(overlap: Mapping[str, Any]) -> str:
     return ", ".join(words)
 
 
-def _name_for_server(client: Client, image: str) -> str:
-    """Name an image for the API: by its stored id, or by sending the file or URL as a kept query."""
-    if "://" in image:
-        return str(client.post("/queries", {"url": image})["query"])
-    if image == "-" or Path(image).exists():
-        with click.open_file(image, "rb") as file:
-            return str(client.upload("/queries", [("image", "query", file)])["query"])
-    if not image.isdecimal():
-        raise InputError("no_file", f"There is no file {image}. Give a file, a URL or a stored image's id.")
-    return image
+def _query(argument: str) -> Query:
+    return sys.stdin.buffer if argument == "-" else argument

@@ -133,5 +133,7 @@ def test_too_many_pixels_are_refused_from_the_header():
 
 
 def test_recognizing_a_file_loads_no_decoder():
-    program = "import sys, vitrail_cli.folders; print({'PIL', 'cv2', 'numpy', 'rawpy'} & sys.modules.keys())"
+    program = (
+        "import sys, vitrail.client.folders; print({'PIL', 'cv2', 'numpy', 'rawpy'} & sys.modules.keys())"
+    )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -8,26 +8,25 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from vitrail.errors import BusyError, VitrailError
+from vitrail.client import folders
+from vitrail.client.connection import as_text
+from vitrail.client.part import Part
+from vitrail.client.records import Crawl, ListSummary
+from vitrail.client.reporter import Reporter
+from vitrail.client.sources import LIST_OPTIONS, ListOptions, Sources, reading
+from vitrail.client.sync_folders import describe_folders
+from vitrail.errors import BusyError, InputError, VitrailError
 from vitrail.redaction import source_name
-from vitrail_cli import folders
-from vitrail_cli.answers import Crawl
-from vitrail_cli.client import Client
-from vitrail_cli.output import note, progress
-from vitrail_cli.sources import ListOptions, Sources, reading
-from vitrail_cli.sync_folders import describe_folders
 
 _FILES_AT_ONCE = 200
 _BYTES_AT_ONCE = 16 * 2**20
 
 
-def submit(
-    client: Client,
-    sources: Sources,
-    options: Mapping[str, Any],
-    list_options: ListOptions,
-) -> Crawl:
-    """Return the crawl once the server has every row. `options` are the API's options for a crawl."""
+def submit(client: Part, sources: Sources, options: Mapping[str, Any]) -> Crawl:
+    """Return the crawl once the server has every row. `options` are those of the crawl and of its lists."""
+    list_options = {name: options.get(name) for name in LIST_OPTIONS}
+    if options.get("sync") and not options.get("collection"):
+        raise InputError("no_collection", "A sync removes what is not listed, so name its collection.")
     for source in sources.lists:  # A list that cannot be read stops everything before anything is sent.
         with reading(source, list_options):
             pass
@@ -38,67 +37,80 @@ def submit(
         *sources.list_urls,
         *(p.absolute().name for p in sources.local),
     ]
-    name = source_name((names or ["URLs"])[0]).encode(errors="replace").decode()[:150].strip() or None
+    name = as_text(source_name((names or ["URLs"])[0]))[:150].strip() or None
     if len(names) > 1:
         name = f"{name} and {len(names) - 1:,} more"
-    given = {key: value for key, value in options.items() if value is not None}
-    path = f"/crawls/{client.post('/crawls', {'name': name, **given, 'more': True})['id']}"
+    given = {key: value for key, value in options.items() if value is not None and key not in LIST_OPTIONS}
+    path = f"/crawls/{client.api.post('/crawls', {'name': name, **given, 'more': True})['id']}"
     try:
         _send_lists(client, path, sources, list_options)
-        if sources.local and not client.get(path)["list_error"]:
+        if sources.local and not client.api.get(path)["list_error"]:
             _send_files(client, path, sources, options.get("sample"))
             if not options.get("sync"):
                 _send_skipped(client, path, sources)
-        closing = describe_folders(sources) if options.get("sync") else {}
+        closing = describe_folders(sources, client.reporter) if options.get("sync") else {}
     except BaseException as error:
         with suppress(VitrailError):
-            client.post(f"{path}/close", {"error": str(error)[:500] or "The command was interrupted."})
+            client.api.post(f"{path}/close", {"error": str(error)[:500] or "The command was interrupted."})
         raise
     if sources.skipped.total():
-        note(folders.describe_skipped(sources.skipped))
-    crawl: Crawl = client.post(f"{path}/close", closing)
+        client.reporter.note(folders.describe_skipped(sources.skipped))
+    crawl = Crawl(client.api.post(f"{path}/close", closing))
+    for summary in crawl.lists:
+        note_list(summary, client.reporter)
     return crawl
 
 
-def _send_lists(client: Client, path: str, sources: Sources, options: ListOptions) -> None:
-    def requests() -> Iterator[Crawl]:
+def note_list(source: ListSummary, reporter: Reporter) -> None:
+    """Say what was decided in reading a list, as it may have been decided wrongly."""
+    name, candidates = source["name"], source["candidates"]
+    if encoding := source["encoding"]:
+        hint = "" if encoding.startswith(("utf", "ascii")) else " (--encoding can choose another)"
+        reporter.note(f"{name}: read the text as {encoding}{hint}.")
+    if (column := source["url_column"]) is not None:
+        others = f" (--column can choose {', '.join(candidates)})" if candidates else ""
+        reporter.note(f'{name}: took the URLs from column "{column}"{others}.')
+
+
+def _send_lists(client: Part, path: str, sources: Sources, options: ListOptions) -> None:
+    def requests() -> Iterator[Any]:
         if sources.image_urls:
-            yield client.post(f"{path}/lists", {"urls": sources.image_urls, "by_hand": True})
+            yield client.api.post(f"{path}/lists", {"urls": sources.image_urls, "by_hand": True})
         for url in sources.list_urls:
-            yield client.post(f"{path}/lists", {"list_url": url, **options})
+            yield client.api.post(f"{path}/lists", {"list_url": url, **options})
         for source in sources.lists:
             with source.path.open("rb") as file:
-                yield client.upload(f"{path}/lists", [("file", source.name, file)], options)
+                yield client.api.upload(f"{path}/lists", [("file", source.name, file)], options)
 
     if count := len(sources.lists) + len(sources.list_urls) + bool(sources.image_urls):
-        with progress("Loading lists", count) as update:
+        with client.reporter.progress("Loading lists", count) as update:
             for number, crawl in enumerate(requests(), 1):
                 update(number, detail=f"{crawl['total']:,} URLs")
                 if not crawl["loading"]:
                     break
 
 
-def _send_files(client: Client, path: str, sources: Sources, sample: int | None) -> None:
+def _send_files(client: Part, path: str, sources: Sources, sample: int | None) -> None:
     files = islice(sources.image_files(), sample)
     sent = unchanged = 0
     real_paths: dict[str, str] = {}
-    with progress("Sending images") as update:
+    with client.reporter.progress("Sending images") as update:
         while batch := list(islice(files, _FILES_AT_ONCE)):
             offers = [_offer(file, real_paths) for file in batch]
-            answer = client.post(f"{path}/files", {"files": offers})
+            answer = client.api.post(f"{path}/files", {"files": offers})
             unchanged += len(batch) - len(answer["needed"])
             needed = [(batch[place], offers[place]) for place in answer["needed"]]
             for group in _read_in_groups(needed, answer["max_bytes"], sources):
                 _upload(client, path, group)
                 sent += len(group)
                 update(sent + unchanged)
-    note(f"Sent {sent:,} new or changed files; {unchanged:,} were already indexed.")
+    client.reporter.note(f"Sent {sent:,} new or changed files; {unchanged:,} were already indexed.")
 
 
-def _send_skipped(client: Client, path: str, sources: Sources) -> None:
+def _send_skipped(client: Part, path: str, sources: Sources) -> None:
     skipped = (_label(file) | {"problem": why} for file, why in (sources.skipped_images or {}).items())
     while rows := list(islice(skipped, _FILES_AT_ONCE)):
-        client.post(f"{path}/files", {"files": rows})
+        client.api.post(f"{path}/files", {"files": rows})
 
 
 def _offer(file: Path, real_paths: dict[str, str]) -> dict[str, Any]:
@@ -108,7 +120,7 @@ def _offer(file: Path, real_paths: dict[str, str]) -> dict[str, Any]:
     offer["fingerprint"] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     # These two tell a duplicates job which paths are names of one file.
     metadata, inode = offer["metadata"], f"{status.st_dev}:{status.st_ino}"
-    real = _as_text(file.resolve()) if file.is_symlink() else metadata["path"]
+    real = as_text(file.resolve()) if file.is_symlink() else metadata["path"]
     if status.st_nlink > 1:
         metadata["inode"] = inode
     else:
@@ -120,12 +132,8 @@ def _offer(file: Path, real_paths: dict[str, str]) -> dict[str, Any]:
 
 def _label(file: Path) -> dict[str, Any]:
     file = folders.full_path(file)
-    metadata = {"path": _as_text(file), "folder": _as_text(file.parent.name)}
+    metadata = {"path": as_text(file), "folder": as_text(file.parent.name)}
     return {"url": file.as_uri(), "fingerprint": "unread", "metadata": metadata}
-
-
-def _as_text(name: Path | str) -> str:
-    return str(name).encode(errors="replace").decode()
 
 
 def _read_in_groups(
@@ -145,11 +153,11 @@ def _read_in_groups(
         yield group
 
 
-def _upload(client: Client, path: str, group: list[tuple[Any, bytes]]) -> None:
+def _upload(client: Part, path: str, group: list[tuple[Any, bytes]]) -> None:
     contents = [("contents", "image", content) for _, content in group]
     while True:
         try:
-            client.upload(f"{path}/files", contents, {"files": [json.dumps(offer) for offer, _ in group]})
+            client.api.upload(f"{path}/files", contents, {"files": [json.dumps(offer) for offer, _ in group]})
         except BusyError:
             time.sleep(0.5)
         else:

@@ -1,37 +1,29 @@
-"""What the SOURCE arguments of a command stand for."""
+"""What the sources of a crawl stand for: lists, URLs, image files and folders."""
 
+import os
 import re
 import shutil
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import click
-
 from vitrail import disk
+from vitrail.client import folders
+from vitrail.client.saving import Location
 from vitrail.errors import InputError
 from vitrail.lists import AmbiguousColumnError, ListReading, read_list
 from vitrail.net.urls import parse_url
-from vitrail_cli import folders
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _LIST_NAME = re.compile(r"\.(parquet|csv|tsv|jsonl|ndjson|json|xlsx|xml|txt)(\.gz)?$", re.IGNORECASE)
 
+LIST_OPTIONS = ("column", "id_column", "encoding")
 ListOptions = Mapping[str, str | None]
-"""Any of `column`, `id_column` and `encoding`."""
-
-column_option = click.option(
-    "--column", metavar="NAME", help="The column of image URLs, if it is not the one found."
-)
-encoding_option = click.option(
-    "--encoding",
-    metavar="NAME",
-    help="The encoding of the lists, such as cp1252, if it is not the one found.",
-)
 
 
 class ListFile(NamedTuple):
@@ -60,7 +52,16 @@ class Sources:
 
 
 @contextmanager
-def sort_out(arguments: Sequence[str], *, urls_are_lists: bool = False) -> Iterator[Sources]:
+def sort_out(
+    given: Sequence[Location | Sequence[Location]], *, urls_are_lists: bool = False
+) -> Iterator[Sources]:
+    arguments = [
+        os.fspath(one)
+        for group in given
+        for one in ([group] if isinstance(group, str | os.PathLike) else group)
+    ]
+    if not arguments:
+        raise InputError("no_such_source", "Give a list, a URL, an image file or a folder.")
     sources = Sources()
     with tempfile.TemporaryDirectory() as scratch:
         for number, argument in enumerate(arguments):
@@ -112,7 +113,7 @@ def _drain_pipe(argument: str, copy: Path) -> ListFile:
     with (
         copy.open("w+b") as unguarded,
         disk.guarded(unguarded.fileno(), copy.parent) as file,
-        click.open_file(argument, "rb") as pipe,
+        nullcontext(sys.stdin.buffer) if argument == "-" else Path(argument).open("rb") as pipe,
     ):
         shutil.copyfileobj(pipe, file)
     return ListFile(copy, "standard input" if argument == "-" else argument)

@@ -7,8 +7,8 @@ from flask import Flask, Response, request
 from tests.support.stack import free_port
 from werkzeug.serving import make_server
 
+from vitrail.client.connection import Connection
 from vitrail.errors import NotFoundError, UnavailableError
-from vitrail_cli.client import Client
 
 app = Flask(__name__)
 
@@ -49,7 +49,7 @@ def server():
 
 @pytest.fixture
 def client(server):
-    client = Client(server, "secret")
+    client = Connection(server, "secret")
     yield client
     client.close()
 
@@ -92,7 +92,7 @@ def test_another_kind_of_server_is_recognized(client):
 
 def test_a_missing_server_is_explained():
     with pytest.raises(UnavailableError, match="Start one with `vitrail up`"):
-        Client(f"http://127.0.0.1:{free_port()}").get("/crawls")
+        Connection(f"http://127.0.0.1:{free_port()}").get("/crawls")
 
 
 def test_proxies_do_not_capture_loopback(client, monkeypatch):

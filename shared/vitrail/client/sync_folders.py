@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
+from vitrail.client import folders
+from vitrail.client.reporter import Reporter
+from vitrail.client.sources import Sources
 from vitrail.errors import InputError
-from vitrail_cli import folders
-from vitrail_cli.output import note
-from vitrail_cli.sources import Sources
 
 
-def describe_folders(sources: Sources) -> dict[str, list[str]]:
+def describe_folders(sources: Sources, reporter: Reporter) -> dict[str, list[str]]:
     """The fields with which a sync is closed, once its files are sent. Raises if a part could not be read."""
     read, unread = [], [folders.full_path(path).as_uri() for path in sources.skipped_images or ()]
     for root in filter(Path.is_dir, sources.local):
@@ -22,7 +22,7 @@ def describe_folders(sources: Sources) -> dict[str, list[str]]:
                 is_empty = not next(folders.images_in(folder, Counter()), None)
             if is_empty:
                 unread.append(_folder_label(folder))
-                note(
+                reporter.note(
                     f"{folder} has no images and may be unmounted. Any that it had stay until it is deleted."
                 )
     if sources.skipped[folders.UNREADABLE] or not all(path.exists() for path in sources.local):
