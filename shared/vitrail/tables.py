@@ -56,6 +56,13 @@ def jsonl_chunks(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     return _chunks(_encode(json_value(row)) + "\n" for row in rows)
 
 
+def arrow_type(name: str) -> Any:
+    """One of pyarrow's aliases, or `names` for a list of strings."""
+    import pyarrow as pa
+
+    return pa.list_(pa.string()) if name == "names" else pa.type_for_alias(name)
+
+
 def parquet_chunks(schema: Any, rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     """Write `rows` under a pyarrow schema, a row group at a time."""
     import pyarrow as pa

@@ -8,11 +8,12 @@ from typing import Any
 from vitrail.catalog.images import MAX_SOURCES, as_source, source_content
 from vitrail.catalog.models import MAX_PAGE, ExportRequest
 from vitrail.context import Context
+from vitrail.flags import SCORE_COLUMNS, as_columns
 from vitrail.store.catalog import browsing, images, sources
 from vitrail.store.catalog.selection import Selection, select
 from vitrail.store.catalog.sources import SourceRow
 from vitrail.store.index import keys
-from vitrail.tables import csv_chunks, jsonl_chunks, parquet_chunks
+from vitrail.tables import arrow_type, csv_chunks, jsonl_chunks, parquet_chunks
 from vitrail.vision.tree.coefficients import NAMES, RATIOS, Coefficients
 
 # Each column with its type in Parquet.
@@ -23,6 +24,8 @@ _COLUMNS = {
     **dict.fromkeys(("item", "metadata", "format", "sha256"), "string"),
     **dict.fromkeys(("width", "height", "bytes"), "int64"),
     **{name: "double" if name in (*RATIOS, "M", "D") else "int64" for name in NAMES},
+    "flags": "names",
+    **dict.fromkeys(SCORE_COLUMNS.values(), "double"),
 }
 
 Line = dict[str, Any]
@@ -55,6 +58,7 @@ def _lines(context: Context, selection: Selection, order: browsing.Order, with_k
         for image in (found[id_] for id_ in ids if id_ in found):
             shared = {name: getattr(image, name) for name in ("format", "width", "height", "bytes")}
             shared |= {"sha256": image.digest.hex(), **Coefficients(*image.counts).as_dict()}
+            shared |= as_columns(image.scores)
             if image.id in stored:
                 shared |= {"key_version": space.version, "key": stored[image.id]}
             written = set()
@@ -83,7 +87,7 @@ def _parquet_chunks(lines: Iterable[Line], with_keys: bool) -> Iterator[bytes]:
     import pyarrow as pa
 
     key_columns = {"key_version": pa.int16(), "key": pa.list_(pa.float32())} if with_keys else {}
-    schema = pa.schema({name: pa.type_for_alias(kind) for name, kind in _COLUMNS.items()} | key_columns)
+    schema = pa.schema({name: arrow_type(kind) for name, kind in _COLUMNS.items()} | key_columns)
     # Lists differ in their columns, so metadata is JSON text.
     flat = (line | {"metadata": json.dumps(line["metadata"], ensure_ascii=False)} for line in lines)
     return parquet_chunks(schema, flat)

@@ -8,9 +8,10 @@ from vitrail.duplicates import groups
 from vitrail.duplicates.models import FileRequest
 from vitrail.duplicates.regrouping import finished_job
 from vitrail.duplicates.rows import Rows
+from vitrail.flags import flags_of
 from vitrail.store.catalog import images
 from vitrail.store.duplicates.jobs import JobRow
-from vitrail.tables import csv_chunks, jsonl_chunks, parquet_chunks
+from vitrail.tables import arrow_type, csv_chunks, jsonl_chunks, parquet_chunks
 
 # Each column with its type in Parquet.
 _GROUP_COLUMNS = {
@@ -21,6 +22,7 @@ _GROUP_COLUMNS = {
     **dict.fromkeys(("format", "outcome", "reason"), "string"),
     "duplicate_of": "int64",
     "review": "string",
+    "flags": "names",
 }
 
 
@@ -31,7 +33,9 @@ def export(context: Context, job_id: int, request: FileRequest) -> Iterator[byte
         if request.type == "parquet":
             import pyarrow as pa
 
-            return parquet_chunks(pa.schema(_GROUP_COLUMNS.items()), lines)
+            return parquet_chunks(
+                pa.schema({name: arrow_type(kind) for name, kind in _GROUP_COLUMNS.items()}), lines
+            )
         return csv_chunks(list(_GROUP_COLUMNS), lines) if request.type == "csv" else jsonl_chunks(lines)
 
     rows = Rows(context, job, request)
@@ -52,6 +56,6 @@ def _group_lines(context: Context, job: JobRow, drop_variants: bool) -> Iterator
         for row, outcome in group.urls.items():
             if row.image_id in stored:
                 line = stored[row.image_id]._asdict() | group.members[row.image_id]._asdict() | row._asdict()
-                line |= outcome._asdict()
+                line |= outcome._asdict() | {"flags": flags_of(stored[row.image_id].scores)}
                 line |= {"group": group.id, "collection": job.collection if row.own else job.against}
                 yield {column: line[column] for column in _GROUP_COLUMNS}

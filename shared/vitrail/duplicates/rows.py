@@ -15,8 +15,16 @@ from vitrail.store.duplicates import rows as stored_rows
 from vitrail.store.duplicates.groups import GroupMember, UrlRow
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.rows import ListColumns, ListedRow
+from vitrail.tables import arrow_type
 
-ADDED = {"outcome": "string", "group": "int64", "keep": "bool", "reason": "string", "line": "int64"}
+ADDED = {
+    "outcome": "string",
+    "group": "int64",
+    "keep": "bool",
+    "reason": "string",
+    "line": "int64",
+    "flags": "names",
+}
 """Our columns, with their types in Parquet."""
 
 _ROWS_AT_ONCE = 2000
@@ -47,7 +55,7 @@ class Header:
 
     def cells(self, row: ListedRow, verdict: dict[str, Any]) -> dict[str, Any]:
         source = self._lists.get(row.list_id)
-        ours = {"line": row.line, "list": source and source.name, **verdict}
+        ours = {"line": row.line, "flags": row.flags, "list": source and source.name, **verdict}
         cells = row.metadata | {self.url_column(row.list_id) or self._own_url: row.url}
         cells |= {column: ours.get(name) for name, column in self._ours.items()}
         return {column: cells[column] for column in self.columns if column in cells}
@@ -66,9 +74,7 @@ class Header:
         for name in map(self.url_column, self._lists):
             if name in types and types[name].num_fields:  # A cell with several URLs has become several rows.
                 types[name] = pa.string()
-        return types | {
-            column: pa.type_for_alias(ADDED.get(name, "string")) for name, column in self._ours.items()
-        }
+        return types | {column: arrow_type(ADDED.get(name, "string")) for name, column in self._ours.items()}
 
     def _free_name(self, name: str) -> str:
         taken = {column.strip().casefold() for column in self.columns}

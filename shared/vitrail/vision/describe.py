@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from vitrail.flags import Flag, Scores, flags_of
+from vitrail.vision import quality
 from vitrail.vision.copies.copy_key import copy_key
 from vitrail.vision.copies.signature import make_signature, to_gray
 from vitrail.vision.decode import ImageSource, Picture, decode, fine_detail, png_pixels, thumbnail_of
@@ -30,10 +32,16 @@ class Description:
     width: int
     height: int
     format: str
+    flag_scores: Scores
+    """Of every flag but `placeholder`, which only a crawl can tell."""
     version: int = KEY_VERSION
     frames: int = 1
     standard_bytes: int | None = None
     fine_detail: float | None = None
+
+    @property
+    def flags(self) -> list[Flag]:
+        return flags_of(self.flag_scores)
 
 
 def describe(image: ImageSource | Picture) -> Description:
@@ -43,15 +51,18 @@ def describe(image: ImageSource | Picture) -> Description:
     vector = features(tree)
     key = search_key(vector)
     gray = to_gray(picture.rgb)
+    signature, thumbnail = make_signature(picture.rgb, gray), thumbnail_of(picture)
+    scores = quality.scores(picture.rgb, gray, signature, thumbnail)
     return Description(
         key=key,
         copy_key=copy_key(vector, picture.rgb, gray),
-        signature=make_signature(picture.rgb, gray),
+        signature=signature,
         coefficients=tree.coefficients,
-        thumbnail=thumbnail_of(picture),
+        thumbnail=thumbnail,
         width=picture.width,
         height=picture.height,
         format=picture.format,
+        flag_scores=scores | quality.size_scores(picture.width, picture.height),
         frames=picture.frames,
         standard_bytes=picture.standard_bytes,
         fine_detail=picture.fine_detail,

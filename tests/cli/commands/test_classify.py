@@ -103,7 +103,6 @@ def test_a_collection_is_classified_from_adding_to_deleting(system, folder, tmp_
     wait_for(lambda: counts() == {"busy": 6, "coarse": 5, "fine": 6, "plain": 5})
     assert "new.png" in cli("classes", "images", "fine", "--least-sure", "--limit", 2)
     assert len(cli("search", tmp_path / "new.png", "--class", "coarse", "--json")["results"]) == 5
-    assert "coarse-" in cli("browse", "--order", "blurriest", "--limit", 1)
 
     cli("classes", "delete", "busy", "--yes")
     cli("delete", "--collection", "default", "--yes")

@@ -46,6 +46,7 @@ def test_a_list_comes_back_whole_with_a_verdict_on_each_row(system, host, tmp_pa
         "keep",
         "reason",
         "line",
+        "flags",
     ]
     assert [(row["line"], row["sku"], row["image_url"], row["outcome"], row["keep"]) for row in rows] == [
         ("2", "001", small, "duplicate", "false"),

@@ -85,13 +85,6 @@ def test_a_name_that_two_collections_use_means_both_classes(api, members, by_are
     assert len(members("fine", collection="other")) == 1
 
 
-def test_browsing_sorts_by_blur(api, by_areas):
-    for order, expected in [("blurriest", range(1, 31)), ("sharpest", range(30, 0, -1))]:
-        first = api("GET", "/images", order=order, limit=17)
-        rest = api("GET", "/images", order=order, cursor=first["next"])
-        assert [image["id"] for image in first["images"] + rest["images"]] == [by_areas[n] for n in expected]
-
-
 @pytest.mark.parametrize(
     ("method", "path", "fields", "status", "words"),
     [

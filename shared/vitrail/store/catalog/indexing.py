@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from psycopg2.extras import execute_values
 
-from vitrail.store.catalog import images
+from vitrail.store.catalog import flags, images
 from vitrail.store.db.bulk import copy_binary
 from vitrail.store.db.database import Cursor
 from vitrail.store.index import halfvec, key_versions
@@ -28,15 +28,23 @@ class DescribedFile(NamedTuple):
 
 def add_images(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, int]:
     """Store the files that are new, and return the image id of every digest."""
+    files = list(files)
+    ids = add_new_images(cursor, files)
+    known = {file.digest for file in files} - ids.keys()
+    return ids | images.ids_of(cursor, known) if known else ids
+
+
+def add_new_images(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, int]:
+    """The same, but it returns only the ids of the new ones."""
     # Sorted, or two workers with the same files could deadlock.
     distinct = dict(sorted({file.digest: file for file in files}.items()))
     if not distinct:
         return {}
     inserted = execute_values(
         cursor,
-        """INSERT INTO images
+        f"""INSERT INTO images
                (digest, bytes, width, height, format, frames, standard_bytes, fine_detail,
-                mc, c, cr, ia, px, m, d)
+                mc, c, cr, ia, px, m, d, {flags.COLUMNS})
            VALUES %s ON CONFLICT (digest) DO NOTHING RETURNING digest, id""",
         [_image_row(file) for file in distinct.values()],
         page_size=len(distinct),
@@ -49,8 +57,7 @@ def add_images(cursor: Cursor, files: Iterable[DescribedFile]) -> dict[bytes, in
     )
     for version in key_versions.in_use(cursor):
         _add_keys(cursor, {image_id: file.versions[version] for image_id, file in new})
-    known = distinct.keys() - ids.keys()
-    return ids | images.ids_of(cursor, known) if known else ids
+    return ids
 
 
 def add_missing_keys(cursor: Cursor, version: int, descriptions: Mapping[int, Description]) -> None:
@@ -72,6 +79,7 @@ def _image_row(file: DescribedFile) -> tuple[object, ...]:
             image.fine_detail,
         ),
         *(counts.MC, counts.C, counts.CR, counts.IA, counts.PX, counts.M, counts.D),
+        *flags.as_values(image.flag_scores),
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from vitrail.store.catalog import flags
 from vitrail.store.catalog.removal import RowKey
 from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
@@ -35,6 +36,8 @@ class ListedRow(NamedTuple):
     """Whether another image is in its group."""
     repeated: bool
     """Whether another row holds its image."""
+    flags: list[str] | None
+    """None without an image, or while its image waits for them."""
 
 
 def list_columns(cursor: Cursor, job: JobRow) -> tuple[list[ListColumns], list[str]]:
@@ -73,7 +76,8 @@ def page(cursor: Cursor, job: JobRow, after: RowKey, limit: int) -> list[ListedR
                     THEN to_jsonb(mine) - 'step' END AS member,
                 EXISTS (SELECT FROM {members_where("best_id = mine.best_id")} m
                         WHERE m.image_id <> r.image_id AND own) AS in_group,
-                EXISTS (SELECT FROM {rows_of("r.image_id", "%(collection_id)s")} same OFFSET 1) AS repeated
+                EXISTS (SELECT FROM {rows_of("r.image_id", "%(collection_id)s")} same OFFSET 1) AS repeated,
+                (SELECT {flags.NAMES} FROM images i WHERE id = r.image_id AND NOT {flags.UNSCORED}) AS flags
             FROM (SELECT * FROM list_rows WHERE crawl_id = %(crawl)s AND position > %(position)s
                   ORDER BY position LIMIT %(limit)s) r
             LEFT JOIN LATERAL {members_where("image_id = r.image_id")} mine
