@@ -1,5 +1,6 @@
 """Running background jobs in the test's own process."""
 
+from vitrail.catalog.flagging import schedule_flags
 from vitrail.classes.sweep import schedule_sweeps
 from vitrail.jobs.runner import run_jobs
 from vitrail.search.index_builder import schedule_builds
@@ -22,5 +23,6 @@ def finish_jobs(index):
     while True:
         schedule_sweeps(index)
         schedule_builds(index)
+        schedule_flags(index)
         if not run_jobs(index, "test", lambda: False):
             return

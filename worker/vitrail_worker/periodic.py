@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 
 from vitrail import __version__, broker, fetch_rules
+from vitrail.catalog.flagging import schedule_flags
 from vitrail.catalog.status import refresh_counts
 from vitrail.classes.sweep import schedule_sweeps
 from vitrail.context import Context
@@ -43,6 +44,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (_recover_and_dispatch, 0.5),
         (schedule_sweeps, 1),
         (refresh_counts, 5),
+        (schedule_flags, 5),
         (schedule_builds, 2),
         (schedule_cleanup, 1),
         (_expire, 10),

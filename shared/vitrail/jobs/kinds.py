@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from vitrail.catalog import flagging
 from vitrail.classes import rankings, sweep
 from vitrail.context import Context
 from vitrail.crawls import sync
@@ -25,6 +26,7 @@ STEPS: dict[Kind, Step] = {
     Kind.INDEX: index_builder.step,
     Kind.REKEY: backfill.step,
     Kind.SYNC: sync.step,
+    Kind.FLAGS: flagging.step,
     Kind.CLEANUP: upkeep.cleanup_step,
     Kind.KEPT_CHECK: upkeep.check_step,
 }

@@ -12,6 +12,7 @@ _TITLES = {
     Kind.RANKING: "Ranking",
     Kind.INDEX: "Building the search index",
     Kind.REKEY: "Moving to a new key version",
+    Kind.FLAGS: "Flagging earlier images",
     Kind.SYNC: "Completing a sync",
     Kind.CLEANUP: "Deleting kept images",
     Kind.KEPT_CHECK: "Checking kept images",

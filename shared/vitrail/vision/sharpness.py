@@ -30,7 +30,7 @@ def measure_edges(gray: Pixels) -> tuple[float, float]:
     sharpness, strength = _edges(gray, *box, 0)
     if sharpness < _SOFT:
         # A crisp, level edge may lie between the rows that were read. Reading more also finds more noise.
-        closer, _ = _edges(gray, *box, 2)
+        closer, _ = _edges(gray, *box, _REACH - 1)
         if closer > sharpness + _MISSED:
             return closer, strength
     return sharpness, strength

@@ -4,8 +4,10 @@ from vitrail.catalog.collections import list_collections
 from vitrail.classes.views import filter_names
 from vitrail.crawls.progress import CrawlsRequest, list_crawls
 from vitrail.filters import Filters
+from vitrail.flags import FLAGS
 from vitrail.vision.decode.formats import FORMATS
 from vitrail_web.current import current_context
+from vitrail_web.pages.formats import flag_label
 
 _SHAPES = ("landscape", "portrait", "square")
 
@@ -28,4 +30,6 @@ def filter_choices(filters: Filters) -> dict[str, list[tuple[object, str]]]:
     for name, labels in choices.items():
         if (value := getattr(filters, name)) is not None:
             labels.setdefault(value, str(value))
+    flags: dict[object, str] = {"any": "Any flag"} | {flag: flag_label(flag) for flag in FLAGS}
+    choices |= {"flag": flags}
     return {name: list(labels.items()) for name, labels in choices.items()}

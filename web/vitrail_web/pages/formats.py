@@ -60,6 +60,10 @@ def edits(overlap: Overlap) -> list[str]:
     return found
 
 
+def flag_label(flag: str) -> str:
+    return flag.replace("_", " ").capitalize()
+
+
 def is_web_url(value: object) -> bool:
     return isinstance(value, str) and value.lower().startswith(("http://", "https://"))
 
@@ -71,6 +75,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "edits": edits,
     "figure": figure,
     "file_name": file_name,
+    "flag_label": flag_label,
     "host": lambda url: parse_url(url).host,
     "shorten": shorten,
     "size": humanize.naturalsize,

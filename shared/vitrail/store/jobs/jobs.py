@@ -28,6 +28,7 @@ class Kind(StrEnum):
     RANKING = "ranking"  # a collection's id
     INDEX = "index"  # the number of a key space
     REKEY = "rekey"  # the new key version
+    FLAGS = "flags"  # always 0
     SYNC = "sync"  # a crawl's id
     CLEANUP = "cleanup"  # always 0
     KEPT_CHECK = "kept_check"  # always 0
