@@ -42,8 +42,11 @@ class Vitrail:
         """With `only`, confirm just that image, which gives the same recall in less time."""
         query = CopyQuery(decode(content, pixels=QUERY_PIXELS))
         found = np.unique(np.argsort(-query.probes @ self.keys.T)[:, :CANDIDATES_PER_PROBE]).tolist()
-        listed = query.shortlist([self.candidate(number) for number in found])
-        return {n for n in listed if only in (None, n) and self.confirms(query, n)}
+        copies = set()
+        for n in query.shortlist([self.candidate(number) for number in found], copies.__contains__):
+            if only in (None, n) and self.confirms(query, n):
+                copies.add(n)
+        return copies
 
     def confirms(self, query, number):
         return judge_query(query.matchable, Matchable.from_thumbnail(self.descriptions[number].thumbnail))

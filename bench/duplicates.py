@@ -1,25 +1,33 @@
-"""Time, pair recall and false pairs of the duplicates job: python -m bench.duplicates DATA_FOLDER
+"""`vitrail dedupe` beside PDQ and FAISS, and the duplicates job: python -m bench.duplicates DATA_FOLDER
 
 A fifth of the pictures get one to three copies, each with one edit; the rest stand alone. Every photo is used
-once. When they run out, further pictures are mosaics of nine crops of nine photos, so no two share enough
-to be copies. Two files are a true pair if they were made from one picture. The data sets hold a few real
-copies of their own, which count as false pairs here, so false pairs are printed by name.
+once, with the textures and blood smears as real look-alikes. When they run out, further pictures are mosaics
+of nine crops of nine photos, so no two share enough to be copies. Two files are a true pair if they were made
+from one picture. The data sets hold real copies of their own, which count as further pairs here.
 """
 
 import argparse
+import csv
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from itertools import combinations, count
 from pathlib import Path
 
+import faiss
 import numpy as np
+import pdqhash
 from bench import edits
+from bench.made_up_index import photos_in
+from bench.stacks import cpu_seconds
 from PIL import Image, ImageOps
 from tests.support.stack import Stack, wait_for
 
 PHOTO_FOLDERS = ("web-photos", "corel1k", "caltech101")
+LOOK_ALIKE_FOLDERS = ("kth-tips", "blood-cells")
+PDQ_DISTANCE = 31
 SHARE_WITH_COPIES = 0.2
 SHARE_ADDED_LATER = 0.02
 
@@ -41,7 +49,7 @@ EDITED = [
 
 def pictures(folder, random):
     paths = sorted(path for name in PHOTO_FOLDERS for path in (folder / name).rglob("*.jpg"))
-    for path in random.permutation(paths):
+    for path in random.permutation(paths + photos_in(*(folder / name for name in LOOK_ALIKE_FOLDERS))):
         yield path.stem, Image.open(path).convert("RGB")
     while True:
         mosaic = Image.new("RGB", (480, 360))
@@ -83,19 +91,53 @@ def found_pairs(stack, job):
             return pairs(groups)
 
 
+def report(label, checked, seconds, found, names):
+    truth, plain = true_pairs(names), true_pairs(name for name in names if name.endswith("-plain.jpg"))
+    print(
+        f"| {label} | {checked:,} | {seconds:.1f} | {len(found & truth) / len(truth):.3f} "
+        f"| {len(found & plain) / len(plain):.3f} | {len(found - truth)} |",
+        flush=True,
+    )
+    return found - truth
+
+
 def measure(stack, label, level, names):
     start = time.monotonic()
     path = f"/duplicates/{stack.api.post('/duplicates', {'collection': 'bench', 'level': level})['id']}"
     wait_for(lambda: time.sleep(0.2) or stack.api.get(path)["state"] != "running", 86_400)
     seconds, job = time.monotonic() - start, stack.api.get(path)
-    found, truth = found_pairs(stack, job), true_pairs(names)
-    plain = true_pairs(name for name in names if name.endswith("-plain.jpg"))
-    print(
-        f"| {label} | {job['new']:,} | {seconds:.1f} | {len(found & truth) / len(truth):.3f} "
-        f"| {len(found & plain) / len(plain):.3f} | {len(found - truth)} |",
-        flush=True,
-    )
-    return found - truth
+    return report(label, job["new"], seconds, found_pairs(stack, job), names)
+
+
+def pdq_hashes(path):
+    image = Image.open(path).convert("RGB")
+    image.thumbnail((512, 512))
+    return np.packbits(np.array(pdqhash.compute_dihedral(np.asarray(image))[0], np.uint8), axis=1)
+
+
+def measure_peer(paths):
+    start = time.monotonic()
+    with ProcessPoolExecutor() as pool:
+        hashes = np.array(list(pool.map(pdq_hashes, paths, chunksize=50)))
+    index = faiss.IndexBinaryFlat(256)
+    index.add(hashes[:, 0].copy())
+    ends, _, near = index.range_search(hashes.reshape(-1, 32), PDQ_DISTANCE + 1)
+    asked = np.repeat(np.arange(len(ends) - 1) // 8, np.diff(ends).astype(int))
+    found = pairs((paths[a].name, paths[b].name) for a, b in zip(asked, near, strict=True) if a != b)
+    report("PDQ and FAISS", len(paths), time.monotonic() - start, found, [path.name for path in paths])
+
+
+def measure_command(stack, folder):
+    out, start, before = folder.with_suffix(".csv"), time.monotonic(), cpu_seconds(stack)
+    stack.cli("dedupe", folder, "--out", out).check_returncode()
+    seconds, groups, names = time.monotonic() - start, defaultdict(list), []
+    with out.open() as file:
+        for row in csv.DictReader(file):
+            names.append(Path(row["path"]).name)
+            groups[row["group"] or row["path"]].append(names[-1])
+    further = report("`vitrail dedupe`", len(names), seconds, pairs(groups.values()), names)
+    print("CPU seconds:", {part: round(now - before[part], 1) for part, now in cpu_seconds(stack).items()})
+    return further
 
 
 def main():
@@ -103,6 +145,8 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--count", type=int, default=10_000, help="how many images the first run checks")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", action="store_true", help="also time both levels of the job, and reruns")
+    parser.add_argument("--names", action="store_true", help="print the further pairs")
     arguments = parser.parse_args()
 
     random = np.random.default_rng(arguments.seed)
@@ -112,17 +156,16 @@ def main():
         for batch, (name, content) in zip(batches, files(arguments.folder, random), strict=False):
             Path(scratch, batch).mkdir(exist_ok=True)
             Path(scratch, batch, name).write_bytes(content)
-        stack.start()
-        print("| run | images checked | seconds | pair recall | on resized and recompressed | false pairs |")
-        names, false = [], set()
-        for batch, suffix in (("first", ""), ("later", ", rerun")):
-            added = stack.cli("add", Path(scratch, batch), "--collection", "bench", "--wait")
-            assert added.returncode == 0, added.stderr
+        print("| run | images | seconds | pair recall | on resized and recompressed | further pairs |")
+        measure_peer(sorted(Path(scratch, "first").iterdir()))
+        names, further = [], measure_command(stack.start(), Path(scratch, "first"))
+        for batch, suffix in (("first", ""), ("later", ", rerun")) * arguments.jobs:
+            stack.cli("add", Path(scratch, batch), "--collection", "bench", "--wait").check_returncode()
             names += [path.name for path in Path(scratch, batch).iterdir()]
             for level in ("fast", "thorough"):
-                false |= measure(stack, level + suffix, level, names)
-        for pair in sorted(false):
-            print("false pair:", *pair)
+                further |= measure(stack, level + suffix, level, names)
+        for pair in sorted(further) * arguments.names:
+            print("further pair:", *pair)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,11 @@ from itertools import chain
 import numpy as np
 
 from vitrail.context import Context
-from vitrail.duplicates import neighbors, searches
+from vitrail.duplicates import neighbors
 from vitrail.duplicates.comparisons import Comparisons
-from vitrail.duplicates.neighbors import NeighborQuery
+from vitrail.duplicates.matching import Matcher
 from vitrail.duplicates.regrouping import OutOfTimeError, regroup
 from vitrail.store.db.database import Cursor
-from vitrail.store.db.planner import force_index_scans
 from vitrail.store.duplicates import batches as duplicate_batches
 from vitrail.store.duplicates import groups as duplicate_groups
 from vitrail.store.duplicates import pairs
@@ -22,15 +21,11 @@ from vitrail.store.duplicates.groups import GroupMember
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.searches import Search
 from vitrail.store.index import keys
-from vitrail.vision.copies import Candidate, Matchable, near_identical
-from vitrail.vision.versions import key_version
+from vitrail.vision.copies import Matchable, near_identical
 
-SIZES = {"collapsing": 100, "matching": 16, "grouping": 40}
+SIZES = {"collapsing": 100, "matching": 32, "grouping": 40}
 
 _CANDIDATES_TO_COLLAPSE = 8
-_CANDIDATES_PER_PROBE = 10
-# A shortlist is followed until this many misses or links. A few links an image connect a group of any size.
-_MISSES, _LINKS = 3, 8
 
 
 class Batch:
@@ -49,11 +44,18 @@ class Batch:
         if self._job.step == "collapsing":
             self._collapse(claimed)
             return
+        if self._job.step == "matching":
+            matcher = Matcher(self._context, self._job, self._space, self._comparisons)
+            for image_id, search in matcher.match(claimed):
+                self._searches[image_id], self._steps[image_id] = search, NextStep("linking")
+                if self._time_is_up():
+                    return
+            return
         with suppress(OutOfTimeError):
             for member in claimed:
-                (self._match if self._job.step == "matching" else self._group)(member)
+                self._group(member)
                 if self._time_is_up():
-                    break
+                    return
 
     def save(self, cursor: Cursor) -> int:
         """Returns how many of the claimed members are through this step."""
@@ -93,14 +95,14 @@ class Batch:
 
     def _look_alikes(self, claimed: Sequence[Member]) -> dict[int, list[int]]:
         """For each member, the earlier ones whose signatures are nearly the same."""
-        own = self._candidates([member.image_id for member in claimed])
+        own = neighbors.candidates(self._context, self._space, [member.image_id for member in claimed])
         present = [member for member in claimed if member.image_id in own]
         if not present:
             return {}
         probes = np.array([own[member.image_id].copy_key for member in present])
-        wanted = [NeighborQuery(probe, before=member.position) for probe, member in enumerate(present)]
-        near = neighbors.nearest(self._context, self._job, probes, wanted, _CANDIDATES_TO_COLLAPSE)
-        found = self._candidates(list(set(chain(*near))))
+        positions = [member.position for member in present]
+        near = neighbors.earlier(self._context, self._job, probes, positions, _CANDIDATES_TO_COLLAPSE)
+        found = neighbors.candidates(self._context, self._space, chain(*near))
         return {
             member.image_id: [
                 id_
@@ -110,49 +112,9 @@ class Batch:
             for member, ids in zip(present, near, strict=True)
         }
 
-    def _match(self, member: Member) -> None:
-        image = self._comparisons.image(member.image_id)
-        if image and not image.nearly_plain:
-            self._searches[member.image_id] = self._search(member, image)
-        else:
-            self._searches[member.image_id] = Search(self._space.version, b"", b"")
-        self._steps[member.image_id] = NextStep("linking")
-
-    def _search(self, member: Member, image: Matchable) -> Search:
-        """Link a member to its edited copies. Each side is searched apart, so neither hides the other."""
-        query = key_version(self._space.version).copy_query(image.picture)
-        packed = searches.pack(query.probes)
-        probes = searches.unpack(packed, self._space.dimensions)
-        self._comparisons.recall([member.image_id])
-        sides = searches.SIDES if member.own and self._job.against_id else searches.SIDES[:1]
-        wanted = [NeighborQuery(probe, side) for side in sides for probe in range(len(probes))]
-        near = neighbors.nearest(self._context, self._job, probes, wanted, _CANDIDATES_PER_PROBE)
-        thresholds = np.full((len(searches.SIDES), len(probes)), np.inf, np.float32)
-        for row, side in enumerate(sides):
-            of_side = [ids for asked, ids in zip(wanted, near, strict=True) if asked.side == side]
-            found = self._candidates(list(set(chain(*of_side))))
-            for probe, ids in enumerate(of_side):
-                scores = [found[id_].copy_key @ probes[probe] for id_ in ids if id_ in found]
-                thresholds[row, probe] = min(scores) if len(scores) == _CANDIDATES_PER_PROBE else -np.inf
-            found.pop(member.image_id, None)
-            self._follow(member.image_id, query.shortlist(list(found.values())))
-        return Search(self._space.version, packed, thresholds.tobytes())
-
-    def _follow(self, image_id: int, shortlist: Sequence[int]) -> None:
-        linked = []
-        for candidate in shortlist:
-            linked.append(bool(self._comparisons.link(image_id, candidate)))
-            if linked.count(False) == _MISSES or linked.count(True) == _LINKS:
-                break
-
     def _group(self, head: Member) -> None:
         self._grouped |= regroup(self._context, self._job, head.image_id, self._comparisons, self._time_is_up)
         self._components += 1
-
-    def _candidates(self, ids: Sequence[int]) -> dict[int, Candidate]:
-        with self._context.database.transaction() as cursor:
-            force_index_scans(cursor)
-            return {candidate.id: candidate for candidate in keys.copy_candidates(cursor, self._space, ids)}
 
 
 def _pixels(image: Matchable | None) -> int:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from vitrail.context import Context
 from vitrail.store.catalog import images
+from vitrail.store.catalog.images import ImageRow
 from vitrail.store.duplicates import pairs
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.pairs import Link, Pair, Verdicts, pair
@@ -21,8 +22,14 @@ class Comparisons:
     def __init__(self, context: Context, job: JobRow) -> None:
         self._context, self._job = context, job
         self._recalled: dict[Pair, Link | None] = {}
+        self._fetched: dict[int, tuple[bytes, ImageRow]] = {}
         self.new: dict[Pair, Link | None] = {}
         self.image = lru_cache(_PREPARED_IMAGES)(self._prepare)
+
+    def fetch(self, ids: Sequence[int]) -> None:
+        """Read in one go the images that will be needed soon."""
+        with self._context.database.transaction() as cursor:
+            self._fetched |= images.with_thumbnails(cursor, ids)
 
     def recall(self, ids: Sequence[int]) -> Verdicts:
         """Take in the job's earlier verdicts on these images."""
@@ -56,10 +63,10 @@ class Comparisons:
         return bool(a and b and same_pixels(a.rgb, b.rgb))
 
     def _prepare(self, image_id: int) -> Matchable | None:
-        with self._context.database.transaction() as cursor:
-            row = images.by_id(cursor, [image_id]).get(image_id)
-            thumbnail = images.thumbnails(cursor, [image_id]).get(image_id)
-        return Matchable.from_thumbnail(thumbnail, row) if thumbnail else None
+        if image_id not in self._fetched:
+            self.fetch([image_id])
+        stored = self._fetched.pop(image_id, None)
+        return Matchable.from_thumbnail(*stored) if stored else None
 
 
 def _as_link(verdict: Verdict, ids: Pair) -> Link:

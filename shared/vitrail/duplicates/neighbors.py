@@ -1,107 +1,128 @@
 """Finding a job's members by their copy keys.
 
-A matrix product is far cheaper than a walk of the search index, but its cost grows with the job. So the keys
-of a small job are held in memory, and a large one uses the index.
+A matrix product is far cheaper than a walk of the search index, but the keys must first be read, and its cost
+grows with the job. So the keys of a small side are held in memory, and a large one uses the index.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vitrail.context import Context
 from vitrail.store.catalog.selection import Selection
+from vitrail.store.db.planner import force_index_scans
 from vitrail.store.duplicates import batches as duplicate_batches
-from vitrail.store.duplicates.batches import LAST_POSITION, Member
+from vitrail.store.duplicates.batches import Member, Side
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.index import keys
+from vitrail.store.index.keys import Space
 from vitrail.store.index.nearest import KeyIndex
+from vitrail.vision.copies import Candidate
 from vitrail.vision.key.pooling import Floats
 
 MOST_IN_MEMORY = 150_000
 
-_REACH = 100
+_KEYS_FOR_A_WALK = 1_000  # Reading so many keys takes as long as one image's walks of the index.
+_REACHES = 16, 100, 600  # Images of the whole index, of which only some may be members.
 _EFFORT = 0.2  # Less than a search's, as a job searches for every image and can find a pair from either end.
 _RECENT = 2_000
 _PROBES_AT_ONCE = 32
 
-# The keys of one step of one job, kept from slice to slice.
-_held: dict[tuple[object, ...], NDArray[np.void]] = {}
+
+class _Table(NamedTuple):
+    ids: NDArray[np.int64]
+    positions: NDArray[np.int64]
+    keys: Floats
+
+    @classmethod
+    def of(cls, rows: NDArray[np.void]) -> "_Table":
+        return cls(*(np.ascontiguousarray(rows[name]) for name in ("id", "position", "key")))
 
 
-Side = Literal["own", "other"]
-
-
-class NeighborQuery(NamedTuple):
-    """A probe, by its place in a list, and the members that it may return. Queries can share a probe."""
-
-    probe: int
-    side: Side | None = None
-    before: int = LAST_POSITION
-
-    def admits(self, member: Member) -> bool:
-        return member.position < self.before and (not self.side or getattr(member, self.side))
+# The keys of one stage of one job, by side, kept from slice to slice.
+_held: dict[tuple[object, ...], dict[Side | None, _Table]] = {}
 
 
 def release() -> None:
     _held.clear()
 
 
-def nearest(
-    context: Context, job: JobRow, probes: Floats, queries: Sequence[NeighborQuery], limit: int
-) -> list[list[int]]:
-    """For each query, the nearest members that it admits. A representative stands for its copies."""
-    if job.images <= MOST_IN_MEMORY:
-        with context.database.transaction() as cursor:
-            cache_key = job.id, job.stage_began_at, keys.active(cursor).copy.version
-            if cache_key not in _held:
-                release()
-                _held[cache_key] = duplicate_batches.latest_keys(cursor, job, job.images, collapsed=False)
-        return _multiply(_held[cache_key], probes, queries, limit)
+def candidates(context: Context, space: Space, ids: Iterable[int]) -> dict[int, Candidate]:
+    with context.database.transaction() as cursor:
+        force_index_scans(cursor)
+        return {candidate.id: candidate for candidate in keys.copy_candidates(cursor, space, list(set(ids)))}
 
-    met = _walk(context, job, probes)
-    found = [_admitted(met[query.probe], query)[:limit] for query in queries]
-    if job.step != "collapsing":
-        return found
+
+def nearest(context: Context, job: JobRow, probes: Floats, side: Side, limit: int) -> list[list[int]]:
+    """For each probe, the nearest members of a side. A representative stands for its copies."""
+    if table := _in_memory(context, job, side):
+        return _multiply(table, probes, limit)
+    found: list[list[int]] = [[] for _ in probes]
+    for reach in _REACHES:
+        short = [row for row, ids in enumerate(found) if len(ids) < limit]
+        for row, met in zip(short, _walk(context, job, probes[short], max(reach, limit)), strict=True):
+            found[row] = _standing_for(member for member in met if getattr(member, side))[:limit]
+    return found
+
+
+def earlier(
+    context: Context, job: JobRow, probes: Floats, positions: Sequence[int], limit: int
+) -> list[list[int]]:
+    """For each probe, the nearest members before its position, or their representatives."""
+    if table := _in_memory(context, job, None):
+        return _multiply(table, probes, limit, positions)
+    far = [
+        _standing_for(member for member in met if member.position < position)[:limit]
+        for met, position in zip(_walk(context, job, probes, _REACHES[0]), positions, strict=True)
+    ]
     # In a crowd of placeholders, a walk may meet only later members. Recent ones show the crowd too.
     with context.database.transaction() as cursor:
-        recent = duplicate_batches.latest_keys(
-            cursor, job, _RECENT, before=queries[-1].before, collapsed=True
-        )
-    return [[*far, *near] for far, near in zip(found, _multiply(recent, probes, queries, limit), strict=True)]
+        recent = duplicate_batches.latest_keys(cursor, job, _RECENT, before=max(positions), collapsed=True)
+    near = _multiply(_Table.of(recent), probes, limit, positions)
+    return [[*one, *other] for one, other in zip(far, near, strict=True)]
 
 
-def _walk(context: Context, job: JobRow, probes: Floats) -> list[list[Member]]:
+def _in_memory(context: Context, job: JobRow, side: Side | None) -> _Table | None:
+    size = {"own": job.own_images, "other": job.other_images, None: job.images}[side]
+    if size > min(MOST_IN_MEMORY, _KEYS_FOR_A_WALK * max(job.new, job.step_total)):
+        return None
+    with context.database.transaction() as cursor:
+        stage = job.id, job.stage_began_at, keys.active(cursor).copy.version
+        if stage not in _held:
+            release()
+        tables = _held.setdefault(stage, {})
+        if side not in tables:
+            tables[side] = _Table.of(duplicate_batches.latest_keys(cursor, job, size, side))
+    return tables[side]
+
+
+def _walk(context: Context, job: JobRow, probes: Floats, reach: int) -> list[list[Member]]:
     """The members near each probe, nearest first."""
+    if not len(probes):
+        return []
     with context.database.transaction() as cursor:
         index = KeyIndex(cursor, keys.active(cursor).copy._replace(effort=_EFFORT), Selection())
-        near = index.roughly_nearest(probes, _REACH)
+        near = index.roughly_nearest(probes, reach)
         members = duplicate_batches.members(cursor, job, list(set(chain(*near))))
     return [[members[image_id] for image_id in ids if image_id in members] for ids in near]
 
 
-def _admitted(members: Sequence[Member], query: NeighborQuery) -> list[int]:
-    return list(
-        dict.fromkeys(member.representative or member.image_id for member in members if query.admits(member))
-    )
+def _standing_for(members: Iterable[Member]) -> list[int]:
+    return list(dict.fromkeys(member.representative or member.image_id for member in members))
 
 
-def _multiply(
-    table: NDArray[np.void], probes: Floats, queries: Sequence[NeighborQuery], limit: int
-) -> list[list[int]]:
-    found: list[list[int]] = [[] for _ in queries]
-    positions = np.ascontiguousarray(table["position"][::-1])
+def _multiply(table: _Table, probes: Floats, limit: int, before: Sequence[int] = ()) -> list[list[int]]:
+    if not (limit := min(limit, len(table.ids))):
+        return [[] for _ in probes]
+    found = []
     for start in range(0, len(probes), _PROBES_AT_ONCE):
-        block = probes[start : start + _PROBES_AT_ONCE] @ table["key"].T
-        for query, ids in zip(queries, found, strict=True):
-            if not 0 <= query.probe - start < len(block):
-                continue
-            places = np.arange(len(table) - np.searchsorted(positions, query.before), len(table))
-            if query.side:
-                places = places[table[query.side][places]]
-            if len(places) > limit:
-                places = places[np.argpartition(block[query.probe - start][places], -limit)[-limit:]]
-            ids += table["id"][places].tolist()
+        some = slice(start, start + _PROBES_AT_ONCE)
+        scores = probes[some] @ table.keys.T
+        if before:
+            scores[table.positions >= np.array(before[some])[:, None]] = -np.inf
+        for row, best in zip(scores, np.argpartition(scores, -limit)[:, -limit:], strict=True):
+            found.append(table.ids[best[row[best] > -np.inf]].tolist())
     return found

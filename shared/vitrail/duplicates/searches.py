@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vitrail.context import Context
-from vitrail.duplicates.neighbors import Side
 from vitrail.store.duplicates import batches as duplicate_batches
 from vitrail.store.duplicates import jobs as duplicate_jobs
 from vitrail.store.duplicates import searches as stored_searches
+from vitrail.store.duplicates.batches import Side
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.searches import EarlierSearch
 from vitrail.store.index import keys
@@ -45,9 +45,7 @@ def revisit(context: Context, lease: Lease, job: JobRow, time_is_up: Callable[[]
     """Queue the next searches to repeat. Returns whether all have been looked at."""
     with context.database.transaction() as cursor:
         version = keys.active(cursor).copy.version
-        new = duplicate_batches.latest_keys(
-            cursor, job, _MOST_NEW_KEYS, after=job.searched_through, collapsed=False
-        )
+        new = duplicate_batches.latest_keys(cursor, job, _MOST_NEW_KEYS, after=job.searched_through)
     by_side = [new["key"][new[side]] for side in SIDES]
     position = lease.position
     while len(new):

@@ -15,7 +15,6 @@ from vitrail.store.index.keys import Space
 from vitrail.store.index.nearest import KeyIndex
 from vitrail.vision.copies import (
     CANDIDATES_PER_PROBE,
-    SHORTLIST_LENGTH,
     Candidate,
     CopyQuery,
     Matchable,
@@ -24,8 +23,6 @@ from vitrail.vision.copies import (
 )
 
 MAX_COPIES = 1_000
-
-_MISSES_IN_A_ROW = 10
 
 
 def find_copies(context: Context, subject: Subject, selection: Selection) -> dict[int, Verdict]:
@@ -42,20 +39,16 @@ def find_copies(context: Context, subject: Subject, selection: Selection) -> dic
 
 
 def _copies_of(context: Context, subject: Subject, selection: Selection) -> dict[int, Verdict]:
-    """Goes past the shortlist while candidates keep succeeding, and probes wider if copies fill a probe."""
+    """Probes wider if copies fill a probe."""
     space, query = subject.spaces.copy, subject.copy_query()
     verdicts: dict[int, Verdict | None] = {}
     per_probe = CANDIDATES_PER_PROBE
     while True:
         with context.database.transaction() as cursor:
-            found = [
-                one
-                for one in candidates(cursor, space, query, selection, per_probe)
-                if one.id not in verdicts
-            ]
-        verdicts |= _judge_in_turn(
-            context, subject.matchable, query.shortlist(found, MAX_COPIES - len(verdicts))
-        )
+            found = candidates(cursor, space, query, selection, per_probe)
+        new = (id_ for id_ in query.shortlist(found, verdicts.get) if id_ not in verdicts)
+        for image_id in islice(new, MAX_COPIES - len(verdicts)):
+            verdicts[image_id] = _judge(context, subject.matchable, image_id)
         copies = {image_id: verdict for image_id, verdict in verdicts.items() if verdict}
         if 2 * len(copies) < per_probe or len(verdicts) >= MAX_COPIES:
             return copies
@@ -74,20 +67,10 @@ def candidates(
     return keys.copy_candidates(cursor, space, list(set().union(*near)))
 
 
-def _judge_in_turn(context: Context, query: Matchable, ids: list[int]) -> dict[int, Verdict | None]:
-    verdicts: dict[int, Verdict | None] = {}
-    waiting, allowed = iter(ids), SHORTLIST_LENGTH
-    while batch := list(islice(waiting, allowed - len(verdicts))):
-        with context.database.transaction() as cursor:
-            thumbnails, rows = images.thumbnails(cursor, batch), images.by_id(cursor, batch)
-        for image_id in batch:
-            verdicts[image_id] = None
-            if image_id in thumbnails and image_id in rows:
-                stored = Matchable.from_thumbnail(thumbnails[image_id], rows[image_id])
-                verdicts[image_id] = judge_query(query, stored)
-            if verdicts[image_id]:
-                allowed = max(allowed, len(verdicts) + _MISSES_IN_A_ROW)
-    return verdicts
+def _judge(context: Context, query: Matchable, image_id: int) -> Verdict | None:
+    with context.database.transaction() as cursor:
+        stored = images.with_thumbnails(cursor, [image_id]).get(image_id)
+    return judge_query(query, Matchable.from_thumbnail(*stored)) if stored else None
 
 
 def verdict_fields(verdict: Verdict | None) -> dict[str, Any]:

@@ -64,6 +64,11 @@ def thumbnails(cursor: Cursor, ids: Sequence[int]) -> dict[int, bytes]:
     return {image_id: bytes(jpeg) for image_id, jpeg in cursor}
 
 
+def with_thumbnails(cursor: Cursor, ids: Sequence[int]) -> dict[int, tuple[bytes, ImageRow]]:
+    rows = by_id(cursor, ids)
+    return {id_: (jpeg, rows[id_]) for id_, jpeg in thumbnails(cursor, ids).items() if id_ in rows}
+
+
 def thumbnail(cursor: Cursor, image_id: int) -> bytes:
     if found := thumbnails(cursor, [image_id]):
         return found[image_id]

@@ -1,7 +1,7 @@
 """What a worker reads and writes for one batch of a duplicates job."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from vitrail.store.db.planner import force_index_scans
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.members import GIVEN, IS_GIVEN, by_image, member
 from vitrail.store.index import halfvec, keys
+
+Side = Literal["own", "other"]
 
 LAST_POSITION = 2**63 - 1
 
@@ -64,7 +66,14 @@ def members(cursor: Cursor, job: JobRow, ids: Sequence[int]) -> dict[int, Member
 
 
 def latest_keys(
-    cursor: Cursor, job: JobRow, limit: int, *, after: int = 0, before: int = LAST_POSITION, collapsed: bool
+    cursor: Cursor,
+    job: JobRow,
+    limit: int,
+    side: Side | None = None,
+    *,
+    after: int = 0,
+    before: int = LAST_POSITION,
+    collapsed: bool = False,
 ) -> NDArray[np.void]:
     """The last members between two positions, with their copy keys, in reverse order.
 
@@ -76,10 +85,11 @@ def latest_keys(
     table, filled = np.empty(limit, np.dtype(fields, align=True)), 0
     while filled < limit:
         cursor.execute(
-            """SELECT image_id, position, own, other, key FROM duplicate_members m, LATERAL (
+            f"""SELECT image_id, position, own, other, key FROM duplicate_members m, LATERAL (
                    SELECT halfvec_send(key) AS key FROM copy_keys
                    WHERE image_id = m.image_id AND version = %s OFFSET 0) k
                WHERE job_id = %s AND position > %s AND position < %s AND (representative IS NULL OR %s)
+                   AND {side or "true"}
                ORDER BY position DESC LIMIT %s""",
             [space.version, job.id, after, before, collapsed, min(_KEYS_AT_ONCE, limit - filled)],
         )

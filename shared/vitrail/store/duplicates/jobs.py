@@ -35,6 +35,8 @@ class JobRow(NamedTuple):
     step_done: int
     step_total: int
     images: int
+    own_images: int
+    other_images: int
     new: int
     groups: int | None
     copies: int | None
@@ -104,7 +106,9 @@ def lock_for_step(cursor: Cursor, lease: Lease) -> None:
 def count_members(cursor: Cursor, job_id: int, new: int) -> None:
     cursor.execute(
         """UPDATE duplicate_jobs
-           SET new = new + %(new)s, images = (SELECT count(*) FROM duplicate_members WHERE job_id = %(job)s)
+           SET new = new + %(new)s, (images, own_images, other_images) = (
+               SELECT count(*), count(*) FILTER (WHERE own), count(*) FILTER (WHERE other)
+               FROM duplicate_members WHERE job_id = %(job)s)
            WHERE id = %(job)s""",
         {"job": job_id, "new": new},
     )

@@ -1,7 +1,7 @@
 """Finding edited copies.
 
-`copy_key` finds candidates, `signature` and `placement` shortlist them, and `overlap` confirms a pair with
-`keypoints` and `agreement`. `query` takes one image through all three steps.
+`copy_key` finds candidates, `shortlist` ranks them by `signature` and `placement`, and `overlap` confirms a
+pair with `keypoints` and `agreement`. `query` takes one image through all three steps.
 
 `verdict` says whether a confirmed `pair` are duplicates or variants. It subtracts them (`alignment`, `tone`,
 `differences`, `changes`), looks at what lies outside the shared part (`margins`), and weighs their `merits`.
@@ -12,7 +12,6 @@ from vitrail.vision.copies.matchable import FileFacts, Matchable, Original
 from vitrail.vision.copies.query import (
     CANDIDATES_PER_PROBE,
     QUERY_PIXELS,
-    SHORTLIST_LENGTH,
     Candidate,
     CopyQuery,
     find_overlap,
@@ -20,12 +19,13 @@ from vitrail.vision.copies.query import (
     same_pixels,
     warm_up,
 )
+from vitrail.vision.copies.shortlist import USUAL_NEIGHBOR
 from vitrail.vision.copies.verdict import Relation, Verdict, judge, judge_query
 
 __all__ = [
     "CANDIDATES_PER_PROBE",
     "QUERY_PIXELS",
-    "SHORTLIST_LENGTH",
+    "USUAL_NEIGHBOR",
     "Candidate",
     "CopyQuery",
     "FileFacts",

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vitrail.vision.decode import Pixels
-from vitrail.vision.jit import kernel
+from vitrail.vision.jit import count_bits, kernel
 
 Transform: TypeAlias = NDArray[np.float64]
 """A 3 × 3 affine map between two images' pixel coordinates, in which pixel centers are whole numbers."""
@@ -72,15 +72,6 @@ def fit_transforms(source: Keypoints, target: Keypoints) -> Iterator[tuple[int, 
 
 
 @kernel
-def _count_bits(word: np.uint64) -> np.uint64:
-    # LLVM turns this well-known form into the processor's own instruction.
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
-
-
-@kernel
 def _match(source: NDArray[np.uint64], target: NDArray[np.uint64]) -> NDArray[np.int64]:
     """Pairs of descriptors that are each other's nearest, closest first."""
     # A distance and an index share one integer, so that a plain minimum finds both.
@@ -92,8 +83,8 @@ def _match(source: NDArray[np.uint64], target: NDArray[np.uint64]) -> NDArray[np
         s0, s1, s2, s3 = source[0, i], source[1, i], source[2, i], source[3, i]
         nearest = unmatched
         for j in range(len(t0)):
-            bits = _count_bits(s0 ^ t0[j]) + _count_bits(s1 ^ t1[j])
-            distance = int(np.int64(bits + _count_bits(s2 ^ t2[j]) + _count_bits(s3 ^ t3[j]))) << 16
+            bits = count_bits(s0 ^ t0[j]) + count_bits(s1 ^ t1[j])
+            distance = int(np.int64(bits + count_bits(s2 ^ t2[j]) + count_bits(s3 ^ t3[j]))) << 16
             nearest = min(nearest, distance | j)
             nearest_source[j] = min(nearest_source[j], distance | i)
         nearest_target[i] = nearest

@@ -196,3 +196,9 @@ class Matchable:
         cells = cell_means(self.gray, self.content, SIDE)
         cells -= cells.mean()
         return cells / np.float32(np.linalg.norm(cells) + 1e-3)
+
+    @cached_property
+    def content_views(self) -> NDArray[np.float32]:
+        """`content_cells` in a row for each quarter turn, plain and then mirrored."""
+        turned = [np.rot90(self.content_cells, turns) for turns in range(4)]
+        return np.array([cells[:, ::step] for cells in turned for step in (1, -1)]).reshape(8, -1)

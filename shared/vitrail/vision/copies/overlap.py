@@ -30,7 +30,7 @@ _MAX_STRETCH = 2.0
 _MAX_SHEAR = 0.15
 _FIRM_SUPPORT = 12
 _MIN_PLACEMENT_FIT = 0.7
-_MIN_OUTLINE_FIT = 0.85
+_MIN_OUTLINE_FIT, _SAME_OUTLINE = 0.85, 0.985
 _WORTH_REFINING = 0.12
 _WITH_KEYPOINTS = Agreement(higher=0.72, lower=0.45, blocks=25, shading=0.68)
 _WITHOUT_KEYPOINTS = Agreement(higher=0.8, lower=0.55, blocks=30, shading=0.8)
@@ -95,17 +95,20 @@ def _verify(
 
 def _guesses(query: Matchable, stored: Matchable) -> Iterator[tuple[int, Transform]]:
     """Alignments worth checking, likeliest first, each with the number of keypoints that support it."""
+    fits = query.content_views @ stored.content_cells.ravel()
+    view = int(np.argmax(fits > fits.max() - 0.003))  # Of a symmetric image's views, take the plainest.
+    orient, box = _orient(query.content, view // 2, view % 2 == 1)
+    on_content = box_transform(box, stored.content) @ orient
+    if fits[view] >= _SAME_OUTLINE:  # Most copies, and it spares finding their keypoints.
+        yield 0, on_content
+
     yield from fit_transforms(query.keypoints, stored.keypoints)
     for support, transform in fit_transforms(query.mirrored_keypoints, stored.keypoints):
         yield support, transform @ _orient(frame(query.gray), 0, True)[0]
 
     # Logos, drawings and smooth images have too few corners: lay content on content, then slide.
-    views = [np.rot90(query.content_cells, turns)[:, ::step] for turns in range(4) for step in (1, -1)]
-    fits = np.array([np.vdot(view, stored.content_cells) for view in views])
-    view = int(np.argmax(fits > fits.max() - 0.003))  # Of a symmetric image's views, take the plainest.
-    if fits[view] >= _MIN_OUTLINE_FIT:
-        orient, box = _orient(query.content, view // 2, view % 2 == 1)
-        yield 0, box_transform(box, stored.content) @ orient
+    if _MIN_OUTLINE_FIT <= fits[view] < _SAME_OUTLINE:
+        yield 0, on_content
 
     if min(len(query.keypoints.frames), len(stored.keypoints.frames)) >= _PLENTY_OF_KEYPOINTS:
         return

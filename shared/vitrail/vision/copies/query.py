@@ -1,7 +1,6 @@
 """Finding edited copies of a query, in three steps: probe the index, shortlist, confirm."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +9,9 @@ from vitrail.vision.copies.copy_key import COLOR, LAYOUT, TEXTURE, copy_key
 from vitrail.vision.copies.matchable import Matchable
 from vitrail.vision.copies.overlap import Overlap
 from vitrail.vision.copies.pair import find_overlap
-from vitrail.vision.copies.placement import place
+from vitrail.vision.copies.shortlist import Candidate, Ranked, rank
 from vitrail.vision.copies.signature import (
     content_box,
-    gray_cells,
     make_signature,
     near_identical,
     same_pixels,
@@ -28,7 +26,6 @@ from vitrail.vision.tree.decomposition import decompose
 __all__ = [
     "CANDIDATES_PER_PROBE",
     "QUERY_PIXELS",
-    "SHORTLIST_LENGTH",
     "Candidate",
     "CopyQuery",
     "Matchable",
@@ -42,21 +39,11 @@ __all__ = [
 QUERY_PIXELS = 100_000
 """Queries are decoded larger than thumbnails, so that a part of one is as sharp as a stored crop."""
 CANDIDATES_PER_PROBE = 60
-SHORTLIST_LENGTH = 25
 
 _HALF_PIXELS, _QUARTER_PIXELS = 17_000, 8_500  # What such a part of a stored image has at working size.
-_KEY_WEIGHT = 0.07
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A stored image that a probe found, with the size of its original."""
-
-    id: int
-    copy_key: Floats
-    signature: bytes
-    width: int
-    height: int
+# After this many misses only promising candidates are tried, and then not for ever.
+_MISSES_WITH_A_COPY, _MISSES_WITH_NONE = 3, 12
+_MISSES_IN_A_ROW = 20
 
 
 class CopyQuery:
@@ -70,59 +57,66 @@ class CopyQuery:
     @cached_property
     def probes(self) -> Floats:
         """Unit vectors to look up by inner product, one a row, each a guess at what was done to the copy."""
-        rgb = self._rgb
+        rgb = self._without_border
         height, width = rgb.shape[:2]
-        whole = _key(self.matchable.rgb)
-        probes = [
-            whole,
-            _only(whole, TEXTURE, LAYOUT),
-            _only(whole, LAYOUT),
-            _only(_key(np.rot90(self.matchable.rgb)), TEXTURE, LAYOUT),
-        ]
-        left, top, right, bottom = content_box(to_gray(rgb))
-        if (right - left) * (bottom - top) < 0.9 * width * height:
-            rgb = rgb[top:bottom, left:right]
-            height, width = rgb.shape[:2]
-            probes.append(_key(rgb))
-        half = _key(rgb, _HALF_PIXELS)
+        whole, half = _key(self.matchable.rgb), _key(rgb, _HALF_PIXELS)
         middle = _key(rgb[height // 7 : height - height // 7, width // 7 : width - width // 7])
-        probes += [
-            _only(half, TEXTURE),
-            _only(_key(rgb, _QUARTER_PIXELS), TEXTURE, COLOR),
-            _only(half, COLOR),
-            _only(middle, TEXTURE, COLOR),
-        ]
-        return np.array([*probes, *map(_key, self._on_other_grounds)])
+        return np.array(
+            [
+                *self._as_it_is(whole),
+                _only(_key(np.rot90(self.matchable.rgb)), TEXTURE, LAYOUT),
+                _only(half, TEXTURE),
+                _only(_key(rgb, _QUARTER_PIXELS), TEXTURE, COLOR),
+                _only(half, COLOR),
+                _only(middle, TEXTURE, COLOR),
+            ]
+        )
 
-    def shortlist(self, candidates: Sequence[Candidate], limit: int = SHORTLIST_LENGTH) -> list[int]:
-        """The ids worth confirming, best first. A candidate that several probes found counts once."""
-        distinct = list({candidate.id: candidate for candidate in candidates}.values())
-        if not distinct:
-            return []
-        aspects = np.array([candidate.width / candidate.height for candidate in distinct])
-        cells = gray_cells([candidate.signature for candidate in distinct])
-        keys = np.array([candidate.copy_key for candidate in distinct], np.float32)
+    def quick_probes(self, key: Floats) -> Floats:
+        """Fewer guesses, from the image's own copy key. They are enough among some thousands of images."""
+        parts = [_only(key, TEXTURE), _only(key, COLOR), _only(key, TEXTURE, COLOR)]
+        return np.array([*self._as_it_is(key), *parts])
+
+    def rank(
+        self, candidates: Sequence[Candidate], probes: Floats | None = None, per_probe: int | None = None
+    ) -> list[Ranked]:
         views = [self.matchable.gray, *map(to_gray, self._on_other_grounds)]
-        scores = np.max(
-            [place(gray, cells, aspects)[:, 0] for gray in views], axis=0
-        ) + _KEY_WEIGHT * self._likeness(keys)
-        return [distinct[index].id for index in np.argsort(-scores, kind="stable")[:limit]]
+        return rank(views, self.probes if probes is None else probes, candidates, per_probe)
+
+    def shortlist(self, candidates: Sequence[Candidate], is_copy: Callable[[int], object]) -> Iterator[int]:
+        """The ids worth confirming, best first. `is_copy` is asked about each before the next is chosen."""
+        found, misses, in_a_row = False, 0, 0
+        for image_id, promising in self.rank(candidates):
+            if promising or misses < (_MISSES_WITH_A_COPY if found else _MISSES_WITH_NONE):
+                yield image_id
+                if is_copy(image_id):
+                    found, in_a_row = True, 0
+                else:
+                    misses, in_a_row = misses + 1, in_a_row + 1
+                if in_a_row == _MISSES_IN_A_ROW:
+                    return
 
     def confirm(self, thumbnail: bytes) -> Overlap | None:
         """How the query lies on a stored image, or None if they are not copies."""
         return find_overlap(self.matchable, Matchable.from_thumbnail(thumbnail))
 
-    def _likeness(self, keys: Floats) -> Floats:
-        """Grows with each key's place under each probe. Places compare across probes; cosines do not."""
-        places = np.einsum("pd,kd->pk", -self.probes, keys).argsort(axis=1).argsort(axis=1)
-        return np.asarray(np.log((1 / (1 + places)).sum(axis=0)), np.float32)
+    @cached_property
+    def _without_border(self) -> Pixels:
+        left, top, right, bottom = content_box(to_gray(self._rgb))
+        has_border = (right - left) * (bottom - top) < 0.9 * self._rgb[..., 0].size
+        return self._rgb[top:bottom, left:right] if has_border else self._rgb
+
+    def _as_it_is(self, key: Floats) -> list[Floats]:
+        """Probes for a copy of the whole picture: in any colors, without a border, on another ground."""
+        others = [self._without_border] * (self._without_border is not self._rgb) + [*self._on_other_grounds]
+        return [key, _only(key, TEXTURE, LAYOUT), _only(key, LAYOUT), *map(_key, others)]
 
 
 def warm_up() -> None:
     """Compile or load every kernel, so that the first real query does not wait for them."""
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     query = CopyQuery(Picture(noise, 64, 64, "raw"))
-    query.shortlist([Candidate(0, query.probes[0], make_signature(noise, to_gray(noise)), 64, 64)])
+    query.rank([Candidate(0, query.probes[0], make_signature(noise, to_gray(noise)), 64, 64)])
     judge_query(query.matchable, Matchable.from_thumbnail(encode_thumbnail(noise[:48])))
     judge_query(query.matchable, query.matchable)
 

@@ -43,15 +43,25 @@ def test_each_edit_is_probed_shortlisted_and_confirmed(name, candidates):
     search = query(edited)
     scores = search.probes @ np.array([one.copy_key for one in candidates]).T
     assert 0 in np.argsort(-scores)[:, :2]
-    assert 0 in search.shortlist(candidates, limit=2)
+    assert (0, True) in search.rank(candidates)[:4]
     assert confirm(edited)
     assert not confirm(edited, scene(1))
 
 
 def test_a_shortlist_holds_each_id_once(candidates):
     search = query(ORIGINAL)
-    assert sorted(search.shortlist(candidates * 2, limit=100)) == list(range(40))
-    assert search.shortlist([]) == []
+    assert sorted(search.shortlist(candidates * 2, is_copy=lambda _: True)) == list(range(40))
+    assert list(search.shortlist([], bool)) == []
+
+
+def test_a_shortlist_ends_early_unless_candidates_promise_something(candidates):
+    assert len(list(query(scene(99)).shortlist(candidates, lambda _: False))) <= 20
+
+
+def test_a_tilted_copy_is_promising_among_many_other_copies():
+    """Its key leads none of theirs, and its signature fits none."""
+    copies = [candidate(n, edits.noise(ORIGINAL, seeded(n))) for n in range(15)]
+    assert all(promising for _, promising in query(ORIGINAL.rotate(10)).rank(copies))
 
 
 def test_a_crop_and_its_original_locate_each_other():
@@ -148,6 +158,6 @@ def test_any_shape_can_be_indexed_and_searched(width, height, other_width, other
     assert len(stored.signature) == SIGNATURE_BYTES
     assert search.probes.shape[1] == COPY_KEY_DIMENSIONS
     assert np.linalg.norm([stored.copy_key, *search.probes], axis=1) == pytest.approx(1, abs=1e-3)
-    assert search.shortlist([stored]) == [7]
+    assert [one.id for one in search.rank([stored])] == [7]
     overlap = confirm(image, other)
     assert overlap is None or 0 <= min(overlap.box) <= max(overlap.box) <= 1

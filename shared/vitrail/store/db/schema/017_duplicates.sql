@@ -9,6 +9,8 @@ UPDATE duplicate_jobs SET groups = NULL, copies = NULL, new = 0, finished_at = N
 ALTER TABLE duplicate_jobs
     ADD variants bigint,
     ADD accepted bigint,
+    ADD own_images bigint NOT NULL DEFAULT 0,
+    ADD other_images bigint NOT NULL DEFAULT 0,
     ADD searched_through bigint NOT NULL DEFAULT 0;  -- members past this position are new to earlier searches
 
 -- The ids of other images have no foreign key: a member whose image there has gone is checked again.
@@ -36,6 +38,8 @@ CREATE TABLE duplicate_members (
     PRIMARY KEY (image_id, job_id)
 );
 CREATE INDEX duplicate_members_in_order ON duplicate_members (job_id, position);
+CREATE INDEX duplicate_members_own ON duplicate_members (job_id, position) WHERE own;
+CREATE INDEX duplicate_members_other ON duplicate_members (job_id, position) WHERE other;
 CREATE INDEX duplicate_members_waiting ON duplicate_members (job_id, step, position) WHERE step <> 'done';
 CREATE INDEX duplicate_members_by_component ON duplicate_members (component) WHERE component IS NOT NULL;
 CREATE INDEX duplicate_members_by_best ON duplicate_members (best_id) WHERE best_id IS NOT NULL;
