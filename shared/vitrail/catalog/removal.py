@@ -18,6 +18,7 @@ from vitrail.wording import counted
 
 # Workers cannot store anything while rows are being deleted, so each transaction is kept short.
 _ROWS_AT_ONCE = 2000
+_COLLECTIONS_NAMED = 10
 
 
 class RemovalRequest(BaseModel):
@@ -44,6 +45,7 @@ class Removal(BaseModel):
     urls: int
     images: int = Field(description="Images that leave the index.")
     kept_images: int = Field(description="Images that stay, because other rows hold them too.")
+    collections: list[str] = Field(description="Those that lose rows.")
 
 
 def preview_removal(context: Context, request: RemovalRequest) -> Removal:
@@ -59,6 +61,10 @@ def preview_removal(context: Context, request: RemovalRequest) -> Removal:
     summary = f"The {subject} goes, with {counted(reach.urls, 'URL')} and {counted(reach.images, 'image')}."
     if request.image is not None:
         summary = f"The {subject} goes from every collection, with {counted(reach.urls, 'URL')}."
+    if reach.collections and not request.collection:
+        names = [f'"{name}"' for name in reach.collections[:_COLLECTIONS_NAMED]]
+        names += ["others"] * (len(reach.collections) > len(names))
+        summary += f" This changes {counted(len(reach.collections), 'collection')}: {', '.join(names)}."
     if reach.kept_images:
         summary += f" {counted(reach.kept_images, 'image')} listed elsewhere too will stay."
     return Removal(summary=summary, **reach._asdict())

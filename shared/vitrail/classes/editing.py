@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from pydantic import TypeAdapter, ValidationError
-
 from vitrail import broker
-from vitrail.classes import rankings, sweep, views
+from vitrail.classes import column_examples, rankings, sweep, views
 from vitrail.classes.models import (
     MAX_CLASSES,
     Class,
@@ -14,28 +12,28 @@ from vitrail.classes.models import (
     ColumnRequest,
     ExamplesRequest,
     KeepRequest,
+    Replacing,
     RuleRequest,
     TeachRequest,
 )
 from vitrail.context import Context
-from vitrail.errors import InputError, NotFoundError, TooLargeError
-from vitrail.fields import Name
+from vitrail.errors import ConflictError, NotFoundError, TooLargeError
 from vitrail.store.catalog import collection_images, collections, images
 from vitrail.store.classes import classes, sweeps
 from vitrail.store.classes import members as class_members
 from vitrail.store.classes.members import Member
 from vitrail.store.db.database import Cursor
 from vitrail.store.jobs import jobs
+from vitrail.wording import counted
 
 _WRITTEN_AT_ONCE = 10_000
-_NAMES = TypeAdapter(list[Name])
 
 
 def save_rule(context: Context, request: RuleRequest) -> Class:
     """Create a rule class, or change the ranges of the one with this name."""
     ranges = request.model_dump(exclude_none=True)["ranges"]
     with _editing(context, request.collection) as (cursor, collection_id):
-        class_id = classes.ensure(cursor, collection_id, [request.name], "rule", ranges)[request.name]
+        class_id = _class_to_fill(cursor, collection_id, request, "rule", ranges)
     return _class(context, class_id)
 
 
@@ -43,50 +41,28 @@ def keep(context: Context, request: KeepRequest) -> Class:
     """Keep the images of one class of the integral table. Keeping under the same name again replaces them."""
     with _editing(context, request.collection) as (cursor, collection_id):
         ids = rankings.stored(cursor, collection_id, request.ranking).members(cursor, request.label)
-        class_id = classes.ensure(cursor, collection_id, [request.name], "rank")[request.name]
+        class_id = _class_to_fill(cursor, collection_id, request, "rank")
         class_members.empty(cursor, class_id)
         for some in _batches(sorted(ids)):
-            _add(
-                cursor,
-                collection_id,
-                class_id,
-                collection_images.among(cursor, collection_id, some),
-                examples=False,
-            )
+            _add(cursor, collection_id, class_id, collection_images.among(cursor, collection_id, some))
     return _class(context, class_id)
 
 
 def teach(context: Context, request: TeachRequest) -> ClassList:
     """Make images examples of a class, which is created if need be. An image is an example of only one."""
     with _editing(context, request.collection) as (cursor, collection_id):
-        _teach(cursor, collection_id, {request.name: _held(cursor, collection_id, request)})
+        name = classes.spellings(cursor, collection_id, [request.name])[request.name]
+        _teach(cursor, collection_id, {name: _held(cursor, collection_id, request)})
     return views.list_classes(context, request)
 
 
 def teach_from_column(context: Context, request: ColumnRequest) -> ClassList:
-    """Make every image that has a value in a metadata column an example of the class of that name."""
+    """Make the images that have a value in a metadata column examples of the class of that name."""
     with context.database.transaction() as cursor:
-        collection_id = collections.find(cursor, request.collection)
-        examples = collection_images.by_value(
-            cursor, collection_id, request.column, request.ignore, MAX_CLASSES + 1
-        )
-        columns = collection_images.columns(cursor, collection_id)
-    if not examples:
-        known = f"Its columns are: {', '.join(columns)}." if columns else "It has no metadata."
-        raise InputError(
-            "no_examples", f"No image of the collection has a class in {request.column!r}. {known}"
-        )
-    if len(examples) > MAX_CLASSES:
-        raise TooLargeError(
-            "too_many_classes",
-            f"{request.column!r} has over {MAX_CLASSES} values. Choose a column of classes.",
-        )
-    try:
-        _NAMES.validate_python(list(examples))
-    except ValidationError:
-        raise InputError("bad_class", f"{request.column!r} has values that cannot name a class.") from None
+        by_value = column_examples.read(cursor, collections.find(cursor, request.collection), request)
     with _editing(context, request.collection) as (cursor, collection_id):
-        _teach(cursor, collection_id, examples)
+        plan = column_examples.plan(cursor, collection_id, by_value, request)
+        _teach(cursor, collection_id, plan.examples, from_column=True)
     return views.list_classes(context, request)
 
 
@@ -100,7 +76,11 @@ def forget(context: Context, request: ExamplesRequest) -> ClassList:
 
 def rename(context: Context, class_id: int, name: str) -> Class:
     with context.database.transaction() as cursor:
-        classes.hold(cursor, classes.get(cursor, class_id).collection_id)
+        collection_id = classes.get(cursor, class_id).collection_id
+        classes.hold(cursor, collection_id)
+        for other in classes.listed(cursor, collection_id):
+            if other.id != class_id and classes.folded(other.name) == classes.folded(name):
+                raise ConflictError("class_exists", f"The collection already has a class {other.name!r}.")
         classes.rename(cursor, class_id, name)
     return _class(context, class_id)
 
@@ -143,6 +123,20 @@ def _class(context: Context, class_id: int) -> Class:
         return views.as_class(classes.get(cursor, class_id))
 
 
+def _class_to_fill(
+    cursor: Cursor, collection_id: int, request: Replacing, kind: str, ranges: object = None
+) -> int:
+    name = classes.spellings(cursor, collection_id, [request.name])[request.name]
+    for row in classes.listed(cursor, collection_id):
+        if (row.name, row.kind) == (name, kind) and not request.replace:
+            lost = "its ranges" if kind == "rule" else "the choice of those images"
+            held = counted(row.images, "image")
+            raise ConflictError(
+                "would_replace", f"The class “{name}” exists, with {held}. This replaces {lost}."
+            )
+    return classes.ensure(cursor, collection_id, [name], kind, ranges)[name]
+
+
 def _held(cursor: Cursor, collection_id: int, request: ExamplesRequest) -> list[int]:
     held = collection_images.among(cursor, collection_id, sorted(set(request.id)))
     if missing := set(request.id).difference(held):
@@ -150,12 +144,14 @@ def _held(cursor: Cursor, collection_id: int, request: ExamplesRequest) -> list[
     return held
 
 
-def _teach(cursor: Cursor, collection_id: int, examples: Mapping[str, Sequence[int]]) -> None:
+def _teach(
+    cursor: Cursor, collection_id: int, examples: Mapping[str, Sequence[int]], *, from_column: bool = False
+) -> None:
     for name, class_id in classes.ensure(cursor, collection_id, list(examples), "taught").items():
         for some in _batches(examples[name]):
             held = collection_images.among(cursor, collection_id, some)
             _leave_taught_classes(cursor, collection_id, held)
-            _add(cursor, collection_id, class_id, held, examples=True)
+            _add(cursor, collection_id, class_id, held, examples=True, from_column=from_column)
     sweeps.discard_model(cursor, collection_id)
 
 
@@ -164,8 +160,8 @@ def _leave_taught_classes(cursor: Cursor, collection_id: int, ids: Sequence[int]
     class_members.remove(cursor, [Member(*row[:3]) for row in rows if row.kind == "taught"])
 
 
-def _add(cursor: Cursor, collection_id: int, class_id: int, ids: Sequence[int], *, examples: bool) -> None:
-    class_members.add(cursor, [Member(class_id, image_id) for image_id in ids], examples=examples)
+def _add(cursor: Cursor, collection_id: int, class_id: int, ids: Sequence[int], **origin: bool) -> None:
+    class_members.add(cursor, [Member(class_id, image_id) for image_id in ids], **origin)
     # A sweep notices that an image has left the collection only if it counts as seen.
     sweeps.mark_seen(cursor, collection_id, ids)
 

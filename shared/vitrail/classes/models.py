@@ -88,16 +88,26 @@ class ClassName(BaseModel):
     name: Name
 
 
-class KeepRequest(ClassName, InCollection):
+class Replacing(ClassName, InCollection):
+    replace: bool = Field(True, description="If false, a name in use is refused with `would_replace`.")
+
+
+class KeepRequest(Replacing):
     ranking: Id = Field(description="As the table gave it.")
     label: Name
 
 
 class Rule(ClassName):
-    ranges: Ranges = Field(min_length=1)
+    ranges: Ranges
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if not self.ranges:
+            raise ValueError("a rule needs ranges: give at least one coefficient a lower or an upper end")
+        return self
 
 
-class RuleRequest(Rule, InCollection):
+class RuleRequest(Rule, Replacing):
     pass
 
 
@@ -136,6 +146,15 @@ class ColumnRequest(InCollection):
     ignore: Annotated[list[Name], OneOrMany] = Field(
         [], max_length=100, description="A value that is no class, such as `unsorted`. May be repeated."
     )
+    overwrite: bool = Field(False, description="Let the column change examples that were taught by hand.")
+
+
+class ColumnPreview(BaseModel):
+    summary: str = Field(description="What would happen, as sentences to confirm.")
+    examples: int
+    classes: int
+    new_classes: int
+    disputed: int = Field(description="Examples taught by hand that the column puts into another class.")
 
 
 class Class(BaseModel):

@@ -65,6 +65,24 @@ def test_a_column_names_the_examples(api, shelf, pets):
     )
 
 
+def test_a_column_changes_its_own_examples_and_a_persons_only_when_told_to(api, shelf, pets):
+    cats, dogs = pets
+    api("POST", "/classes/examples", name="Hunde", id=[cats[0], dogs[0]])
+    shelf.hold(cats[:4], metadata={"kind": "Kätzchen", "better": "hunde"})
+    shelf.hold(cats[4:5], metadata={"kind": "KÄTZCHEN"})
+    shelf.hold(dogs[:2], metadata={"kind": "hunde", "better": "kätzchen"})
+
+    def examples(**fields):
+        listed = api("POST", "/classes/examples/from-column", **fields)
+        return {name: taught for name, (_, taught) in counts(listed).items()}
+
+    preview = api("GET", "/classes/examples/from-column", column="kind")
+    assert (preview["examples"], preview["new_classes"], preview["disputed"]) == (5, 1, 1)
+    assert examples(column="kind") == {"Hunde": 3, "Kätzchen": 4}
+    assert examples(column="better") == {"Hunde": 5, "Kätzchen": 2}
+    assert examples(column="kind", overwrite=True) == {"Hunde": 2, "Kätzchen": 5}
+
+
 def test_workers_go_on_where_a_killed_one_stopped(
     api, index, shelf, members, pets, large, teach, monkeypatch
 ):

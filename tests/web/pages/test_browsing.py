@@ -95,6 +95,20 @@ def test_a_url_an_item_and_a_host_are_deleted_from_an_image(page, shop, system):
     expect(page.get_by_role("heading", name="No images yet")).to_be_visible()
 
 
+def test_a_source_is_deleted_from_its_own_collection_only(page, system, host):
+    for collection in ("a", "b", "c"):
+        system.crawl(host.urls([1]), collection=collection)
+    (image,) = system.api.get("/images")["images"]
+    page.goto(f"/images/{image['id']}")
+    page.get_by_text("Delete…").first.click()
+    page.get_by_role("button", name="This URL").click()
+    confirm(page, "from “c”")
+    page.wait_for_url("/")
+    page.goto(f"/images/{image['id']}")
+    page.get_by_role("button", name="Delete", exact=True).click()
+    expect(page.get_by_role("dialog")).to_contain_text('2 collections: "a", "b"')
+
+
 def test_collections_are_created_renamed_exported_and_deleted(page, indexed):
     page.goto("/collections")
     page.get_by_label("Name of a new collection").fill("/spring/../summer?")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -31,6 +33,9 @@ def test_the_table_sorts_splits_and_keeps_a_class_as_a_filter(page, indexed):
 def test_a_rule_is_drawn_counted_saved_and_opened_again(page, indexed):
     page.goto("/classes/rules")
     expect(page.locator("#count")).to_have_text("19 of 19 images")
+    page.get_by_label("Name of the class").fill("fine")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#toast")).to_contain_text("A rule needs ranges")
     plot = page.locator("[data-axes]").bounding_box()
     page.mouse.move(plot["x"] + plot["width"] / 2, plot["y"] + 2)
     page.mouse.down()
@@ -39,7 +44,6 @@ def test_a_rule_is_drawn_counted_saved_and_opened_again(page, indexed):
     expect(page.locator("#count")).not_to_have_text("19 of 19 images")
     inside, limit = page.locator("#count").inner_text().split()[0], page.get_by_label("M to").input_value()
 
-    page.get_by_label("Name of the class").fill("fine")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#classes")).to_contain_text(f"{inside} images")
     page.get_by_role("link", name="rule on").click()
@@ -47,15 +51,26 @@ def test_a_rule_is_drawn_counted_saved_and_opened_again(page, indexed):
     page.get_by_label("IA from").fill("100000")
     expect(page.locator("#count")).to_have_text("0 of 19 images")
 
+    page.get_by_label("Name of the class").fill("Fine")
+    for answer in ("Go back", "Replace"):
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_role("dialog")).to_contain_text(f"“fine” exists, with {inside} images")
+        page.get_by_role("button", name=answer).click()
+    expect(page.locator("#classes li")).to_have_text([re.compile(r"fine\s+0 images")])
+
 
 def test_clicked_examples_classify_the_rest_and_filter_a_search(page, indexed):
-    page.goto("/classes/teach")
+    page.goto("/classes/teach?collection=shop&limit=4")
+    expect(page.locator(".tile")).to_have_count(19)
+    page.locator(".tile input").first.press("ArrowRight")
+    expect(page.locator(".tile input").nth(1)).to_be_focused()
     for family in ("stripes", "blocks", "dots"):
         for seed in (1, 2):
             page.locator(f"[data-id='{indexed.ids[f'{family}-{seed}']}'] input").click()
         page.get_by_label("Their class").fill(family)
         page.get_by_role("button", name="Teach", exact=True).click()
         expect(page.locator("#taught")).to_contain_text(family)
+        expect(page.locator(".caption.example", has_text=family)).to_have_count(2)
     expect(page.locator("#accuracy")).to_have_text("100.0%")
     expect(page.locator(f"[data-id='{indexed.ids['mirror']}']")).to_contain_text("dots")
 
@@ -67,11 +82,23 @@ def test_clicked_examples_classify_the_rest_and_filter_a_search(page, indexed):
     expect(page.locator(".tile")).to_have_count(6)
 
 
-def test_a_column_teaches_and_classes_are_renamed_chosen_and_deleted(page, indexed):
+def test_a_column_teaches_and_classes_are_renamed_chosen_and_deleted(page, indexed, system):
+    system.api.post(
+        "/classes/examples", {"collection": "shop", "name": "stripes", "id": [indexed.ids["dots-5"]]}
+    )
     page.goto("/classes/teach")
+    page.get_by_text("Examples from a column").click()
     page.get_by_role("combobox", name="Column").select_option("pattern")
     page.get_by_role("button", name="Teach from the column").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text(
+        re.compile("18 examples of 4 classes.*3 new classes.*1 example taught by hand")
+    )
+    dialog.get_by_role("button", name="Teach").click()
     expect(page.locator(".caption.example")).to_have_count(19)
+    page.goto(f"/images/{indexed.ids['dots-5']}")
+    expect(page.locator("#classes a")).to_have_text("stripes in shop · example")
+    page.go_back()
 
     page.get_by_role("link", name="All", exact=True).click()
     page.get_by_text("Rename").first.click()

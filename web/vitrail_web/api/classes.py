@@ -1,10 +1,11 @@
 """Classes of a collection's images: by rank, by rule and by example."""
 
-from vitrail.classes import editing, views
+from vitrail.classes import column_examples, editing, views
 from vitrail.classes.models import (
     Class,
     ClassList,
     ClassName,
+    ColumnPreview,
     ColumnRequest,
     ExamplesRequest,
     InCollection,
@@ -67,9 +68,15 @@ def teach(fields: TeachRequest) -> ClassList:
     return editing.teach(current_context(), fields)
 
 
+@blueprint.operation("GET", "/classes/examples/from-column")
+def preview_column(fields: ColumnRequest) -> ColumnPreview:
+    """Say what teaching from a column would do. Nothing changes."""
+    return column_examples.preview(current_context(), fields)
+
+
 @blueprint.operation("POST", "/classes/examples/from-column")
 def teach_from_column(fields: ColumnRequest) -> ClassList:
-    """Take the examples, and the names of their classes, from a metadata column."""
+    """Take the examples, and the names of their classes, from a column. What was taught by hand stays."""
     return editing.teach_from_column(current_context(), fields)
 
 

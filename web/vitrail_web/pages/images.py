@@ -3,7 +3,9 @@
 from flask import Blueprint, render_template
 
 from vitrail.catalog import images
-from vitrail.catalog.models import SourcesRequest
+from vitrail.catalog.models import Image, SourcesRequest
+from vitrail.classes.models import Label, LabelsRequest
+from vitrail.classes.views import labelled_images
 from vitrail.search.actions import search
 from vitrail.search.models import StoredSearch
 from vitrail_web.current import current_context
@@ -25,6 +27,7 @@ def image(id: int) -> str:
     return render_template(
         "image.html",
         image=image,
+        classes=_classes(image),
         sources=images.list_sources(context, asked),
         neighbors=search(context, alike).results,
     )
@@ -35,3 +38,15 @@ def copies(id: int) -> str:
     """Confirming copies takes longer than all the rest, so the image's page asks for them once it shows."""
     asked = read_address(StoredSearch, id=[id], exclude_self=True)
     return render_template("image_copies.html", id=id, copies=leading_copies(asked))
+
+
+def _classes(image: Image) -> list[tuple[str, Label]]:
+    """Each with its collection."""
+    return [
+        (collection, label)
+        for collection in sorted({source.collection for source in image.sources})
+        for found in labelled_images(
+            current_context(), LabelsRequest(collection=collection, id=[image.id])
+        ).images
+        for label in found.classes
+    ]

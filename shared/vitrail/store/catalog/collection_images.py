@@ -50,8 +50,8 @@ def by_value(
                FROM list_rows, btrim(metadata ->> %(column)s, E' \\t\\r\\n') value
                WHERE collection_id = %(collection)s AND image_id IS NOT NULL
                    AND jsonb_typeof(metadata -> %(column)s) NOT IN ('array', 'object')
-                   AND value <> '' AND value <> ALL(%(ignored)s::text[])
-               GROUP BY 1 HAVING min(value) = max(value)) labelled
+                   AND value <> '' AND lower(value) <> ALL(SELECT lower(unnest(%(ignored)s::text[])))
+               GROUP BY 1 HAVING min(lower(value)) = max(lower(value))) labelled
            GROUP BY 1 ORDER BY 1 LIMIT %(limit)s""",
         {"collection": collection_id, "column": column, "ignored": list(ignored), "limit": limit},
     )

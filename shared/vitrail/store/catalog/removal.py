@@ -48,6 +48,7 @@ class Reach(NamedTuple):
     urls: int
     images: int
     kept_images: int
+    collections: list[str]
 
 
 class _DeletedRow(NamedTuple):
@@ -63,7 +64,9 @@ class _DeletedRow(NamedTuple):
 def reach(cursor: Cursor, target: Target) -> Reach:
     """What deleting the target would take, and how many of its images other rows would keep."""
     cursor.execute(
-        f"""WITH chosen AS (SELECT url_digest, image_id AS id FROM list_rows WHERE {target.condition}),
+        f"""WITH chosen AS (
+                SELECT url_digest, image_id AS id, collection_id FROM list_rows WHERE {target.condition}
+            ),
             held AS (
                 SELECT EXISTS (
                     SELECT FROM list_rows WHERE image_id = image.id AND ({target.condition}) IS NOT TRUE
@@ -72,7 +75,8 @@ def reach(cursor: Cursor, target: Target) -> Reach:
             )
             SELECT (SELECT count(*) FROM chosen) AS rows,
                 (SELECT count(DISTINCT url_digest) FROM chosen) AS urls,
-                count(*) FILTER (WHERE NOT kept) AS images, count(*) FILTER (WHERE kept) AS kept_images
+                count(*) FILTER (WHERE NOT kept) AS images, count(*) FILTER (WHERE kept) AS kept_images,
+                ARRAY(SELECT name FROM collections WHERE id IN (SELECT collection_id FROM chosen) ORDER BY 1)
             FROM held""",
         target._asdict(),
     )

@@ -1,9 +1,9 @@
 """The classes of collections."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import psycopg2.errors
 from psycopg2.extras import Json
 
 from vitrail.errors import ConflictError, NotFoundError
@@ -25,6 +25,11 @@ class ClassRow(NamedTuple):
     examples: int
     tested: int
     confirmed: int
+
+
+def folded(name: str) -> str:
+    """Names that differ only in case, spacing or the encoding of accents mean one class."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def hold(cursor: Cursor, collection_id: int) -> None:
@@ -59,12 +64,12 @@ def named(cursor: Cursor, name: str, collection_id: int | None) -> tuple[int, ..
     )
     if ids := tuple(class_id for (class_id,) in cursor):
         return ids
-    if cursor.redaction:  # A name that holds a secret goes by the form in which it is shown.
-        cursor.execute(
-            "SELECT name, id FROM classes WHERE collection_id = coalesce(%s, collection_id)", [collection_id]
-        )
-        if ids := tuple(class_id for shown, class_id in cursor if shown == name):
-            return ids
+    # This also finds a name that holds a secret by the form in which it is shown.
+    cursor.execute(
+        "SELECT name, id FROM classes WHERE collection_id = coalesce(%s, collection_id)", [collection_id]
+    )
+    if ids := tuple(class_id for shown, class_id in cursor if folded(shown) == folded(name)):
+        return ids
     raise NotFoundError(
         "no_class", f"There is no class {name!r}{' in this collection' * bool(collection_id)}."
     )
@@ -79,6 +84,13 @@ def usable_names(cursor: Cursor, collection: str | None, limit: int) -> list[str
         [collection, limit],
     )
     return [name for (name,) in cursor]
+
+
+def spellings(cursor: Cursor, collection_id: int, names: Iterable[str]) -> dict[str, str]:
+    """For each name, that of the class that it means. A new class is spelled like the first of its names."""
+    used = [row.name for row in listed(cursor, collection_id)]
+    known = {folded(name): name for name in used}
+    return {name: name if name in used else known.setdefault(folded(name), name) for name in names}
 
 
 def ensure(
@@ -100,10 +112,7 @@ def ensure(
 
 
 def rename(cursor: Cursor, class_id: int, name: str) -> None:
-    try:
-        cursor.execute("UPDATE classes SET name = %s WHERE id = %s", [name, class_id])
-    except psycopg2.errors.UniqueViolation:
-        raise ConflictError("class_exists", f"The collection already has a class {name!r}.") from None
+    cursor.execute("UPDATE classes SET name = %s WHERE id = %s", [name, class_id])
 
 
 def delete(cursor: Cursor, class_id: int) -> None:

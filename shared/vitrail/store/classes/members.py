@@ -20,16 +20,20 @@ class Membership(NamedTuple):
     image_id: int
     confidence: int
     example: bool
+    from_column: bool
     name: str
     kind: str
 
 
-def add(cursor: Cursor, members: Collection[Member], *, examples: bool = False) -> None:
+def add(
+    cursor: Cursor, members: Collection[Member], *, examples: bool = False, from_column: bool = False
+) -> None:
     if members:
         cursor.execute(
             """INSERT INTO class_members
-               SELECT *, CASE WHEN %s THEN now() END FROM unnest(%s::int[], %s::bigint[], %s::smallint[])""",
-            [examples, *as_arrays(members)],
+               SELECT *, CASE WHEN %s THEN now() END, %s
+               FROM unnest(%s::int[], %s::bigint[], %s::smallint[])""",
+            [examples, from_column, *as_arrays(members)],
         )
 
 
@@ -37,7 +41,7 @@ def copy_examples(cursor: Cursor, image_id: int, new_image_id: int) -> set[int]:
     """Teach another image wherever this one is taught, and return the collections of those classes."""
     cursor.execute(
         """INSERT INTO class_members
-           SELECT class_id, %s, confidence, taught_at FROM class_members
+           SELECT class_id, %s, confidence, taught_at, from_column FROM class_members
            WHERE image_id = %s AND taught_at IS NOT NULL
            RETURNING (SELECT collection_id FROM classes WHERE id = class_id)""",
         [new_image_id, image_id],
@@ -60,7 +64,7 @@ def empty(cursor: Cursor, class_id: int) -> None:
 
 def of_images(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> list[Membership]:
     cursor.execute(
-        """SELECT class_id, image_id, confidence, taught_at IS NOT NULL AS example, name, kind
+        """SELECT class_id, image_id, confidence, taught_at IS NOT NULL AS example, from_column, name, kind
            FROM unnest(%s::bigint[]) wanted,
                LATERAL (SELECT * FROM class_members WHERE image_id = wanted OFFSET 0) member
                JOIN classes ON id = class_id
@@ -79,6 +83,16 @@ def examples(cursor: Cursor, class_ids: Sequence[int], each: int) -> list[Member
         [list(class_ids), each],
     )
     return [Member(*row) for row in cursor]
+
+
+def taught_by_hand(cursor: Cursor, collection_id: int) -> dict[int, str]:
+    """The name of the class of each example that a person chose."""
+    cursor.execute(
+        """SELECT image_id, name FROM classes JOIN class_members ON class_id = id
+           WHERE collection_id = %s AND taught_at IS NOT NULL AND NOT from_column""",
+        [collection_id],
+    )
+    return dict(cursor.fetchall())
 
 
 def by_confidence(

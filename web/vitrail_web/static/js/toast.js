@@ -1,8 +1,12 @@
 // One message at a time, at the foot of the window.
 
+const BRIEF_MILLISECONDS = 4000;
 const toast = document.querySelector("#toast");
+let timer;
 
-export function showToast(message, { bad = false } = {}) {
+export function showToast(message, { bad = false, brief = false } = {}) {
+  clearTimeout(timer);
+  if (brief) timer = setTimeout(hideToast, BRIEF_MILLISECONDS);
   toast.hidden = false;
   toast.classList.toggle("bad", bad);
   toast.querySelector("span").textContent = message;
