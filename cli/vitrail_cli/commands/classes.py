@@ -1,10 +1,13 @@
 """`vitrail classes`."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import click
 
+from vitrail.errors import ConflictError
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.class_tables import accuracy_text, label_text, read_ranges
 from vitrail_cli.commands.filters import cursor_option
@@ -42,14 +45,15 @@ def list_classes(client: Client, collection: str, as_json: bool) -> None:
 @click.argument("ranges", nargs=-1, required=True)
 @click.option("--dry-run", is_flag=True, help="Only count the images that meet the ranges.")
 @_collection
+@yes_option
 @json_option
 @pass_client
 def rule(
-    client: Client, name: str, ranges: Sequence[str], dry_run: bool, collection: str, as_json: bool
+    client: Client, name: str, ranges: Sequence[str], dry_run: bool, collection: str, yes: bool, as_json: bool
 ) -> None:
     """Create or change a rule class. RANGES look like IA=100..150, M=200.. and K12=..0.02."""
     if not dry_run:
-        _print(client.classes.rule(collection, name, read_ranges(ranges)), as_json)
+        _print(_replacing(partial(client.classes.rule, collection, name, read_ranges(ranges)), yes), as_json)
         return
     plot = client.classes.try_rule(collection, read_ranges(ranges))
     if as_json:
@@ -63,16 +67,25 @@ def rule(
 @click.argument("ids", nargs=-1, type=int)
 @click.option("--column", help="Take classes from this metadata column. `folder` holds folder names.")
 @click.option("--ignore", multiple=True, metavar="VALUE", help="A value of the column that is no class.")
+@click.option("--overwrite", is_flag=True, help="Let the column change examples that were taught by hand.")
 @_collection
+@yes_option
 @json_option
 @pass_client
 def teach(
-    client: Client, name: str | None, ids: Sequence[int], collection: str, as_json: bool, **source: Any
+    client: Client,
+    name: str | None,
+    ids: Sequence[int],
+    collection: str,
+    yes: bool,
+    as_json: bool,
+    **source: Any,
 ) -> None:
     """Make the images IDS examples of the class NAME, or take examples from a column."""
     if name and ids and not any(source.values()):
         answer = client.classes.teach(collection, name, ids)
     elif source["column"] and not name:
+        _announce(client.classes.try_column(collection, **source).summary, yes)
         answer = client.classes.teach_from_column(collection, **source)
     else:
         raise click.UsageError("Give a NAME and the IDS of images, or else --column.")
@@ -95,11 +108,14 @@ def forget(client: Client, ids: Sequence[int], collection: str, as_json: bool) -
 @click.option("--classes", type=int, help="As given to `vitrail classify`.")
 @click.option("--split", type=int, multiple=True, metavar="N", help="As given to `vitrail classify`.")
 @_collection
+@yes_option
 @json_option
 @pass_client
-def keep(client: Client, label: str, name: str, collection: str, as_json: bool, **cut: Any) -> None:
+def keep(
+    client: Client, label: str, name: str, collection: str, yes: bool, as_json: bool, **cut: Any
+) -> None:
     """Keep the class LABEL of the integral table, such as 1 or 2a, under a NAME."""
-    _print(client.classes.keep(collection, label, name, **cut), as_json)
+    _print(_replacing(partial(client.classes.keep, collection, label, name, **cut), yes), as_json)
 
 
 @classes.command()
@@ -143,6 +159,24 @@ def delete(client: Client, name: str, collection: str, yes: bool) -> None:
     found = client.classes.get(collection, name)
     confirm(f"Delete the class {name!r}? Its {found['images']:,} images stay in the collection.", yes)
     client.classes.delete(collection, name)
+
+
+def _announce(change: str, yes: bool) -> None:
+    """A person is asked. A script, which may make the same change every night, is told."""
+    if yes or not sys.stdin.isatty():
+        note(change)
+    else:
+        confirm(f"{change} Go on?", yes)
+
+
+def _replacing(save: Callable[..., Mapping[str, Any]], yes: bool) -> Mapping[str, Any]:
+    try:
+        return save(replace=False)
+    except ConflictError as error:
+        if error.code != "would_replace":
+            raise
+        _announce(error.message, yes)
+        return save(replace=True)
 
 
 def _print(answer: Mapping[str, Any], as_json: bool) -> None:

@@ -33,6 +33,14 @@ class ClassList(Record):
     updating: bool
 
 
+class ColumnPreview(Record):
+    summary: str
+    examples: int
+    classes: int
+    new_classes: int
+    disputed: int
+
+
 class Label(Record):
     name: str
     kind: str
@@ -84,8 +92,13 @@ class Classes(Part):
         self.api.post("/classes/examples", {"collection": collection, "name": name, "id": ids, **fields})
         return self._applied(collection)
 
+    def try_column(self, collection: str, column: str, **fields: Any) -> ColumnPreview:
+        """Say what `teach_from_column` would do."""
+        fields |= {"collection": collection, "column": column}
+        return ColumnPreview(self.api.get("/classes/examples/from-column", fields))
+
     def teach_from_column(self, collection: str, column: str, **fields: Any) -> ClassList:
-        """Takes `ignore`."""
+        """Takes `ignore` and `overwrite`."""
         self.api.post("/classes/examples/from-column", {"collection": collection, "column": column, **fields})
         return self._applied(collection)
 

@@ -95,6 +95,7 @@ def test_a_collection_is_classified_from_adding_to_deleting(system, folder, tmp_
     assert "100.0% on 8" in cli("classes", "teach", "--column", "folder", "--ignore", "unsorted")
     assert "5 of 10" in cli("classes", "rule", "busy", "IA=50..", "--dry-run")
     assert "IA=50.." in cli("classes", "rule", "busy", "IA=50..")
+    assert "replaces its ranges" in cli("classes", "rule", "Busy", "IA=50..")
     cli("classes", "keep", "2", "kept", "--classes", "2")
     cli("classes", "rename", "kept", "plain")
 

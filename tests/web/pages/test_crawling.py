@@ -70,16 +70,56 @@ def test_a_crawl_is_paused_resumed_cancelled_and_deleted(page, start_host):
     expect(page.get_by_role("heading", name="No crawls yet")).to_be_visible()
 
 
-def test_an_ambiguous_column_is_asked_for(page, host):
-    rows = "\n".join(f"{host.url}/{at}.jpg,{host.url}/{at + 10}.jpg" for at in range(3))
+def test_columns_are_chosen_in_a_preview_for_each_list_anew(page, system, host):
+    def choose_list(name, heading):
+        rows = [f"s{at},{host.url}/{name}{at}.jpg,{host.url}/{name}{at + 10}.jpg" for at in range(2)]
+        content = "\n".join([heading, *rows]).encode()
+        page.locator("[name=file]").set_input_files(
+            {"name": "a.csv", "mimeType": "text/csv", "buffer": content}
+        )
+        expect(page.locator("#preview tbody tr").first).to_contain_text(f"{name}0.jpg")
+
     page.goto("/add")
     page.get_by_role("radio", name="List file").check()
-    upload = {"name": "two.csv", "mimeType": "text/csv", "buffer": f"front,back\n{rows}".encode()}
-    page.locator("[name=file]").set_input_files(upload)
+    choose_list("1", "sku,Front image,Back image")
+    page.get_by_label("Front image").uncheck()
+    page.get_by_label("Items are named by").select_option("sku")
+    choose_list("2", "sku,Front image,Back image")
+    expect(page.get_by_label("Items are named by")).to_have_value("")
+    page.get_by_label("Items are named by").select_option("sku")
     start(page)
-    page.get_by_role("button", name="back", exact=True).click()
     expect_state(page, "Done")
-    assert sorted(host.paths) == ["/10.jpg", "/11.jpg", "/12.jpg"]
+    assert sorted(host.paths) == ["/20.jpg", "/21.jpg", "/210.jpg", "/211.jpg"]
+    assert len(system.api.get("/items/s0")["images"]) == 2
+
+    host.routes["/list.csv"] = f"front,back\n{host.url}/5.jpg,{host.url}/6.jpg".encode()
+    page.goto("/add")
+    page.get_by_label("List URL").check()
+    page.get_by_label("Address of the list").fill(f"{host.url}/list.csv")
+    start(page)
+    page.get_by_label("front").uncheck()
+    start(page)
+    expect_state(page, "Done")
+    assert {"/5.jpg", "/6.jpg"} & set(host.paths) == {"/6.jpg"}
+
+
+def test_an_upload_survives_a_dropped_request_and_says_when_it_was_left(page, system, page_problems):
+    fates, warnings = iter(["continue_", "abort", "continue_"]), []
+    page.route("**/files", lambda route: getattr(route, fate)() if (fate := next(fates, None)) else None)
+    page.on("dialog", lambda dialog: warnings.append(dialog.type) or dialog.accept())
+    page.goto("/add")
+    page.get_by_role("radio", name="Images").check()
+    files = [{"name": f"{seed}.jpg", "mimeType": "image/jpeg", "buffer": jpeg(seed)} for seed in range(4)]
+    page.locator("[name=images]").set_input_files(files)
+    start(page)
+    expect(page.locator("#sending")).to_contain_text("25%", timeout=CRAWL_MILLISECONDS)
+    page_problems.clear()  # The console reports the dropped request.
+
+    page.get_by_role("link", name="Crawls").click()
+    expect(page.locator("tbody .badge")).to_have_text(["Broken off"], timeout=CRAWL_MILLISECONDS)
+    assert warnings == ["beforeunload"]
+    page.get_by_role("link", name="Uploaded images").click()
+    expect(page.locator("#notices")).to_contain_text("Only 2 of the 4 files were sent")
 
 
 def test_a_refused_list_stays_in_the_form(page):

@@ -11,6 +11,7 @@ from vitrail_web.api import (
     crawls,
     duplicates,
     images,
+    lists,
     rekey,
     removal,
     search,
@@ -20,7 +21,19 @@ from vitrail_web.plumbing.openapi import openapi_document
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 # In the order of the API reference.
-for feature in (search, images, analysis, collections, classes, crawls, duplicates, removal, workers, rekey):
+for feature in (
+    search,
+    images,
+    analysis,
+    collections,
+    classes,
+    lists,
+    crawls,
+    duplicates,
+    removal,
+    workers,
+    rekey,
+):
     blueprint.register_blueprint(feature.blueprint)
 
 

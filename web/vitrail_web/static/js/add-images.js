@@ -3,6 +3,8 @@
 import { call } from "./api.js";
 
 const BUSY_MILLISECONDS = 500;
+// After a dropped request, the pauses double from one second: about two minutes in all.
+const MOST_TRIES = 8;
 
 /** Resolves to the crawl once the server has every file. */
 export async function sendImages(form, onProgress) {
@@ -14,29 +16,44 @@ export async function sendImages(form, onProgress) {
 
   const crawls = form.getAttribute("action");
   const { id } = await call("POST", crawls, { more: true, collection: collection.value || undefined, name: name.value || "Uploaded images" });
+  const close = `${crawls}/${id}/close`;
+  let sent = 0;
+  const cutShort = (reason) => `${reason} Only ${sent} of the ${files.length} files were sent.`;
+  const leave = () => navigator.sendBeacon(close, new URLSearchParams({ error: cutShort("The page was closed.") }));
+  addEventListener("pagehide", leave);
   try {
-    for (const [place, file] of files.entries()) {
+    for (const file of files) {
       // A browser gives no path. Under its bare name, a file would replace an earlier one of that name.
-      await send(`${crawls}/${id}/files`, file, `file:///uploads/${id}/${place + 1}/${encodeURIComponent(file.name)}`);
-      onProgress(place / files.length);
+      await send(`${crawls}/${id}/files`, file, `file:///uploads/${id}/${sent + 1}/${encodeURIComponent(file.name)}`);
+      onProgress(sent++ / files.length);
     }
+    return await post(close);
   } catch (error) {
-    await call("POST", `${crawls}/${id}/close`, { error: error.message });
+    error.message = cutShort(error.message);
+    await call("POST", close, { error: error.message }).catch(() => {}); // If this fails too, the crawl breaks off by itself.
     throw error;
+  } finally {
+    removeEventListener("pagehide", leave);
   }
-  return call("POST", `${crawls}/${id}/close`);
 }
 
-async function send(address, file, url) {
+function send(address, file, url) {
   const body = new FormData();
   body.set("files", JSON.stringify({ url, fingerprint: `${file.size}:${file.lastModified}`, metadata: { name: file.name } }));
   body.set("contents", file);
-  for (;;) {
+  return post(address, body);
+}
+
+/** The server takes a file only once, so sending it again does no harm. */
+async function post(address, body) {
+  for (let tries = 1; ; ) {
     try {
       return await call("POST", address, body);
     } catch (error) {
-      if (error.code !== "files_waiting") throw error;
-      await new Promise((resolve) => setTimeout(resolve, BUSY_MILLISECONDS));
+      const busy = error.status === 429;
+      const dropped = ["unreachable", "cut_short"].includes(error.code) || (error.status >= 500 && error.code !== "disk_full");
+      if (!busy && !(dropped && tries < MOST_TRIES)) throw error;
+      await new Promise((resolve) => setTimeout(resolve, busy ? BUSY_MILLISECONDS : 500 * 2 ** tries++));
     }
   }
 }

@@ -1,13 +1,17 @@
 // Submit a list or image files, and ask what the server cannot decide alone.
 
 import { sendImages } from "./add-images.js";
+import { forgetChoice, offerColumns, previewList } from "./add-preview.js";
 import { call, fillAddress } from "./api.js";
 import { confirmed } from "./confirm.js";
 
+const TYPING_MILLISECONDS = 600;
+
 const form = document.querySelector("#add-list");
-const candidates = document.querySelector("#candidates");
+const choose = document.querySelector("#choose");
 const refusal = document.querySelector("#refusal");
 const sending = document.querySelector("#sending");
+let typing;
 
 function showSource() {
   for (const part of form.querySelectorAll("[data-source]")) {
@@ -36,30 +40,34 @@ function showProgress(share) {
   else progress.removeAttribute("value");
 }
 
-function offerColumns(names) {
-  const buttons = names.map((name) => {
-    const button = Object.assign(document.createElement("button"), { className: "button", textContent: name });
-    button.addEventListener("click", () => {
-      form.elements.column.value = name;
-      form.querySelector("details").open = true;
-    });
-    return button;
-  });
-  candidates.querySelector(".row").replaceChildren(...buttons);
-  candidates.hidden = false;
-  buttons[0].focus();
+function askForColumns() {
+  sending.hidden = true;
+  choose.hidden = false;
+  form.querySelector("#image-columns input").focus();
+}
+
+/** A list's columns are shown before it is sent, if there is a choice among them that has not been seen. */
+async function start() {
+  clearTimeout(typing);
+  choose.hidden = true;
+  refusal.textContent = "";
+  showProgress(1);
+  if (!fields().has("images") && (await previewList(fields()))) askForColumns();
+  else await submit(fields());
 }
 
 async function submit(body) {
-  candidates.hidden = true;
-  refusal.textContent = "";
   showProgress(0);
   try {
     const crawl = await (body.has("images") ? sendImages(form, showProgress) : call("POST", form.getAttribute("action"), body, showProgress));
+    sending.hidden = true;
     location.assign(fillAddress(form.dataset.then, crawl));
   } catch (error) {
     sending.hidden = true;
-    if (error.candidates) return offerColumns(error.candidates);
+    if (error.candidates) {
+      offerColumns(error.candidates);
+      return askForColumns();
+    }
     if (error.code !== "mass_removal") return void (refusal.textContent = error.message);
     if (await confirmed({ title: "Remove these URLs?", message: error.message, verb: "Sync and remove" })) {
       body.set("confirm_removal", "true");
@@ -70,15 +78,27 @@ async function submit(body) {
 }
 
 form.addEventListener("change", ({ target }) => {
-  if (["source", "file", "list_url", "images"].includes(target.name)) candidates.hidden = true;
   if (target.type === "file") form.elements.source.value = target.name;
   showSource();
+  if (!["source", "file", "images", "encoding"].includes(target.name)) return;
+  choose.hidden = true;
+  if (target.name !== "encoding") forgetChoice();
+  if (fields().get("file")?.size) previewList(fields());
+});
+
+form.addEventListener("input", ({ target }) => {
+  if (target.name === "list_url") forgetChoice();
+  if (target.name !== "pasted") return;
+  clearTimeout(typing);
+  typing = setTimeout(() => previewList(fields()), TYPING_MILLISECONDS);
 });
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (sending.hidden) submit(fields());
+  if (sending.hidden) start();
 });
+
+addEventListener("beforeunload", (event) => sending.hidden || event.preventDefault());
 
 addEventListener("pageshow", () => {
   sending.hidden = true;

@@ -3,9 +3,10 @@
 import { logInAgain } from "./login.js";
 
 export class ApiError extends Error {
-  constructor({ code, message, field, candidates, to_remove }) {
+  constructor({ code, message, field, candidates, to_remove }, status) {
     super(field ? message.replace(field, () => labelOf(field)) : message);
     this.code = code;
+    this.status = status;
     this.candidates = candidates;
     this.toRemove = to_remove;
   }
@@ -46,7 +47,7 @@ function send(method, url, body, onProgress) {
     request.onload = () => {
       if (request.status < 300) return resolve(request.response);
       const fromProxy = { code: "http", message: `The server answered ${request.status} ${request.statusText}.` };
-      reject(new ApiError(request.response?.error ?? fromProxy));
+      reject(new ApiError(request.response?.error ?? fromProxy, request.status));
     };
     if (body && !(body instanceof FormData)) {
       request.setRequestHeader("Content-Type", "application/json");
