@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
+from vitrail.vision.decode import cicp
+
 DEEP_MODES = frozenset({"I;16", "I;16L", "I;16B", "I;16N", "I", "F"})
 
 _WHITE_LEVELS = (255, 1023, 4095, 16383, 65535)
@@ -86,6 +88,8 @@ def flatten(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
 
 def apply_profile(rgb: NDArray[np.uint8], profile: object) -> NDArray[np.uint8]:
     """Convert from an embedded RGB color profile. Any other profile leaves the pixels as they are."""
+    if isinstance(profile, cicp.ColorCodes):
+        return cicp.to_srgb(rgb, profile)
     transform = _to_srgb(profile, "RGB")
     return np.array(transform.apply(Image.fromarray(rgb))) if transform else rgb
 

@@ -12,6 +12,8 @@ _LEAST_WHITE_SHARE = 0.02
 
 def may_be_misread(thumbnail: bytes, format_name: str, size: int, pixels: int) -> bool:
     """An opaque still that shows something was read rightly. A RAW file passed for a TIFF."""
+    if format_name in ("avif", "heic"):  # Their color tags were ignored, which no thumbnail shows.
+        return True
     if may_have_frames(format_name, size, pixels):
         return True
     rgb = decode_thumbnail(thumbnail)

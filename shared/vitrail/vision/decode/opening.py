@@ -17,7 +17,7 @@ from PIL.IcoImagePlugin import IcoFile
 from PIL.WebPImagePlugin import WebPImageFile
 from pillow_heif.as_plugin import HeifImageFile
 
-from vitrail.vision.decode import opencv
+from vitrail.vision.decode import cicp, opencv
 from vitrail.vision.decode.damage import check_media_box
 from vitrail.vision.decode.formats import RAW_FORMATS
 from vitrail.vision.decode.frames import is_blank, open_frames
@@ -42,6 +42,19 @@ def _open_plainly(decoder: Callable[[IO[bytes]], Image.Image], content: bytes) -
     image = decoder(io.BytesIO(content))
     check_size(*image.size)
     return open_frames(image, range(getattr(image, "n_frames", 1)))
+
+
+def _open_avif(content: bytes) -> Opened:
+    opened = _open_plainly(AvifImageFile, content)
+    return opened._replace(profile=opened.profile or cicp.of_avif(content))
+
+
+def _open_heic(content: bytes) -> Opened:
+    image = HeifImageFile(io.BytesIO(content))  # type: ignore[no-untyped-call]
+    nclx = image.info.get("nclx_profile")
+    codes = nclx and cicp.unless_srgb(nclx["color_primaries"], nclx["transfer_characteristics"])
+    opened = _open_plainly(lambda _: image, content)
+    return opened._replace(profile=opened.profile or codes)
 
 
 def _open_webp(content: bytes) -> Opened:
@@ -99,8 +112,8 @@ _OPENERS: dict[str, Callable[[bytes], Opened]] = {
     "png": open_png,
     "gif": _open_gif,
     "webp": _open_webp,
-    "avif": partial(_open_plainly, AvifImageFile),
-    "heic": partial(_open_plainly, HeifImageFile),
+    "avif": _open_avif,
+    "heic": _open_heic,
     "jxl": open_jxl,
     "tiff": open_tiff,
     "bmp": partial(_open_plainly, BmpImageFile),

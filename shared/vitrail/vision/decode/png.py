@@ -5,11 +5,12 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
+from itertools import takewhile
 
 from PIL import Image
 from PIL.PngImagePlugin import MAX_TEXT_CHUNK, PngImageFile
 
-from vitrail.vision.decode import opencv, png_pixels
+from vitrail.vision.decode import cicp, opencv, png_pixels
 from vitrail.vision.decode.color import from_deep
 from vitrail.vision.decode.frames import open_frames
 from vitrail.vision.decode.limits import check_size
@@ -29,7 +30,14 @@ _CHUNK_HEADER = struct.Struct(">I4s")
 
 
 def open_png(content: bytes) -> Opened:
-    content = _without_needless_chunks(content)
+    opened = _open(_without_needless_chunks(content))
+    for kind, start, end in takewhile(lambda chunk: chunk[0] != b"IDAT", _chunks(content)):
+        if kind == b"cICP" and end - start == 16:  # It comes before an ICC profile.
+            return opened._replace(profile=cicp.unless_srgb(*content[start + 8 : start + 10]))
+    return opened
+
+
+def _open(content: bytes) -> Opened:
     image = PngImageFile(io.BytesIO(content))
     check_size(*image.size)
     if content[24:26] in _16_BIT_COLOR:
