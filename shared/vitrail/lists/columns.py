@@ -1,6 +1,7 @@
 """Choose the column that holds the image URLs, by what is in it and by its name."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -18,6 +19,8 @@ Path = tuple[str, ...]
 
 SURVEY_RECORDS = 1_000
 LONG_SURVEY_RECORDS = 50_000
+
+_XML_PREFIX = re.compile(r"(?<![^.])\w+:")
 
 
 class Evidence(IntEnum):
@@ -81,10 +84,11 @@ class Column:
         return Evidence.POSSIBLE if hinted or self.images else Evidence.UNKNOWN
 
     @property
-    def preference(self) -> tuple[int, int, bool]:
+    def preference(self) -> tuple[int, bool, int, bool]:
         """Decides between columns with the same evidence."""
-        name = read_name(self.name)
-        return name.rank, name.image_words, comparable(self.name) == "url"
+        name, spelled = read_name(self.name), _without_prefixes(self.name)
+        # In a shop's feed, `image_link` is the main image whatever others there are.
+        return name.rank, spelled == "imagelink", name.image_words, spelled == "url"
 
     @property
     def awaits_images(self) -> bool:
@@ -96,17 +100,23 @@ class Column:
 class Survey:
     """What the first records of a table hold."""
 
-    def __init__(self, names: Iterable[str], records: Iterable[Record]) -> None:
+    def __init__(
+        self, names: Iterable[str], records: Iterable[Record], image_fields: Sequence[Path] = ()
+    ) -> None:
         self.columns: dict[Path, Column] = {(name,): Column(storable_text(name)) for name in names}
         self.records = 0
-        for _, values in until_damage(records):
+        self._image_fields = image_fields
+        rest = until_damage(records)
+        for _, values in rest:
             self._add(values)
             if self.records % SURVEY_RECORDS == 0 and not self._worth_going_on():
                 break
+        if image_fields and not self._declared():
+            self._look_further(rest)
 
     @classmethod
     def of(cls, table: Table) -> "Survey":
-        return cls(table.columns, table.records())
+        return cls(table.columns, table.records(), table.image_fields)
 
     @property
     def evidence(self) -> Evidence:
@@ -122,6 +132,8 @@ class Survey:
 
     def best(self) -> Path:
         """The likeliest column of image URLs."""
+        if declared := self._declared():
+            return declared
         columns, evidence = self.columns, self.evidence
         if evidence <= Evidence.UNKNOWN:
             # Rows reported as having no image are a better answer than a crawl of web pages.
@@ -154,12 +166,25 @@ class Survey:
         return list(dict.fromkeys(self.find(name) for name in names.split(",")))
 
     def _lookup(self, name: str, *, loosely: bool = True) -> Path | None:
-        for spell in (str.strip, str.casefold, comparable) if loosely else (str.strip, str.casefold):
+        spellings: list[Callable[[str], str]] = [str.strip, str.casefold, comparable, _without_prefixes]
+        for spell in spellings if loosely else spellings[:2]:
             wanted = spell(name)
             for path, column in self.columns.items():
                 if wanted and spell(column.name) == wanted:
                     return path
         return None
+
+    def _declared(self) -> Path | None:
+        return next((path for path in self._image_fields if self.columns.get(path, Column("")).filled), None)
+
+    def _look_further(self, records: Iterable[Record]) -> None:
+        """A sitemap's first image may follow any number of plain pages. Only records with news are added."""
+        for _, values in records:
+            has_image = any(found for path in self._image_fields for found, _ in take(values, path))
+            if has_image or any((name,) not in self.columns for name in values):
+                self._add(values)
+                if self._declared():
+                    return
 
     def _listing(self) -> str:
         names = self.names
@@ -185,6 +210,11 @@ class Survey:
         evidence = self.evidence
         waiting = evidence <= Evidence.STRAY or any(column.awaits_images for column in self.columns.values())
         return waiting and evidence < Evidence.LIKELY and self.records < LONG_SURVEY_RECORDS
+
+
+def _without_prefixes(name: str) -> str:
+    """`g:image_link` is `image_link`."""
+    return comparable(_XML_PREFIX.sub("", name.strip()))
 
 
 def leaves(value: object, path: Path = (), depth: int = 0) -> Iterator[tuple[Path, object]]:

@@ -1,15 +1,20 @@
 """Image sitemaps, and the product feeds that shops publish beside them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from vitrail.errors import InputError
+from vitrail.errors import TooLargeError
+from vitrail.lists.rows import SitemapIndexError
 from vitrail.lists.source import Source, unreadable
 from vitrail.lists.table import Record, Table
 from vitrail.lists.xml_stream import elements
+from vitrail.net.urls import MAX_URL_LENGTH
+
+MAX_SITEMAPS = 50_000
+"""In one index, as the protocol says, and in all the indexes that it leads to."""
 
 _ROOT = re.compile(
     r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?!\s+html)(?:[^>\[]|\[.*?\])*+>)*+"
@@ -17,6 +22,8 @@ _ROOT = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _FEED_ENTRIES = {"item", "entry", "offer", "product"}
+# Google Merchant's, and Yandex Market's.
+_FEED_IMAGES = [("image_link",), ("picture",)]
 
 
 def xml_root(start: str) -> str | None:
@@ -33,23 +40,43 @@ def read_feed(source: Source, root: str) -> Table:
     if root == "html":
         raise unreadable("the file is a web page, not a list; give the address of the list file itself")
     if root == "sitemapindex":
-        sitemaps = islice(elements(source.text(), {"sitemap"}), 5)
-        first = [entry.findtext("loc", "").strip() for entry in sitemaps]
-        raise InputError(
-            "sitemap_index",
-            f"this sitemap index only names other sitemaps; add those instead: {' '.join(first)}",
-        )
-    tags = {"url"} if root == "urlset" else _FEED_ENTRIES
+        raise SitemapIndexError(indexed_sitemaps(source))
+    if root == "urlset":
+        return sitemap_table(lambda: sitemap_entries(source))
 
     def records() -> Iterator[Record]:
         number = 0
-        for number, entry in enumerate(elements(source.text(), tags), 1):
-            value = _value(entry)
-            yield number, value if isinstance(value, dict) else {entry.tag: value}
-        if not number and root != "urlset":
+        for number, entry in enumerate(elements(source.text(), _FEED_ENTRIES), 1):
+            yield number, _record(entry)
+        if not number:
             raise unreadable("the XML is neither a sitemap nor a feed with items")
 
-    return Table("sitemap" if root == "urlset" else "feed", [], records)
+    return Table("feed", [], records, image_fields=_FEED_IMAGES)
+
+
+def sitemap_table(entries: Callable[[], Iterator[dict[str, Any]]]) -> Table:
+    return Table("sitemap", [], lambda: enumerate(entries(), 1), image_fields=[("image", "loc")])
+
+
+def sitemap_entries(source: Source) -> Iterator[dict[str, Any]]:
+    return map(_record, elements(source.text(), {"url"}))
+
+
+def indexed_sitemaps(source: Source) -> list[str]:
+    entries = islice(elements(source.text(), {"sitemap"}), MAX_SITEMAPS + 1)
+    sitemaps = [entry.findtext("loc", "").strip()[: MAX_URL_LENGTH + 1] for entry in entries]
+    check_sitemap_count(len(sitemaps))
+    return sitemaps
+
+
+def check_sitemap_count(count: int) -> None:
+    if count > MAX_SITEMAPS:
+        raise TooLargeError("too_many_sitemaps", f"the index names more than {MAX_SITEMAPS:,} sitemaps")
+
+
+def _record(entry: Element) -> dict[str, Any]:
+    value = _value(entry)
+    return value if isinstance(value, dict) else {entry.tag: value}
 
 
 def _value(element: Element) -> Any:

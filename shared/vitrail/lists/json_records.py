@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from vitrail.lists.cells import trim, urls_in
 from vitrail.lists.columns import SURVEY_RECORDS, Column, Evidence, Path, leaves, take
+from vitrail.lists.iiif import read_manifest
 from vitrail.lists.json_stream import Keys, decoder, too_deep, walk
 from vitrail.lists.names import read_name
 from vitrail.lists.source import Source
@@ -28,6 +29,8 @@ def read_json(source: Source, start: str, name: str) -> Table:
     """`start` is the beginning of the text."""
     if _has_record_lines(source, start, name):
         return Table("jsonl", [], lambda: _line_records(source))
+    if manifest := read_manifest(source, start):
+        return manifest
     place = _find_records(source)
     return Table("json", [], lambda: enumerate(place.records(source), 1))
 

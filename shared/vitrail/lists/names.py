@@ -26,7 +26,7 @@ _OTHER = _any_of(
 )
 _LESSER = _any_of(
     r"thumb small tiny preview square \blow\b additional \bother\b \bextra\b alternat secondary variant "
-    r"gallery swatch \bmask"
+    r"gallery lifestyle swatch \bmask"
 )
 _BETTER = _any_of(r"large \bfull \bhigh\b \bcoco\b")
 _BEST = _any_of(r"\borig \bmain\b primary \bbase\b featured")

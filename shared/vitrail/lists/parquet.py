@@ -1,6 +1,7 @@
 """Parquet files, read a few pages at a time however large their row groups are."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -37,7 +38,7 @@ def read_parquet(source: Source) -> Table:
             # One reader for the whole file would keep memory for each row group that it has passed.
             for group in range(file.num_row_groups):
                 for batch in file.iter_batches(batch_rows, [group], columns, use_threads=False):
-                    for values in batch.cast(_readable_schema(batch.schema), safe=False).to_pylist():
+                    for values in _rows(batch):
                         number += 1
                         for name in binary:
                             values[name] = json_value(values.get(name))
@@ -62,20 +63,40 @@ def _columns_to_read(file: Any) -> tuple[list[str], int]:
     return columns, row_bytes
 
 
-def _readable_schema(schema: Any) -> Any:
-    return pa.schema(field.with_type(_readable(field.type)) for field in schema)
+def _rows(batch: Any) -> list[dict[str, Any]]:
+    columns = [_values(column) for column in batch.columns]
+    return [dict(zip(batch.schema.names, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
-def _readable(kind: Any) -> Any:
-    """Python has no nanoseconds."""
+def _values(column: Any) -> list[Any]:
+    """What Python cannot hold, such as the year 20000, is text, or else null. It costs no other value."""
+    for convert in (_without_nanoseconds, _as_text) if len(column) == 1 else (_without_nanoseconds,):
+        with suppress(*_FAILURES, LookupError):
+            kind = _with_leaves(column.type, convert)
+            return list((column if kind == column.type else column.cast(kind, safe=False)).to_pylist())
+    if len(column) == 1:
+        return [None]
+    return [value for place in range(len(column)) for value in _values(column.slice(place, 1))]
+
+
+def _with_leaves(kind: Any, convert: Callable[[Any], Any]) -> Any:
+    if not kind.num_fields:
+        return convert(kind)
+    if pa.types.is_map(kind):
+        return pa.map_(_with_leaves(kind.key_type, convert), _with_leaves(kind.item_type, convert))
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_with_leaves(field.type, convert)) for field in kind)
+    inner = _with_leaves(kind.value_type, convert)
+    return kind if inner == kind.value_type else pa.large_list(inner)
+
+
+def _without_nanoseconds(kind: Any) -> Any:
+    if getattr(kind, "unit", None) != "ns":
+        return kind
     if pa.types.is_timestamp(kind):
         return pa.timestamp("us", kind.tz)
-    if pa.types.is_time64(kind):
-        return pa.time64("us")
-    if pa.types.is_duration(kind):
-        return pa.duration("us")
-    if pa.types.is_struct(kind):
-        return pa.struct(_readable_schema(kind))
-    if pa.types.is_list(kind):
-        return pa.list_(_readable(kind.value_type))
-    return kind
+    return pa.time64("us") if pa.types.is_time64(kind) else pa.duration("us")
+
+
+def _as_text(kind: Any) -> Any:
+    return pa.string() if pa.types.is_temporal(kind) else kind

@@ -1,22 +1,22 @@
 """Recognize a list's format and choose its columns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from vitrail.errors import InputError
 from vitrail.lists.cells import COMMENT_STARTS, trim
 from vitrail.lists.columns import Survey
 from vitrail.lists.delimited import read_delimited
-from vitrail.lists.feeds import read_feed, xml_root
+from vitrail.lists.feeds import indexed_sitemaps, read_feed, sitemap_entries, sitemap_table, xml_root
 from vitrail.lists.grid import SAMPLE_ROWS, find_layout
 from vitrail.lists.json_records import is_cut_record, read_json, starts_like_json
 from vitrail.lists.last_row import ends_in_cut_row
 from vitrail.lists.row_making import RowMaker
 from vitrail.lists.rows import ListReading, Row
 from vitrail.lists.separators import find_separator
-from vitrail.lists.source import Source
+from vitrail.lists.source import Source, broken, unreadable
 from vitrail.lists.table import Table, first_lines, until_damage
 
 _START_CHARACTERS = 1_000_000
@@ -65,6 +65,42 @@ def read_list(
     else:
         reading = _read_lines(source, sample, maker, column, id_column)
     return replace(reading, looks_cut=lambda: ends_in_cut_row(source.tail, separator))
+
+
+def named_sitemaps(file: BinaryIO) -> list[str] | None:
+    """Those of a sitemap index, or None for a sitemap. Raises `InputError` for any other file."""
+    source = Source(file)
+    root = xml_root(_start(source))
+    if root not in ("urlset", "sitemapindex"):
+        raise unreadable("it is a web page, not a sitemap" if root == "html" else "it is not an XML sitemap")
+    return indexed_sitemaps(source) if root == "sitemapindex" else None
+
+
+def read_sitemaps(
+    files: Callable[[], Iterator[tuple[str, BinaryIO]]],
+    missing: list[str],
+    *,
+    column: str | None = None,
+    id_column: str | None = None,
+    encoding: str | None = None,
+) -> ListReading:
+    """Read the sitemaps of an index, by name, as one list. `missing` says why others could not be had.
+
+    If any is missing or damaged, the list breaks off after the rows of all the rest.
+    """
+
+    def entries() -> Iterator[dict[str, Any]]:
+        problems = list(missing)
+        for name, file in files():
+            try:
+                yield from sitemap_entries(Source(file, encoding))
+            except InputError as error:
+                problems.append(f"{name}: {error.message}")
+        if problems:
+            shown = "; ".join(problem.removesuffix(".") for problem in problems[:3])
+            raise broken(f"{len(problems):,} of the index's sitemaps could not be read: {shown}")
+
+    return _read_table(sitemap_table(entries), RowMaker(None, "entry"), column, id_column)
 
 
 def rows_from_urls(urls: Iterable[str]) -> Iterator[Row]:

@@ -56,6 +56,18 @@ class ListReading:
         yield from last
 
 
+class SitemapIndexError(InputError):
+    """The file only names other sitemaps. A caller that may fetch them reads them with `read_sitemaps`."""
+
+    def __init__(self, sitemaps: Sequence[str]) -> None:
+        super().__init__(
+            "sitemap_index",
+            f"this sitemap index only names other sitemaps, {len(sitemaps):,} in all, which are fetched when "
+            f"it is added; the first are {' '.join(sitemaps[:5])}",
+        )
+        self.sitemaps = list(sitemaps)
+
+
 class AmbiguousColumnError(InputError):
     """Several columns are equally likely to hold the image URLs."""
 

@@ -1,6 +1,6 @@
 """The one shape that every format is read into."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from vitrail.errors import InputError
@@ -19,6 +19,8 @@ class Table(NamedTuple):
     records: Callable[[], Iterator[Record]]
     """Starts over at each call: once to choose the URL column, once to read."""
     arrow_schema: bytes | None = None
+    image_fields: Sequence[tuple[str, ...]] = ()
+    """Where the format says that images are. If any record has one of these fields, nothing is guessed."""
 
 
 class Unusable(str):

@@ -141,3 +141,32 @@ def test_parquet_column_names_can_be_stored():
     pq.write_table(pa.table({"url": ["https://img.example/a.jpg"], "no\0te": ["x"]}), file)
 
     assert read_list(file).columns == ["url", "note"]
+
+
+_MOMENTS = pa.array([1_000_000_001, 2_000_000_000], pa.timestamp("ns"))
+_SECOND = "1970-01-01T00:00:02"
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pa.array([3_000_000, 1], pa.date32()), ["10183-09-21", "1970-01-02"]),
+        (pa.array([2**62, 2000], pa.timestamp("ms")), [f"<value out of range: {2**62}>", _SECOND]),
+        (pa.array([[-800_000], [1]], pa.list_(pa.date32())), [["-0221-09-04"], ["1970-01-02"]]),
+        (pa.LargeListArray.from_arrays([0, 1, 2], _MOMENTS), [["1970-01-01T00:00:01"], [_SECOND]]),
+        (pa.FixedSizeListArray.from_arrays(_MOMENTS, 1), [["1970-01-01T00:00:01"], [_SECOND]]),
+        (
+            pa.MapArray.from_arrays([0, 0, 2], ["a", "b"], _MOMENTS),
+            [[], [["a", _SECOND[:-1] + "1"], ["b", _SECOND]]],
+        ),
+        (pa.array([b"\xff", b"ok"]).view(pa.string()), [None, "ok"]),
+    ],
+    ids=["date", "timestamp", "nested date", "large list", "fixed list", "map", "not UTF-8"],
+)
+def test_a_parquet_value_that_python_cannot_hold_costs_nothing_else(column, expected):
+    file = io.BytesIO()
+    pq.write_table(pa.table({"url": [A, B], "when": column}), file)
+
+    assert [(row.text, row.metadata["when"]) for row in read_list(file).rows] == [
+        *zip((A, B), expected, strict=True)
+    ]
