@@ -28,6 +28,7 @@ hypothesis_settings.load_profile("vitrail")
 
 pytest_plugins = [
     "tests.support.hosts",
+    "tests.support.names",
     "tests.support.servers",
     "tests.support.stack",
     "tests.support.browser",

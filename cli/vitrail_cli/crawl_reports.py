@@ -51,6 +51,9 @@ def _report_sync(crawl: Crawl) -> None:
         say(crawl["question"])
         say(f"To go on: vitrail crawls confirm {crawl['id']}")
         say(f"To keep them: vitrail crawls decline {crawl['id']}")
+    if crawl["sync_state"] == "failed":
+        say(f"The sync failed, so the collection does not match the list yet. {crawl['sync_error']}")
+        say(f"To take it up again: vitrail crawls retry {crawl['id']}")
     if crawl["sync_state"] == "declined":
         say("The removal was declined. The rows that the sync added stay.")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from ipaddress import IPv4Network, IPv6Network, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import parse_qs, unquote, urlencode, urlsplit
@@ -61,6 +61,9 @@ class Settings(BaseSettings):
     )
     proxy_resolves: bool = Field(
         False, description="Leave names that do not resolve here to the proxy, and so to its rules alone."
+    )
+    dns_servers: Annotated[list[str], NoDecode] = Field(
+        [], description="Addresses of DNS servers to use in place of the system's, separated by commas."
     )
     host_connections: int = Field(8, ge=1, le=1024, description="Open requests per host, over all workers.")
     own_hosts: dict[str, OwnHost] = Field(
@@ -167,6 +170,16 @@ class Settings(BaseSettings):
         if isinstance(value, str):
             return [ip_network(network, strict=False) for network in value.replace(",", " ").split()]
         return value
+
+    @field_validator("dns_servers", mode="before")
+    @classmethod
+    def _split_servers(cls, value: str | list[str]) -> list[str]:
+        servers = value.replace(",", " ").split() if isinstance(value, str) else value
+        for server in servers:
+            if not (parts := re.fullmatch(r"(\[.+\]|[0-9.]+)(?::[1-9][0-9]{0,4})?", server)):
+                raise ValueError("each is an IP address, as in 10.0.0.2, 10.0.0.2:5353 or [fd00::2]")
+            ip_address(parts[1].strip("[]"))
+        return servers
 
     @field_validator("own_hosts")
     @classmethod

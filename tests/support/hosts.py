@@ -59,7 +59,7 @@ class _Server(ThreadingHTTPServer):
 class Host:
     """`routes` maps a path to bytes, or to a function of the `Handler`. /N.jpg serves `jpeg(N)`."""
 
-    def __init__(self, routes=None, *, delay=0, port=0):
+    def __init__(self, routes=None, *, delay=0, port=0, tls=None):
         self.routes = dict(routes or {})
         self.delay = delay
         self.asked = []
@@ -69,9 +69,15 @@ class Host:
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", port), Handler)
         self._server.host = self
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.name = f"127.0.0.1:{self._server.server_port}"
-        self.url = f"http://{self.name}"
+        self.url = f"{'https' if tls else 'http'}://{self.name}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    def named(self, name):
+        """Its URL under a name that the tests' DNS server gives."""
+        return self.url.replace("127.0.0.1", name)
 
     def urls(self, seeds):
         return [f"{self.url}/{seed}.jpg" for seed in seeds]
@@ -124,6 +130,12 @@ def status(code, headers=None, body=b""):
 
 def redirect(location):
     return status(302, {"Location": location})
+
+
+def needing(header, value, otherwise=None):
+    """Serve the image only to a request with this header."""
+    refuse = otherwise or status(403)
+    return lambda handler: (serve_seed if handler.headers[header] == value else refuse)(handler)
 
 
 def in_turn(*routes):

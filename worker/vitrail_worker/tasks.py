@@ -4,7 +4,6 @@ import asyncio
 import logging
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from celery import shared_task, signals
 
@@ -14,8 +13,6 @@ from vitrail.jobs import runner
 from vitrail_worker import trouble
 from vitrail_worker.crawl import session
 from vitrail_worker.process import Process, this_process
-
-_NAME_LOOKUPS_AT_ONCE = 64
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +58,5 @@ def ping(reply_to: str) -> None:
 
 def _run_session(process: Process) -> None:
     context = process.context
-    with asyncio.Runner() as loop:
-        loop.get_loop().set_default_executor(ThreadPoolExecutor(_NAME_LOOKUPS_AT_ONCE))
-        loop.run(session.crawl(fetch_rules.following(context), process.worker, lambda: process.stopping))
+    asyncio.run(session.crawl(fetch_rules.following(context), process.worker, lambda: process.stopping))
     broker.wake_workers(context)

@@ -101,7 +101,7 @@ _control_command("resume", "Resume a paused crawl.")
 _control_command("cancel", "Cancel a crawl. What is indexed stays.")
 _control_command("confirm", "Let a sync that needs confirmation make its removal.")
 _control_command("decline", "End a sync that needs confirmation, and remove nothing.")
-_control_command("retry", "Fetch a crawl's failed URLs again.").params += [
-    click.Option(["--cause"], metavar="CODE", help="Only the failures with this cause."),
-    click.Option(["--host"], metavar="HOST", help="Only the failures on this host."),
+_control_command("retry", "Fetch failed URLs again, and those that a site refused.").params += [
+    click.Option(["--cause"], metavar="CODE", help="Only the rows with this cause."),
+    click.Option(["--host"], metavar="HOST", help="Only the rows on this host."),
 ]

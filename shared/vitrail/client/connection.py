@@ -145,8 +145,11 @@ def is_loopback(host: str) -> bool:
 
 
 def as_text(name: object) -> str:
-    """A file's name without the surrogates that stand for undecodable bytes."""
-    return str(name).encode(errors="replace").decode()
+    """In a file's name, a byte that is not UTF-8 is written as `\\xe9`, so that names stay distinct."""
+    text = str(name)
+    if text.encode(errors="replace").decode() == text:
+        return text
+    return text.replace("\\", "\\\\").encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _form(fields: Fields | None) -> dict[str, Any]:

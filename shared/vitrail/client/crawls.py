@@ -74,6 +74,8 @@ def require_success(crawl: Crawl) -> None:
         raise VitrailError(
             "needs_confirmation", "The sync has removed nothing yet, and needs your confirmation."
         )
+    if crawl["sync_state"] == "failed":
+        raise VitrailError("sync_failed", f"The sync failed: {crawl['sync_error']}")
     if crawl["sync_state"] == "declined":
         raise VitrailError("declined", "The sync was declined.")
     if crawl["sync_state"] == "cancelled" and crawl["replaced_by"]:

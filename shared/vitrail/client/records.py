@@ -127,6 +127,7 @@ class Crawl(Record):
     sample: int | None
     sync: bool
     sync_state: str | None
+    sync_error: str | None
     question: str | None
     to_remove: int | None
     removed: int | None

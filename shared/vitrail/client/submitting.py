@@ -28,8 +28,12 @@ def submit(client: Part, sources: Sources, options: Mapping[str, Any]) -> Crawl:
     if options.get("sync") and not options.get("collection"):
         raise InputError("no_collection", "A sync removes what is not listed, so name its collection.")
     for source in sources.lists:  # A list that cannot be read stops everything before anything is sent.
-        with reading(source, list_options):
-            pass
+        try:
+            with reading(source, list_options):
+                pass
+        except InputError as error:
+            if error.code != "sitemap_index":  # The server follows that.
+                raise
     if options.get("sync"):
         sources.skipped_images = {}
     names = [

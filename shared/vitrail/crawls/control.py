@@ -14,11 +14,12 @@ from vitrail.fields import Text
 from vitrail.store.crawl import crawls, files, origin_queues, outcomes, queue, syncs
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.db.database import Cursor
+from vitrail.store.jobs import jobs
 
 
 class RetryRequest(BaseModel):
-    cause: Text | None = Field(None, description="Only the failures with this cause.")
-    host: Text | None = Field(None, description="Only the failures on this host.")
+    cause: Text | None = Field(None, description="Only the rows with this cause.")
+    host: Text | None = Field(None, description="Only the rows on this host.")
 
 
 def pause(context: Context, crawl_id: int) -> Crawl:
@@ -54,15 +55,23 @@ def stop(context: Context, crawl_id: int) -> None:
 
 
 def retry(context: Context, crawl_id: int, request: RetryRequest) -> Crawl:
+    """Fetch again what failed or what a site refused, and take up a sync that has failed."""
     with _changing(context, crawl_id, "retried", only=("running", "paused", "done")) as (cursor, crawl):
         if crawl.replaced_by:
             raise ConflictError("wrong_state", f"Crawl {crawl.replaced_by} has replaced crawl {crawl_id}.")
-        by_origin = outcomes.requeue_failed(cursor, crawl_id, request.cause, request.host)
-        if count := sum(by_origin.values()):
-            crawls.recount(cursor, crawl_id, crawls.Counts(pending=count, failed=-count))
+        failed, skipped = (
+            outcomes.requeue(cursor, crawl_id, outcome, request.cause, request.host)
+            for outcome in ("failed", "skipped")
+        )
+        if failed or skipped or crawl.sync_error:
+            counts = crawls.Counts(failed=-sum(failed.values()), skipped=-sum(skipped.values()))
+            counts["pending"] = -counts.total()
+            if crawl.sync_error:
+                jobs.delete(cursor, jobs.Kind.SYNC, crawl_id)
             crawls.set_state(cursor, crawl_id, "paused" if crawl.state == "paused" else "running")
             syncs.reopen(cursor, crawl_id)
-            origin_queues.activate(cursor, crawl_id, by_origin)
+            crawls.recount(cursor, crawl_id, counts)
+            origin_queues.activate(cursor, crawl_id, failed | skipped)
     broker.wake_workers(context)
     return get_crawl(context, crawl_id)
 

@@ -98,6 +98,7 @@ class Crawl(BaseModel):
     sync_state: SyncState | None = Field(
         description="Only `done` means that the collection was made to match."
     )
+    sync_error: str | None = Field(description="Why the sync has failed. A retry takes it up again.")
     question: str | None = Field(description="Why the sync needs confirmation, while it does.")
     to_remove: int | None = Field(description="URLs that it would remove, while it needs confirmation.")
     removed: int | None = Field(description="URLs that this sync removed, once it has.")

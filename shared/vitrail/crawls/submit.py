@@ -5,7 +5,7 @@ the first while the rest still load, and memory does not grow with the list.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import BinaryIO
 
@@ -15,6 +15,7 @@ from vitrail.context import Context
 from vitrail.crawls import sync
 from vitrail.crawls.models import Closing, Crawl, CrawlOptions, ListOptions
 from vitrail.crawls.progress import get_crawl
+from vitrail.crawls.sitemaps import Sitemaps
 from vitrail.errors import (
     BusyError,
     ConflictError,
@@ -24,7 +25,7 @@ from vitrail.errors import (
 )
 from vitrail.kept import files as kept_files
 from vitrail.kept import sizes
-from vitrail.lists import ListReading, Row, read_list, rows_from_urls
+from vitrail.lists import ListReading, Row, SitemapIndexError, read_list, read_sitemaps, rows_from_urls
 from vitrail.net.download import download_into
 from vitrail.redaction import hide_passwords, source_name
 from vitrail.store.catalog import images
@@ -38,6 +39,7 @@ MAX_LIST_BYTES = 64 * 2**30
 SECONDS_BETWEEN_BATCHES = 45
 SECONDS_BETWEEN_LISTS = 3600
 
+_SITEMAPS_SECONDS = 3000  # This leaves time to read them before the crawl stops waiting.
 _FIRST_BATCH_ROWS = 500  # Few, so that workers start at once.
 _BATCH_ROWS = 10_000
 _BATCH_CHARACTERS = 8 * 2**20
@@ -47,14 +49,25 @@ def read_urls(urls: Sequence[str]) -> ListReading:
     return ListReading("urls", None, [], [], rows_from_urls(urls))
 
 
-def read_file(file: BinaryIO, name: str, options: ListOptions) -> ListReading:
-    try:
-        return read_list(
-            file, name=name, column=options.column, id_column=options.id_column, encoding=options.encoding
-        )
-    except InputError as error:
-        error.message = _sentence(error.message)
-        raise
+@contextmanager
+def read_file(
+    context: Context, file: BinaryIO, name: str, options: ListOptions, url: str | None = None
+) -> Iterator[ListReading]:
+    """`url` is where the file came from. If it is a sitemap index, its sitemaps are fetched first."""
+    choices = {"column": options.column, "id_column": options.id_column, "encoding": options.encoding}
+    with ExitStack() as held:
+        try:
+            try:
+                reading = read_list(file, name=name, **choices)
+            except SitemapIndexError as index:
+                kept = held.enter_context(disk.temporary_file())
+                sitemaps = Sitemaps(context.settings, kept, limit=MAX_LIST_BYTES, seconds=_SITEMAPS_SECONDS)
+                sitemaps.fetch(index.sitemaps, url)
+                reading = read_sitemaps(sitemaps.files, sitemaps.missing, **choices)
+        except InputError as error:
+            error.message = _sentence(error.message)
+            raise
+        yield reading
 
 
 @contextmanager
@@ -63,7 +76,8 @@ def read_remote(context: Context, url: str, options: ListOptions) -> Iterator[Li
     with disk.temporary_file() as file:
         download_into(file, url, context.settings, limit=MAX_LIST_BYTES, seconds=SECONDS_BETWEEN_LISTS)
         file.seek(0)
-        yield read_file(file, source_name(url), options)
+        with read_file(context, file, source_name(url), options, url) as reading:
+            yield reading
 
 
 def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:

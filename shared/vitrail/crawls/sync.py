@@ -15,14 +15,14 @@ from vitrail.crawls import control
 from vitrail.crawls.models import Crawl
 from vitrail.crawls.progress import get_crawl
 from vitrail.crawls.sync_checks import judge
-from vitrail.errors import ConflictError, InputError
+from vitrail.errors import ConflictError, InputError, UnavailableError
 from vitrail.fields import Id
 from vitrail.store.crawl import crawls, sync_rows, syncs
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.crawl.syncs import Earlier, SyncRow
 from vitrail.store.db.database import Cursor
 from vitrail.store.jobs import leases
-from vitrail.store.jobs.leases import Lease
+from vitrail.store.jobs.leases import Lease, LeaseLostError
 
 # Workers cannot store anything while rows are being deleted, so each transaction is kept short.
 _ROWS_AT_ONCE = 2000
@@ -70,15 +70,30 @@ def decline(context: Context, crawl_id: int) -> Crawl:
 
 def step(context: Context, lease: Lease, time_is_up: Callable[[], bool]) -> float:
     """The job ends whenever the crawl is paused or has URLs to fetch, and is made again afterwards."""
+    try:
+        _step(context, lease, time_is_up)
+    except (LeaseLostError, UnavailableError):
+        raise
+    except Exception as error:  # The job fails. Its crawl must end too, or it would be waited for in vain.
+        with context.database.transaction() as cursor:
+            if _if_ready(cursor, lease):
+                syncs.fail(cursor, lease.subject, f"{type(error).__name__}: {error}"[:500].strip())
+        raise
+    return 0
+
+
+def _step(context: Context, lease: Lease, time_is_up: Callable[[], bool]) -> None:
     with context.database.transaction() as cursor:
+        if _locked(cursor, lease).sync_state == "failed":  # Someone has resumed the job.
+            syncs.reopen(cursor, lease.subject)
+            crawls.set_state(cursor, lease.subject, "running")
         if not (crawl := _if_ready(cursor, lease)) or not (sync := syncs.get(cursor, crawl.id)):
             leases.finish(cursor, lease)
-            return 0
+            return
     if sync.state == "removing" and lease.stage == "removing":
         _remove(context, lease, sync, time_is_up)
     else:
         _compare(context, lease, crawl, sync)
-    return 0
 
 
 def _asking(cursor: Cursor, crawl_id: int) -> CrawlRow:
@@ -89,11 +104,15 @@ def _asking(cursor: Cursor, crawl_id: int) -> CrawlRow:
     return crawl
 
 
-def _if_ready(cursor: Cursor, lease: Lease) -> CrawlRow | None:
-    """Lock the crawl, and return it if its sync may go on."""
+def _locked(cursor: Cursor, lease: Lease) -> CrawlRow:
     crawls.lock(cursor, lease.subject)
     leases.hold(cursor, lease)  # A crawl is cancelled before it is deleted, and that ends the lease.
-    crawl = crawls.get(cursor, lease.subject)
+    return crawls.get(cursor, lease.subject)
+
+
+def _if_ready(cursor: Cursor, lease: Lease) -> CrawlRow | None:
+    """Lock the crawl, and return it if its sync may go on."""
+    crawl = _locked(cursor, lease)
     ready = crawl.state == "running" and not crawl.pending and crawl.sync_state in ("fetching", "removing")
     return crawl if ready else None
 

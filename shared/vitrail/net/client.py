@@ -1,23 +1,29 @@
 """Guarded HTTP requests, one hop at a time. Callers follow redirects, to apply each host's rules."""
 
 import asyncio
+import re
 import socket
 import urllib.request
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
 from copy import copy
-from ipaddress import ip_address, ip_network
 from typing import Any, Self
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin
 
 import aiohttp
+from aiohttp.helpers import is_ip_address
+from multidict import CIMultiDict
 from yarl import URL
 
 from vitrail.errors import InputError, UnavailableError
 from vitrail.net import failures
+from vitrail.net.browsing import cookie_header, with_cookies
+from vitrail.net.connections import Connector
 from vitrail.net.failures import Blame, FetchError
 from vitrail.net.guard import check_address
-from vitrail.net.urls import Url, parse_url
+from vitrail.net.proxies import proxy_for
+from vitrail.net.resolver import Resolver
+from vitrail.net.urls import Url, parse_url, resolved
 from vitrail.settings import Settings
 
 MAX_REDIRECTS = 10
@@ -27,6 +33,8 @@ Response = aiohttp.ClientResponse
 _REDIRECTS = {301, 302, 303, 307, 308}
 _CONNECT_SECONDS = 10
 _SILENCE_SECONDS = 30
+_MOST_HEADERS = 2000
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
 class Client:
@@ -37,9 +45,12 @@ class Client:
         self._seconds = seconds
         self._first: Url | None = None
         self._proxies = urllib.request.getproxies_environment()
-        self._direct = self._session(self._guarded_socket)
+        self._resolver = Resolver(settings)
+        self._direct = self._session(
+            Connector(resolver=self._resolver, use_dns_cache=False, socket_factory=self._guarded_socket)
+        )
         # The operator chose the proxy, which is often private. The check is made on the target instead.
-        self._proxied = self._session(None)
+        self._proxied = self._session(Connector(resolver=aiohttp.ThreadedResolver(), ttl_dns_cache=300))
 
     async def __aenter__(self) -> Self:
         return self
@@ -47,6 +58,7 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         await self._direct.close()
         await self._proxied.close()
+        await self._resolver.close()
 
     def redirected_from(self, first: Url) -> Self:
         """The same connections, for the requests that a redirect from `first` leads to."""
@@ -58,13 +70,17 @@ class Client:
     async def get(self, url: Url, headers: Mapping[str, str] | None = None) -> AsyncIterator[Response]:
         """Send one request. Whatever goes wrong, here or while the body is read, is a `FetchError`."""
         if (own := self._settings.own_hosts.get(url.host)) and self._may_send_secrets(url):
-            headers = {**(headers or {}), **{k: v.get_secret_value() for k, v in own.headers.items()}}
+            headers = CIMultiDict(headers or {})
+            headers.update({name: value.get_secret_value() for name, value in own.headers.items()})
         try:
-            target = URL(url.wire, encoded=True)  # Quoting it again would break signatures.
-            session, proxy = self._direct, self._proxy_for(target, url.host)
+            target = URL(resolved(url).wire, encoded=True)  # Quoting it again would break signatures.
+            name = target.raw_host or ""
+            session, proxy = self._direct, proxy_for(target, url.host, self._proxies)
             if proxy:
                 session = self._proxied
-                await self._check_proxied(target.raw_host or "")
+                await self._check_proxied(name)
+            elif not is_ip_address(name):
+                await self._resolver.addresses(name)  # Now, so that it does not count as connecting.
             async with session.get(target, headers=headers, proxy=proxy, allow_redirects=False) as response:
                 yield response
         except InputError:
@@ -73,16 +89,21 @@ class Client:
             raise failures.from_exception(error) from None
 
     @asynccontextmanager
-    async def follow(self, url: Url, seconds: float) -> AsyncIterator[Response]:
-        """Like `get`, through any redirects, within `seconds` for them all."""
-        client = self.redirected_from(self._first or url)
+    async def follow(
+        self, url: Url, seconds: float, before: Callable[[Url], Awaitable[None]] | None = None
+    ) -> AsyncIterator[Response]:
+        """Like `get`, through any redirects, within `seconds` for them all. `before` sees each URL first."""
+        client, cookies = self.redirected_from(self._first or url), None
         try:
             async with asyncio.timeout(seconds):
                 for _ in range(MAX_REDIRECTS + 1):
-                    async with client.get(url) as response:
+                    if before:
+                        await before(url)
+                    async with client.get(url, cookie_header(cookies, url)) as response:
                         if not (target := redirect_target(url, response)):
                             yield response
                             return
+                        cookies = with_cookies(cookies, url, response.headers.getall("Set-Cookie", ()))
                     if _is_secure(url):
                         client = self.redirected_from(url)
                     url = target
@@ -95,12 +116,9 @@ class Client:
         first = self._first or url
         return _is_secure(url) or (first.host == url.host and not _is_secure(first))
 
-    def _session(self, socket_factory: Callable[[Any], socket.socket] | None) -> aiohttp.ClientSession:
+    def _session(self, connector: Connector) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            # Callers limit their own requests: time spent waiting for the pool would count as a time-out.
-            connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=3, ttl_dns_cache=300, socket_factory=socket_factory
-            ),
+            connector=connector,
             headers={"User-Agent": self._settings.user_agent},
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(
@@ -111,6 +129,7 @@ class Client:
             ),
             max_line_size=2**16,
             max_field_size=2**16,
+            max_headers=_MOST_HEADERS,
         )
 
     def _guarded_socket(self, address_info: Any) -> socket.socket:
@@ -118,46 +137,42 @@ class Client:
         check_address(address[0], self._settings.allow_private)
         return socket.socket(family, kind, protocol)
 
-    def _proxy_for(self, target: URL, host: str) -> str | None:
-        proxy = self._proxies.get(target.scheme) or self._proxies.get("all")
-        if not proxy or urllib.request.proxy_bypass(host) or _is_listed(target, self._proxies.get("no", "")):
-            return None
-        return proxy if "://" in proxy else f"http://{proxy}"
-
     async def _check_proxied(self, name: str) -> None:
         try:
-            found = await asyncio.get_running_loop().getaddrinfo(name, None)
+            # This also turns the short forms of an address, such as 127.1, into the usual one.
+            found = socket.getaddrinfo(name, None, flags=socket.AI_NUMERICHOST)
+            addresses = [str(address[0]) for *_, address in found]
         except socket.gaierror:
+            addresses = await self._look_up_proxied(name)
+        for address in addresses:
+            check_address(address, self._settings.allow_private)
+
+    async def _look_up_proxied(self, name: str) -> list[str]:
+        try:
+            return [address for _, address in await self._resolver.addresses(name)]
+        except FetchError:
             if self._settings.proxy_resolves:
-                return
+                return []
             raise FetchError(
                 "dns",
                 "The host's name could not be looked up, so its address cannot be checked. If only the proxy "
                 "can look names up, and it guards your private networks, set VITRAIL_PROXY_RESOLVES=true.",
                 Blame.CONNECTION,
             ) from None
-        for *_, address in found:
-            check_address(str(address[0]), self._settings.allow_private)
 
 
 def _is_secure(url: Url) -> bool:
     return url.wire.startswith("https:")
 
 
-def _is_listed(target: URL, no_proxy: str) -> bool:
-    """The standard library reads the names in NO_PROXY, but not its networks."""
-    for entry in no_proxy.split(","):
-        with suppress(ValueError):
-            if ip_address(target.raw_host or "") in ip_network(entry.strip(), strict=False):
-                return True
-    return False
-
-
 def redirect_target(url: Url, response: Response) -> Url | None:
     if response.status not in _REDIRECTS or "Location" not in response.headers:
         return None
     try:
-        return parse_url(urljoin(url.wire, response.headers["Location"]))
+        location = urljoin(url.wire, response.headers["Location"].replace("\t", ""))
+        if re.search("[\udc80-\udcff]", location):  # Not UTF-8. Browsers send such bytes back as they came.
+            location = _NOT_ASCII.sub(lambda text: quote(text[0], errors="surrogateescape"), location)
+        return parse_url(location)
     except ValueError as error:
         reason = error.message if isinstance(error, InputError) else "not a URL"
         raise FetchError("bad_redirect", f"The redirect cannot be followed: {reason}.", Blame.URL) from None

@@ -1,7 +1,9 @@
 """The one place that explains why a request failed, and what may be done about it."""
 
 import os
+import re
 import time
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from http.client import responses
@@ -10,6 +12,14 @@ import aiohttp
 
 from vitrail.errors import InputError
 from vitrail.net.guard import RefusedAddressError
+
+_UNTRUSTED = "To trust a private authority, add its certificate to the file that SSL_CERT_FILE names."
+_NO_ISSUER = (
+    "Either the host omits its intermediate certificate, which browsers make up for and its owner must add, "
+    f"or its authority is unknown here. {_UNTRUSTED}"
+)
+# By OpenSSL's number for the check that failed.
+_CERTIFICATE_ADVICE = {2: _NO_ISSUER, 18: _UNTRUSTED, 19: _UNTRUSTED, 20: _NO_ISSUER, 21: _NO_ISSUER}
 
 
 class Blame(Enum):
@@ -52,12 +62,14 @@ def from_exception(error: BaseException) -> FetchError:
         case aiohttp.ClientHttpProxyError(status=status):
             return FetchError("proxy", f"The proxy answered {status}.", Blame.CONNECTION)
         case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
-            reason = getattr(cause, "verify_message", "it is not valid")
-            return FetchError("certificate", f"The host's certificate was refused: {reason}", Blame.HOST)
+            check = getattr(cause, "verify_message", "it is not valid").removesuffix(".")
+            advice = _CERTIFICATE_ADVICE.get(getattr(cause, "verify_code", 0), "")
+            message = f"The host's certificate was refused: {check}. {advice}"
+            return FetchError("certificate", message.strip(), Blame.HOST)
         case aiohttp.ClientSSLError():
             return FetchError("tls", "No secure connection could be agreed with the host.", Blame.CONNECTION)
-        case aiohttp.ClientConnectorDNSError():
-            return FetchError("dns", "The host's name could not be looked up.", Blame.CONNECTION)
+        case aiohttp.ClientConnectorDNSError():  # A host's name is looked up beforehand.
+            return FetchError("proxy", "The proxy's name could not be looked up.", Blame.CONNECTION)
         case aiohttp.ConnectionTimeoutError():
             return FetchError("timeout", "Connecting to the host timed out.", Blame.CONNECTION)
         case aiohttp.ClientConnectorError(errno=number):
@@ -79,11 +91,18 @@ def too_large(limit: int) -> FetchError:
     return FetchError("too_large", f"The file is larger than the limit of {limit:,} bytes.", Blame.URL)
 
 
+def clock_time(timestamp: float) -> str:
+    """For messages that are stored and read later. It is rounded up to the minute."""
+    return f"{datetime.fromtimestamp(timestamp + 59, UTC):%Y-%m-%d %H:%M} UTC"
+
+
 def _seconds_to_wait(retry_after: str | None) -> float | None:
     text = (retry_after or "").strip()
     try:
-        if text.isdecimal():
+        if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", text):
             return min(float(text), 86_400)
-        return min(max(parsedate_to_datetime(text).timestamp() - time.time(), 0), 86_400)
+        date = parsedate_to_datetime(text)
+        # HTTP's dates are in GMT, also in the form that names no zone.
+        return min(max(date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time(), 0), 86_400)
     except (ValueError, OverflowError):
         return None

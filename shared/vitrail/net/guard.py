@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Sequence
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
 Networks = Sequence[IPv4Network | IPv6Network]
@@ -26,6 +27,14 @@ def check_address(text: str, allowed: Networks) -> None:
             f"{address} is not a public address. To fetch from it, start Vitrail with "
             f"--allow-private {address}/{address.max_prefixlen} (or set VITRAIL_ALLOW_PRIVATE).",
         )
+
+
+def check_any_address(texts: Sequence[str], allowed: Networks) -> None:
+    """Raise if all are refused. The connector would merge their refusals into one vague error."""
+    for text in texts[1:]:
+        with suppress(RefusedAddressError):
+            return check_address(text, allowed)
+    return check_address(texts[0], allowed)
 
 
 def _is_public(address: IPv4Address | IPv6Address) -> bool:

@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
+from vitrail.net.browsing import REFERRER_POLICIES
 from vitrail.net.urls import parse_url
 
 MAX_IMAGES = 1_000
@@ -28,32 +29,34 @@ _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|([^,]*+))")
 _SIZE = re.compile(r"\s*(\d{1,9}(?:\.\d{1,9})?)[wx]\b")
 
 
-def page_images(html: bytes, page_url: str, charset: str | None) -> list[str]:
-    """The distinct http(s) URLs of the page's images, in its order and ready to be sent.
+def page_images(
+    html: bytes, page_url: str, charset: str | None, agent: str = "vitrail", policies: str = ""
+) -> dict[str, str]:
+    """The distinct http(s) URLs of the page's images, in its order, each with its referrer policy.
 
     Each picture counts once, in its largest size. A page that opts out of indexing has none.
-    `charset` is the one in the Content-Type header.
+    `charset` is the one in the Content-Type header, and `policies` is the Referrer-Policy header.
     """
     _, text = html_to_unicode(f"text/html; charset={charset or ''}", html[:MAX_PAGE_BYTES])
-    page = _Page()
+    page = _Page(agent, _policy(policies, ""))
     # Tags are taken as they pass: building the tree that browsers build takes quadratic time on some pages.
     with suppress(_TooDeepError):
         etree.fromstring(text.encode(errors="replace"), etree.HTMLParser(target=page, encoding="utf-8"))
     if page.opts_out:
-        return []
+        return {}
     base = page_url
     with suppress(ValueError):
         base = urljoin(page_url, page.base or "")
 
-    found: dict[str, None] = {}
-    for references in page.pictures:
+    found: dict[str, str] = {}
+    for references, policy in page.pictures.items():
         for reference in references:
             with suppress(ValueError):
-                found[parse_url(urljoin(base, reference)).wire] = None
+                found.setdefault(parse_url(urljoin(base, reference)).wire, policy or page.policy)
                 break
         if len(found) == MAX_IMAGES:
             break
-    return list(found)
+    return found
 
 
 class _TooDeepError(Exception):
@@ -63,11 +66,13 @@ class _TooDeepError(Exception):
 class _Page:
     """The parser's target."""
 
-    def __init__(self) -> None:
+    def __init__(self, agent: str, policy: str) -> None:
+        self.policy = policy
         self.opts_out = False
         self.base: str | None = None
-        self.pictures: dict[tuple[str, ...], None] = {}
-        """For each picture in order, the addresses that the page gives, best first."""
+        self.pictures: dict[tuple[str, ...], str] = {}
+        """For each picture in order, the addresses that the page gives, best first, and its own policy."""
+        self._agent = agent
         self._candidates: list[tuple[float, str]] = []
         self._depth = 0
 
@@ -78,7 +83,8 @@ class _Page:
         if tag == "img":
             self._candidates += _srcset(attributes)
             largest_first = [url for _, url in sorted(self._candidates, key=lambda candidate: -candidate[0])]
-            self._add(*largest_first, *(attributes.get(name, "") for name in (*_LAZY, "src")))
+            others = (attributes.get(name, "") for name in (*_LAZY, "src"))
+            self._add(*largest_first, *others, policy=_policy(attributes.get("referrerpolicy", ""), ""))
             self._candidates = []
         elif tag == "picture":
             self._candidates = []
@@ -91,7 +97,11 @@ class _Page:
             content = attributes.get("content", "")
             if name in _SOCIAL:
                 self._add(content)
-            elif name in ("robots", "vitrail") and OPT_OUTS.intersection(_RULE.findall(content.lower())):
+            elif name == "referrer":
+                self.policy = _policy(content, self.policy)
+            elif name in ("robots", "vitrail", self._agent) and OPT_OUTS.intersection(
+                _RULE.findall(content.lower())
+            ):
                 self.opts_out = True
 
     def end(self, tag: str) -> None:
@@ -100,9 +110,15 @@ class _Page:
     def close(self) -> None:
         """The parser requires this method."""
 
-    def _add(self, *references: str) -> None:
+    def _add(self, *references: str, policy: str = "") -> None:
         usable = tuple(text for text in map(str.strip, references) if text and not text.startswith("#"))
-        self.pictures[usable] = None
+        self.pictures.setdefault(usable, policy)
+
+
+def _policy(given: str, otherwise: str) -> str:
+    """The last one that is known counts."""
+    names = reversed(given.lower().replace(",", " ").split())
+    return next((name for name in names if name in REFERRER_POLICIES), otherwise)
 
 
 def _srcset(attributes: Mapping[str, str]) -> Iterator[tuple[float, str]]:

@@ -25,6 +25,7 @@ _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+-]{0,30}):(?!\d+(?:/|$))")
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _UNSENDABLE = re.compile(rf"[^{_SENDABLE}]+")
 _UNSENDABLE_IN_USERINFO = re.compile(r"[^\w!$%&'()*+,.:;=~-]+", re.ASCII)
+_DOT_SEGMENT = re.compile(r"/(?:\.|%2e){1,2}(?:[/?]|$)", re.IGNORECASE)
 # People leave spaces and / ? # unescaped in passwords. Such a one is told from a port by not being a number.
 _PASSWORD = re.compile(
     r"(://[^\s/?#:\[]*+:)(?:[^\s/?#]+@|(?!\d*+[\s/?#,;.)\"'])[^@\n]{1,200}+@(?:[^\s/?#]*@)?)"
@@ -79,6 +80,28 @@ def parse_clean_url(text: str) -> Url | None:
     clean = _match_clean(text)
     # Skips the generated constructor, which would cost as much as the match.
     return tuple.__new__(Url, (text, clean[1])) if clean else None
+
+
+def origin_text(url: Url) -> str:
+    return f"{url.wire.partition(':')[0]}://{url.host}"
+
+
+def resolved(url: Url) -> Url:
+    """Without the . and .. in its path, as it is requested. It is stored and known as it was listed."""
+    if not _DOT_SEGMENT.search(url.wire):
+        return url
+    address, mark, query = url.wire.partition("?")
+    parts = address.split("/")
+    kept: list[str] = []
+    for segment in parts[3:]:
+        dots = segment.lower().replace("%2e", ".")
+        if dots == "..":
+            del kept[-1:]
+        elif dots != ".":
+            kept.append(segment)
+    if dots in (".", ".."):
+        kept.append("")
+    return Url("/".join(parts[:3] + kept) + mark + query, url.host)
 
 
 def without_password(text: str) -> str:

@@ -5,9 +5,12 @@ from tests.support.jobs import finish_jobs, take_steps
 from tests.support.shelf import random_keys
 
 from vitrail.catalog.removal import remove_crawl
+from vitrail.client.crawls import require_success
 from vitrail.crawls import control, submit
 from vitrail.crawls.models import CrawlOptions
 from vitrail.crawls.progress import get_crawl
+from vitrail.errors import VitrailError
+from vitrail.jobs import actions
 from vitrail.net.urls import parse_url
 from vitrail.store.crawl.loading import url_digest
 from vitrail.store.jobs import leases
@@ -64,6 +67,25 @@ def test_a_cancelled_removal_reports_what_it_removed(index, shelf, under_way):
     finish_jobs(index)
 
     assert (get_crawl(index, under_way).removed, urls_left(shelf)) == (4500 - 2502, 2502)
+
+
+@pytest.mark.parametrize("way", ["retry", "resume"])
+def test_a_failed_job_ends_the_crawl_with_the_cause_until_it_is_taken_up(index, shelf, under_way, way):
+    shelf.sql("ALTER TABLE syncs ADD CONSTRAINT in_the_way CHECK (removed < 3000)")
+    finish_jobs(index)
+    crawl = get_crawl(index, under_way)
+    assert (crawl.state, crawl.sync_state, crawl.removed) == ("done", "failed", 4500 - 2502)
+    with pytest.raises(VitrailError, match="in_the_way"):
+        require_success(crawl.model_dump())
+
+    shelf.sql("ALTER TABLE syncs DROP CONSTRAINT in_the_way")
+    if way == "retry":
+        assert control.retry(index, under_way, control.RetryRequest()).state == "running"
+    else:
+        actions.resume(index, shelf.sql("SELECT id FROM jobs WHERE state = 'failed'")[0][0])
+    finish_jobs(index)
+    crawl = get_crawl(index, under_way)
+    assert (crawl.state, crawl.sync_state, crawl.sync_error, urls_left(shelf)) == ("done", "done", None, 1)
 
 
 def test_deleting_the_sync_ends_its_job(index, shelf, under_way):

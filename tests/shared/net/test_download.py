@@ -1,12 +1,11 @@
 import socket
-from types import SimpleNamespace
+import time
 
-import aiohttp
 import pytest
-from tests.support.hosts import jpeg, redirect, status
+from tests.support.hosts import jpeg, needing, redirect, status
 
 from vitrail.net.download import download
-from vitrail.net.failures import Blame, FetchError, from_exception, from_status
+from vitrail.net.failures import FetchError, from_status
 from vitrail.settings import Settings
 
 LOOPBACK = Settings(allow_private="127.0.0.1/32")
@@ -49,24 +48,65 @@ def test_a_proxy_is_used_but_opens_no_private_address(start_host, monkeypatch):
 
 
 def test_a_name_that_only_the_proxy_resolves_needs_the_operators_word(start_host, monkeypatch):
-    def unknown(*_):
-        raise socket.gaierror(socket.EAI_NONAME, "unknown")
-
     proxy = start_host({"*": jpeg(7)})
     monkeypatch.setenv("http_proxy", proxy.url)
     monkeypatch.setenv("no_proxy", "")
-    monkeypatch.setattr(socket, "getaddrinfo", unknown)
 
     with pytest.raises(FetchError, match="VITRAIL_PROXY_RESOLVES"):
-        download("http://pictures.test/1.jpg", Settings())
+        download("http://gone.test/1.jpg", Settings())
     assert proxy.asked == []
-    assert download("http://pictures.test/1.jpg", Settings(proxy_resolves=True)) == jpeg(7)
+    assert download("http://gone.test/1.jpg", Settings(proxy_resolves=True)) == jpeg(7)
 
 
-def test_a_failed_name_look_up_may_pass():
-    error = aiohttp.ClientConnectorDNSError(SimpleNamespace(), socket.gaierror(-2, "unknown"))
+@pytest.mark.parametrize("name", ["pictures.test", "127.1", "0x7f.1"])
+def test_a_proxy_opens_no_private_address_under_another_name(start_host, monkeypatch, name):
+    proxy = start_host()
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "")
 
-    assert (from_exception(error).code, from_exception(error).blame) == ("dns", Blame.CONNECTION)
+    with pytest.raises(FetchError, match="--allow-private"):
+        download(f"http://{name}/1.jpg", Settings(proxy_resolves=True))
+
+
+def test_a_socks_proxy_is_refused_by_name(start_host, monkeypatch):
+    proxy, host = start_host(), start_host()
+    monkeypatch.setenv("http_proxy", "")
+    monkeypatch.setenv("all_proxy", f"socks5://me:secret@{proxy.name}")
+    monkeypatch.setenv("no_proxy", "")
+
+    with pytest.raises(FetchError, match="ALL_PROXY names a socks5:// proxy"):
+        download(host.urls([1])[0], LOOPBACK)
+    assert proxy.asked == host.asked == []
+
+
+def test_a_redirects_cookie_is_sent_on(start_host):
+    check = status(302, {"Location": "/1.jpg", "Set-Cookie": "seen=1"})
+    assert download(start_host({"*": needing("Cookie", "seen=1", check)}).urls([1])[0], LOOPBACK) == jpeg(1)
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        ("/a/../1.jpg", "/1.jpg"),
+        ("/a//./%2e%2E/.b/1.jpg?c/../1.jpg", "/a/.b/1.jpg?c/../1.jpg"),
+        ("/../1.jpg", "/1.jpg"),
+    ],
+)
+def test_dot_segments_are_resolved(host, given, sent):
+    download(host.url + given, LOOPBACK)
+    assert host.paths == [sent]
+
+
+@pytest.mark.parametrize(
+    "form", ["%a %b %e %H:%M:%S %Y", "%A, %d-%b-%y %H:%M:%S GMT", "%a, %d %b %Y %T -0000"]
+)
+def test_a_retry_after_date_is_in_gmt_wherever_we_are(form):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "EST5")
+        time.tzset()
+        seconds = from_status(429, time.strftime(form, time.gmtime(time.time() + 60))).retry_after
+    time.tzset()
+    assert 30 < seconds <= 60
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vitrail.net.failures import Blame, FetchError, from_status
+from vitrail.net.robots import opt_out
 from vitrail.settings import Settings
 from vitrail.store.crawl.origin_queues import OriginQueue
 from vitrail.store.crawl.origins import Origin, host_of
 from vitrail_worker.crawl.fair_share import MAX_PERMITS, batch_size, share_permits
 from vitrail_worker.crawl.politeness import OriginReport, apply_report, connections
-from vitrail_worker.crawl.robots import opt_out
 
 SETTINGS = Settings()
 NOW = 1e9
@@ -67,6 +67,27 @@ def test_a_host_that_once_answered_is_given_up_later(answered, seconds):
     assert (now - NOW, origin.cause) == (seconds, "dns")
 
 
+def test_the_time_that_probes_hang_counts_toward_giving_up():
+    report = OriginReport(trouble=FetchError("dns", "No answer.", Blame.CONNECTION), urls=1, seconds=8)
+    once = apply_report(Origin("http://a.example"), report, NOW, SETTINGS)
+    twice = apply_report(once, report, once.paused_until + 8, SETTINGS)
+
+    assert (once.cause, twice.cause) == (None, "dns")
+
+
+def test_a_long_wait_is_reported_with_its_end():
+    origin = apply_report(HEALTHY, OriginReport(trouble=from_status(429, "3600")), NOW, SETTINGS)
+    assert "before 2001-09-09 02:47 UTC" in origin.message
+
+
+def test_requests_that_wait_for_an_answer_leave_room_for_others():
+    held, new = ([OriginQueue(1, f"http://{kind}{number}.example") for number in range(300)] for kind in "ab")
+    origins = {queue.origin: Origin(queue.origin) for queue in new}
+
+    assert share_permits(new, origins, Counter(), held, 1, NOW, SETTINGS) == {}
+    assert len(share_permits(new, origins, Counter(), held, 1, NOW, SETTINGS, waiting=300)) == 224
+
+
 def test_a_host_whose_every_download_hangs_is_given_up():
     stalled = apply_report(HEALTHY, OriginReport(stalls=39), NOW, SETTINGS)
     recovered = apply_report(stalled, OriginReport(answered=True), NOW, SETTINGS)
@@ -89,6 +110,7 @@ def test_a_host_whose_every_download_hangs_is_given_up():
         ("googlebot: nofollow, noindex", None),
         ("googlebot: noindex, Vitrail: none", "none"),
         ("unavailable_after: Sun, 25 Jun 2090 15:00:00 GMT, noindex", "noindex"),
+        ("Vitrail/0.1: noai", "noai"),
         ("all", None),
     ],
 )

@@ -78,12 +78,16 @@ def _files_body(settings: Settings) -> BodyLimit:
 def _read(request: ListRequest) -> Iterator[tuple[ListReading, str]]:
     if request.file is not None:
         name = request.file.filename or "list"
-        yield submit.read_file(cast(BinaryIO, request.file.stream), name, request), name
+        with submit.read_file(
+            current_context(), cast(BinaryIO, request.file.stream), name, request
+        ) as reading:
+            yield reading, name
     elif request.urls is not None:
         yield submit.read_urls(request.urls), "URLs"
     elif request.text is not None:
         as_sent = request.model_copy(update={"encoding": "utf-8"})
-        yield submit.read_file(io.BytesIO(request.text.encode()), "", as_sent), "Pasted list"
+        with submit.read_file(current_context(), io.BytesIO(request.text.encode()), "", as_sent) as reading:
+            yield reading, "Pasted list"
     elif request.list_url is not None:
         with submit.read_remote(current_context(), request.list_url, request) as reading:
             yield reading, source_name(request.list_url)
@@ -208,5 +212,5 @@ def decline_sync(crawl_id: Id) -> Crawl:
 
 @blueprint.operation("POST", "/crawls/<int:crawl_id>/retry")
 def retry_crawl(crawl_id: Id, request: control.RetryRequest) -> Crawl:
-    """Fetch a crawl's failed URLs again."""
+    """Fetch a crawl's failed URLs again, and those that a site's rules had it skip."""
     return control.retry(current_context(), crawl_id, request)

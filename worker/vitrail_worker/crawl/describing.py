@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from vitrail.errors import InputError
 from vitrail.net.failures import Blame, FetchError
 from vitrail.net.page_images import page_images
+from vitrail.net.robots import product_token
 from vitrail.settings import Settings
 from vitrail.store.catalog.indexing import DescribedFile
 from vitrail.store.crawl.queue import Postponed
+from vitrail.store.crawl.referrals import Page
 from vitrail.store.crawl.results import Result
 from vitrail_worker.crawl import retries
 from vitrail_worker.crawl.downloads import Budget, Download
@@ -55,8 +57,12 @@ class Describer:
     def is_idle(self) -> bool:
         return not self._backlog
 
+    @property
+    def has_room(self) -> bool:
+        return not (self._backlog_is_full() or (self.budget.is_spent and self._backlog))
+
     async def wait_for_room(self) -> None:
-        while self._backlog_is_full() or (self.budget.is_spent and self._backlog):
+        while not self.has_room:
             self._progress.clear()
             await self._progress.wait()
 
@@ -146,9 +152,11 @@ class Describer:
                 entry, FetchError(error.code, error.message, Blame.TEMPORARY), self._settings
             )
         if error.code == "html_page" and download.url and entry.pages:
-            found = page_images(content, download.url.wire, download.charset)
+            url, agent = download.url.wire, product_token(self._settings.user_agent)
+            found = page_images(content, url, download.charset, agent, download.referrer_policy)
+            page = Page(url, download.cookies, found) if found else None
             message = f"This is a web page. Images on it that joined the crawl: {len(found):,}."
-            return Result(entry, "skipped", "web_page", message, page_images=found)
+            return Result(entry, "skipped", "web_page", message, page=page)
         if error.code == "html_page" and download.url:
             return Result(
                 entry, "failed", error.code, f'{error.message} The "pages" option indexes its images.'

@@ -35,7 +35,10 @@ class Download:
         self.url = url
         self.etag: str | None = None
         self.last_modified: str | None = None
+        # These three matter only if it is a web page.
         self.charset: str | None = None
+        self.cookies: str | None = None
+        self.referrer_policy = ""
         self._budget = budget
         self.size = 0
         self._file = disk.SpooledFile()

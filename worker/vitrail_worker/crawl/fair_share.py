@@ -10,6 +10,8 @@ from vitrail.store.crawl.origins import LOCAL, Origin, host_of
 from vitrail_worker.crawl import politeness
 
 MAX_PERMITS = 256
+MAX_WAITING_PERMITS = 768
+"""On top of those. A request that waits for a host's first word takes no bandwidth and next to no memory."""
 BATCH_SECONDS = 1.0
 """A permit is given back after about this long, so that every queue gets its turn."""
 
@@ -29,13 +31,15 @@ def share_permits(
     sessions: int,
     now: float,
     settings: Settings,
+    waiting: int = 0,
 ) -> dict[OriginQueue, int]:
     """Grant permits round robin, one to each queue in each round.
 
-    `taken` counts the permits of all sessions by host. `held` has a queue for each permit of this session.
+    `taken` counts the permits of all sessions by host. `held` has a queue for each permit of this session,
+    and `waiting` of those do not count against its limit.
     A queue whose host has no permit to give gets 0. One that this session has no room for is left out.
     """
-    taken, used = taken.copy(), len(held)
+    taken, used = taken.copy(), len(held) - waiting
     by_origin, by_crawl = Counter(queue.origin for queue in held), Counter(queue.crawl_id for queue in held)
     granted: dict[OriginQueue, int] = {}
     while queues:

@@ -1,6 +1,11 @@
 """Fetching one URL, within its site's rules."""
 
+import time
+from datetime import datetime
+
 from vitrail.context import Context
+from vitrail.net import robots
+from vitrail.net.browsing import cookie_header, referer_header, with_cookies
 from vitrail.net.client import (
     MAX_REDIRECTS,
     Client,
@@ -10,13 +15,13 @@ from vitrail.net.client import (
     require_success,
     too_many_redirects,
 )
-from vitrail.net.failures import Blame, FetchError
+from vitrail.net.failures import Blame, FetchError, clock_time
 from vitrail.net.urls import Url, parse_url
 from vitrail.store.crawl import files, origins
 from vitrail.store.crawl.origins import LOCAL, Origin, origin_of
 from vitrail.store.crawl.queue import Entry, Postponed
 from vitrail.store.crawl.results import Result
-from vitrail_worker.crawl import politeness, retries, robots
+from vitrail_worker.crawl import retries
 from vitrail_worker.crawl.downloads import Budget, Download, OverBudgetError
 from vitrail_worker.crawl.politeness import OriginReport
 from vitrail_worker.crawl.transactions import transact
@@ -31,8 +36,15 @@ class Fetcher:
         self._client = client
         self._budget = budget
         self._agent = robots.product_token(context.settings.user_agent)
-        self._rules: dict[str, robots.Rules] = {}
+        # Each with the time at which it was fetched.
+        self._rules: dict[tuple[str, datetime | None], tuple[robots.Rules, float]] = {}
+        self._visits = self._downloads = 0
         self._maybe_down: set[str] = set()
+
+    @property
+    def unanswered(self) -> int:
+        """How many visits wait for a host's first word."""
+        return self._visits - self._downloads
 
     async def visit(
         self, entry: Entry, origin: Origin, report: OriginReport
@@ -40,26 +52,35 @@ class Fetcher:
         """Make at most one request for the entry, and note in `report` what it showed of the origin."""
         if entry.origin == LOCAL:
             return await self._read_local(entry)
+        self._visits += 1
+        try:
+            return await self._visit(entry, origin, report)
+        finally:
+            self._visits -= 1
+
+    async def _visit(
+        self, entry: Entry, origin: Origin, report: OriginReport
+    ) -> Download | Result | Postponed:
         if entry.known and not (entry.refresh or entry.needs_file):
             return Result(entry, "indexed")
         url = parse_url(entry.location or entry.url)
         own = self._settings.own_hosts.get(url.host)
         obeying = own is None or own.robots
         try:
-            rules = (
-                await self._rules_of(entry, origin, report) if obeying else robots.Rules(None, self._agent)
+            rules, fetched_at = (
+                await self._rules_of(entry, origin, report) if obeying else (robots.Rules(), 0)
             )
         except FetchError as error:
             report.trouble = error
             return Postponed(entry)
         delay = rules.crawl_delay
-        if delay > politeness.LONGEST_WAIT:
+        if delay > robots.LONGEST_WAIT:
             report.crawl_delay = 0
             message = f"robots.txt asks for {delay:,.0f} seconds between requests, which is too long to wait."
-            return Result(entry, "skipped", "robots_txt", message)
+            return _refused(entry, message, fetched_at)
         report.crawl_delay = delay
         if not rules.allow(url):
-            return Result(entry, "skipped", "robots_txt", "The site's robots.txt does not allow this URL.")
+            return _refused(entry, "The site's robots.txt does not allow this URL.", fetched_at)
         if delay and (report.requested or delay != origin.crawl_delay):
             return Postponed(entry)
         report.requested = True
@@ -86,34 +107,40 @@ class Fetcher:
         else:
             report.answered = True
 
-    async def _rules_of(self, entry: Entry, origin: Origin, report: OriginReport) -> robots.Rules:
-        name = origin.name
+    async def _rules_of(
+        self, entry: Entry, origin: Origin, report: OriginReport
+    ) -> tuple[robots.Rules, float]:
+        name, key = origin.name, (origin.name, entry.robots_after)
         maybe_down = name in self._maybe_down
-        if name in self._rules and not maybe_down:
-            return self._rules[name]
-        body = None if maybe_down else await transact(self._context, origins.recent_robots, name)
-        if body is None:
+        if key in self._rules and not maybe_down:
+            return self._rules[key]
+        stored = None
+        if origin.answered and not maybe_down:
+            stored = await transact(self._context, origins.recent_robots, name, entry.robots_after)
+        if stored is None:
             report.requested = True
-            body = await robots.fetch_robots(self._client_for(entry), name)
+            report.robots = await robots.fetch_robots(self._client_for(entry), name)
             report.answered |= not origin.answered
             self._maybe_down.discard(name)
-            await transact(self._context, origins.save_robots, name, body)
+            stored = report.robots, time.time()
         if len(self._rules) >= _MOST_RULES_KEPT:
-            self._rules.clear()
-        self._rules[name] = robots.Rules.parse(body, self._agent)
-        return self._rules[name]
+            del self._rules[next(iter(self._rules))]
+        self._rules[key] = robots.Rules.parse(stored[0], self._agent), stored[1]
+        return self._rules[key]
 
     async def _request(self, entry: Entry, url: Url, obeying: bool) -> Download | Result | Postponed:
         conditions = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         headers = {name: value for name, value in conditions.items() if value and not entry.needs_file}
-        async with self._client_for(entry).get(url, headers) as response:
+        as_browser = cookie_header(entry.cookies, url)
+        if entry.referrer:
+            as_browser |= referer_header(parse_url(entry.referrer), entry.referrer_policy, url)
+        async with self._client_for(entry).get(url, headers | as_browser) as response:
             if target := redirect_target(url, response):
                 if entry.hops >= MAX_REDIRECTS:
                     raise too_many_redirects()
                 # Through the queue, so that the target's own limits and robots.txt apply.
-                return Postponed(
-                    entry._replace(origin=origin_of(target), location=target.wire, hops=entry.hops + 1)
-                )
+                moved = entry._replace(origin=origin_of(target), location=target.wire, hops=entry.hops + 1)
+                return Postponed(moved._replace(cookies=_cookies(entry, url, response)))
             if response.status == 304 and headers:
                 return Result(entry, "indexed")
             require_success(response)
@@ -125,12 +152,17 @@ class Fetcher:
         download = Download(entry, self._budget, url)
         download.etag = _validator(response, "ETag")
         download.last_modified = _validator(response, "Last-Modified")
-        download.charset = response.charset if entry.pages else None
+        if entry.pages:
+            download.charset, download.cookies = response.charset, _cookies(entry, url, response)
+            download.referrer_policy = ",".join(response.headers.getall("Referrer-Policy", ()))
+        self._downloads += 1
         try:
             await read_body(response, self._settings.max_image_bytes, download.write)
         except BaseException:
             download.close()
             raise
+        finally:
+            self._downloads -= 1
         return download
 
     async def _read_local(self, entry: Entry) -> Download | Result:
@@ -141,6 +173,16 @@ class Fetcher:
         download.etag = file.fingerprint
         download.write(file.content)
         return download
+
+
+def _refused(entry: Entry, reason: str, fetched_at: float) -> Result:
+    until = clock_time(fetched_at + origins.ROBOTS_SECONDS)
+    message = f"{reason} That file is remembered until {until}, but a retry reads it again at once."
+    return Result(entry, "skipped", "robots_txt", message)
+
+
+def _cookies(entry: Entry, url: Url, response: Response) -> str | None:
+    return with_cookies(entry.cookies, url, response.headers.getall("Set-Cookie", ()))
 
 
 def _validator(response: Response, name: str) -> str | None:

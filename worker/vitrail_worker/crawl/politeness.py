@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from vitrail.net.failures import Blame, FetchError
+from vitrail.net.failures import Blame, FetchError, clock_time
+from vitrail.net.robots import LONGEST_WAIT
 from vitrail.settings import Settings
 from vitrail.store.crawl.origin_queues import OriginQueue
 from vitrail.store.crawl.origins import ASKED_TO_WAIT, LOCAL, Origin, host_of
-
-LONGEST_WAIT = 900
-"""Seconds. If an origin asks for a longer wait, its URLs fail or are skipped, so that the crawl can end."""
 
 # The least seconds per URL assumed for a new origin. Its first batches are then small, which leaves URLs
 # for other workers if the images turn out slow to describe.
@@ -21,6 +19,7 @@ _GIVE_UP_AFTER_IF_NEVER_ANSWERED = 7
 _GIVE_UP_AFTER = 60
 _DEAD_FOR = 5
 _RECOVERY_PER_CONNECTION = 2
+_LONG_PROBE = 3
 
 
 @dataclass
@@ -35,6 +34,8 @@ class OriginReport:
     urls: int = 0
     seconds: float = 0
     redirected_to: set[OriginQueue] = field(default_factory=set)
+    robots: str | None = None
+    """Its robots.txt, if that was fetched."""
 
     def merge(self, other: "OriginReport") -> None:
         self.answered |= other.answered
@@ -45,6 +46,8 @@ class OriginReport:
         self.redirected_to |= other.redirected_to
         if other.crawl_delay is not None:
             self.crawl_delay = other.crawl_delay
+        if other.robots is not None:
+            self.robots = other.robots
         troubles = filter(None, (self.trouble, other.trouble))
         self.trouble = max(troubles, key=lambda trouble: trouble.retry_after or 0, default=None)
 
@@ -82,7 +85,7 @@ def apply_report(origin: Origin, report: OriginReport, now: float, settings: Set
     elif report.stalls:
         origin = _stall(origin, report.stalls, now, settings)
     if report.trouble:
-        origin = _back_off(origin, report.trouble, now, settings)
+        origin = _back_off(origin, report.trouble, report.seconds, now, settings)
     if report.requested and origin.crawl_delay:
         origin = pause(origin, now + origin.crawl_delay)
     return origin
@@ -103,17 +106,22 @@ def _stall(origin: Origin, stalls: int, now: float, settings: Settings) -> Origi
     )
 
 
-def _back_off(origin: Origin, trouble: FetchError, now: float, settings: Settings) -> Origin:
+def _back_off(origin: Origin, trouble: FetchError, seconds: float, now: float, settings: Settings) -> Origin:
     asked = trouble.retry_after or 0
     if asked > LONGEST_WAIT:
-        message = f"{trouble.message} It asks us to wait {asked / 60:,.0f} minutes. Retry after that."
+        message = (
+            f"{trouble.message} It asks us to wait {asked / 60:,.0f} minutes, so it gets no request "
+            f"before {clock_time(now + asked)}. Retry after that."
+        )
         return origin._replace(dead_until=now + asked, cause=ASKED_TO_WAIT, message=message)
     if now < origin.paused_until:  # Another request of the same burst has already been counted.
         return pause(origin, now + asked)
     if now - origin.paused_until > LONGEST_WAIT:
         origin = origin._replace(setbacks=0, failing_since=0)
-    origin = origin._replace(setbacks=origin.setbacks + 1, failing_since=origin.failing_since or now)
-    if _should_give_up(origin, trouble, now, settings):
+    # A probe that ran into its time limit was a long wait in itself.
+    waited = seconds if not origin.answered and trouble.blame is Blame.CONNECTION else 0
+    origin = origin._replace(setbacks=origin.setbacks + 1, failing_since=origin.failing_since or now - waited)
+    if _should_give_up(origin, trouble, waited, now, settings):
         dead_until = now + max(_DEAD_FOR * settings.retry_seconds, asked)
         return origin._replace(
             dead_until=dead_until, paused_until=now, cause=trouble.code, message=trouble.message
@@ -125,9 +133,12 @@ def _back_off(origin: Origin, trouble: FetchError, now: float, settings: Setting
     )
 
 
-def _should_give_up(origin: Origin, trouble: FetchError, now: float, settings: Settings) -> bool:
+def _should_give_up(
+    origin: Origin, trouble: FetchError, waited: float, now: float, settings: Settings
+) -> bool:
     if trouble.blame is Blame.HOST:
         return True
     seen_alive = origin.answered or trouble.blame is Blame.LOAD
     limit = (_GIVE_UP_AFTER if seen_alive else _GIVE_UP_AFTER_IF_NEVER_ANSWERED) * settings.retry_seconds
-    return origin.setbacks >= _SETBACKS_BEFORE_DEAD and now - origin.failing_since >= limit
+    enough = _SETBACKS_BEFORE_DEAD - (waited > _LONG_PROBE * settings.retry_seconds)
+    return origin.setbacks >= enough and now - origin.failing_since >= limit

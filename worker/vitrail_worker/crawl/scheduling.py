@@ -67,6 +67,7 @@ def check_in(
     settings: Settings,
     *,
     claiming: bool,
+    waiting: int = 0,
 ) -> Assignments:
     force_index_scans(cursor)
     origin_queues.lock(cursor)
@@ -78,7 +79,8 @@ def check_in(
     now = renewal.now
     permits.release(cursor, session_report.freed_permits)
     url_queue.postpone(cursor, session_id, session_report.postponed)
-    queues = origin_queues.due(cursor, fair_share.MAX_PERMITS - len(held)) if claiming else []
+    room = max(fair_share.MAX_PERMITS + waiting - len(held), 0)
+    queues = origin_queues.due(cursor, room) if claiming else []
 
     named = [*queues, *held, *(target for _, target in session_report.redirects)]
     known = origins.load(cursor, {queue.origin for queue in named} | session_report.origins.keys())
@@ -86,6 +88,10 @@ def check_in(
         known[name] = politeness.apply_report(known[name], report, now, settings)
     _hold_back_redirects(cursor, session_report, known, now, settings)
     origins.save(cursor, (known[name] for name in session_report.origins))
+    reports = session_report.origins.items()
+    origins.save_robots(
+        cursor, {name: report.robots for name, report in reports if report.robots is not None}
+    )
 
     halted = {
         queue
@@ -98,7 +104,7 @@ def check_in(
     dead = [queue for queue in queues if now < known[queue.origin].dead_until]
     alive = [queue for queue in queues if now >= known[queue.origin].dead_until]
     taken = permits.taken(cursor, {host_of(queue.origin) for queue in alive})
-    granted = fair_share.share_permits(alive, known, taken, held, renewal.sessions, now, settings)
+    granted = fair_share.share_permits(alive, known, taken, held, renewal.sessions, now, settings, waiting)
     wanted = {
         queue: count * fair_share.batch_size(known[queue.origin]) for queue, count in granted.items() if count
     }

@@ -25,7 +25,7 @@ from vitrail_worker import trouble
 from vitrail_worker.crawl import retries, scheduling
 from vitrail_worker.crawl.describing import Describer
 from vitrail_worker.crawl.downloads import Download
-from vitrail_worker.crawl.fair_share import BATCH_SECONDS
+from vitrail_worker.crawl.fair_share import BATCH_SECONDS, MAX_WAITING_PERMITS
 from vitrail_worker.crawl.fetching import Fetcher
 from vitrail_worker.crawl.keeping import Keeper
 from vitrail_worker.crawl.politeness import OriginReport
@@ -127,8 +127,16 @@ class _Session:
         session_report, self._report = self._report, SessionReport()
         held = [queue for queue, _ in self._batches.values()]
         settings = self._context.settings
+        waiting = min(self._fetcher.unanswered, MAX_WAITING_PERMITS) if self._describer.has_room else 0
         assignments = await transact(
-            self._context, scheduling.check_in, self._id, session_report, held, settings, claiming=claiming
+            self._context,
+            scheduling.check_in,
+            self._id,
+            session_report,
+            held,
+            settings,
+            claiming=claiming,
+            waiting=waiting,
         )
         self._must_yield = assignments.must_yield
         troubled = {name for name, report in self._report.origins.items() if report.trouble}

@@ -16,7 +16,7 @@ _SELECT = f"""
     SELECT crawls.*, collections.name AS collection, loading_until IS NOT NULL AS loading,
         {rates.per_second("crawls.created_at")} AS rate,
         ARRAY(SELECT to_jsonb(lists) FROM lists WHERE crawl_id = crawls.id ORDER BY id LIMIT 10) AS lists,
-        syncs.state AS sync_state, question, to_remove, removed, kept
+        syncs.state AS sync_state, syncs.error AS sync_error, question, to_remove, removed, kept
     FROM crawls JOIN collections ON collections.id = collection_id LEFT JOIN syncs ON crawl_id = crawls.id"""
 
 
@@ -47,6 +47,7 @@ class CrawlRow(NamedTuple):
     sync: bool
     confirm_removal: bool
     sync_state: str | None
+    sync_error: str | None
     question: str | None
     to_remove: int | None
     removed: int | None

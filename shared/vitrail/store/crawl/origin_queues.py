@@ -27,16 +27,20 @@ def activate(cursor: Cursor, crawl_id: int, names: Collection[str]) -> None:
     if names:
         lock(cursor)
         origins.reset_dead(cursor, names)
-        wake(cursor, [OriginQueue(crawl_id, name) for name in names])
+        wake(cursor, [OriginQueue(crawl_id, name) for name in names], started=False)
 
 
 def due(cursor: Cursor, per_crawl: int) -> list[OriginQueue]:
-    """Every running crawl's longest-waiting queue, then every crawl's second, and so on."""
+    """Every running crawl's longest-waiting queues, then every crawl's next, and so on.
+
+    Started queues and new ones alternate. In one line, a large host would wait a turn of all the small ones.
+    """
     cursor.execute(
         """SELECT crawls.id, q.origin
-           FROM crawls, LATERAL (
+           FROM crawls, (VALUES (true), (false)) line (started), LATERAL (
                SELECT origin, due_at, row_number() OVER (ORDER BY due_at) AS turn FROM origin_queues
-               WHERE crawl_id = crawls.id AND due_at <= statement_timestamp() ORDER BY due_at LIMIT %s
+               WHERE crawl_id = crawls.id AND started = line.started AND due_at <= statement_timestamp()
+               ORDER BY due_at LIMIT %s
            ) q
            WHERE state = 'running' ORDER BY q.turn, q.due_at LIMIT 1000""",
         [per_crawl],
@@ -46,8 +50,9 @@ def due(cursor: Cursor, per_crawl: int) -> list[OriginQueue]:
 
 def any_due(cursor: Cursor) -> bool:
     cursor.execute(
-        """SELECT FROM crawls, LATERAL (
-               SELECT FROM origin_queues WHERE crawl_id = crawls.id AND due_at <= now()
+        """SELECT FROM crawls, (VALUES (true), (false)) line (started), LATERAL (
+               SELECT FROM origin_queues
+               WHERE crawl_id = crawls.id AND started = line.started AND due_at <= now()
                ORDER BY due_at LIMIT 1
            ) q
            WHERE state = 'running' LIMIT 1"""
@@ -89,18 +94,19 @@ def reschedule(cursor: Cursor, waits: Mapping[OriginQueue, float]) -> None:
                WHERE (q.crawl_id, q.origin) = (next.crawl_id, next.origin) AND next.due_at IS NULL
            )
            UPDATE origin_queues q
-           SET due_at = greatest(next.due_at, statement_timestamp() + wait * interval '1 second')
+           SET due_at = greatest(next.due_at, statement_timestamp() + wait * interval '1 second'),
+               started = true
            FROM next
            WHERE (q.crawl_id, q.origin) = (next.crawl_id, next.origin) AND next.due_at IS NOT NULL""",
         [*as_arrays(waits), list(waits.values())],
     )
 
 
-def wake(cursor: Cursor, queues: Iterable[Sequence[object]]) -> None:
+def wake(cursor: Cursor, queues: Iterable[Sequence[object]], *, started: bool = True) -> None:
     if distinct := set(map(tuple, queues)):
         cursor.execute(
-            """INSERT INTO origin_queues SELECT *, now() FROM unnest(%s::int[], %s::text[])
+            """INSERT INTO origin_queues SELECT *, now(), %s FROM unnest(%s::int[], %s::text[])
                ON CONFLICT (crawl_id, origin) DO UPDATE SET due_at = now()
                WHERE origin_queues.due_at > now()""",
-            as_arrays(distinct),
+            [started, *as_arrays(distinct)],
         )

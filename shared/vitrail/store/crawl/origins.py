@@ -1,17 +1,20 @@
 """What all workers know about the servers they fetch from."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 from psycopg2.extras import execute_values
 
-from vitrail.net.urls import Url
+from vitrail.net.urls import Url, origin_text
+from vitrail.store.db.bulk import as_arrays
 from vitrail.store.db.database import Cursor
 
 LOCAL = ""
 """The origin, and the host, of local files."""
 
 ASKED_TO_WAIT = "asked_to_wait"
+ROBOTS_SECONDS = 600
 
 
 class Origin(NamedTuple):
@@ -41,7 +44,7 @@ _COLUMNS = ", ".join(Origin._fields)
 
 
 def origin_of(url: Url) -> str:
-    return LOCAL if url.host == LOCAL else f"{url.wire.partition(':')[0]}://{url.host}"
+    return LOCAL if url.host == LOCAL else origin_text(url)
 
 
 def host_of(origin: str) -> str:
@@ -73,20 +76,23 @@ def reset_dead(cursor: Cursor, names: Collection[str]) -> None:
     )
 
 
-def recent_robots(cursor: Cursor, origin: str) -> str | None:
+def recent_robots(cursor: Cursor, origin: str, after: datetime | None) -> tuple[str, float] | None:
+    """The file, and when it was fetched."""
     cursor.execute(
-        "SELECT body FROM robots WHERE origin = %s AND fetched_at > now() - interval '10 minutes'", [origin]
+        """SELECT body, extract(epoch FROM fetched_at)::float8 AS at FROM robots
+           WHERE origin = %s AND fetched_at > greatest(now() - %s * interval '1 second', %s)""",
+        [origin, ROBOTS_SECONDS, after],
     )
-    return next((body for (body,) in cursor), None)
+    return next(((body, at) for body, at in cursor), None)
 
 
-def save_robots(cursor: Cursor, origin: str, body: str) -> None:
-    cursor.execute("SET LOCAL synchronous_commit = off")
-    cursor.execute(
-        """INSERT INTO robots (origin, body) VALUES (%s, %s)
-           ON CONFLICT (origin) DO UPDATE SET body = excluded.body, fetched_at = now()""",
-        [origin, body],
-    )
+def save_robots(cursor: Cursor, bodies: Mapping[str, str]) -> None:
+    if bodies:
+        cursor.execute(
+            """INSERT INTO robots (origin, body) SELECT * FROM unnest(%s::text[], %s::text[])
+               ON CONFLICT (origin) DO UPDATE SET body = excluded.body, fetched_at = now()""",
+            as_arrays(bodies.items()),
+        )
 
 
 def forget_idle(cursor: Cursor) -> None:

@@ -1,4 +1,4 @@
-"""Reading what became of a crawl's rows, and queueing failed ones again."""
+"""Reading what became of a crawl's rows, and queueing some again."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,9 @@ from vitrail.store.db.database import Cursor
 _CANCELLED = "outcome = 'pending' AND state = 'cancelled'"
 OUTCOME = f"CASE WHEN {_CANCELLED} THEN 'skipped' ELSE outcome END"
 """A row's outcome, in a query that joins its crawl."""
+
+REFUSALS = ("robots_txt", "opted_out")
+"""The causes of skipped rows that a site may lift."""
 
 
 class OutcomeRow(NamedTuple):
@@ -64,12 +67,15 @@ def problem_groups(cursor: Cursor, crawl_id: int, limit: int) -> list[ProblemRow
     return cursor.rows(ProblemRow)
 
 
-def requeue_failed(cursor: Cursor, crawl_id: int, cause: str | None, host: str | None) -> dict[str, int]:
-    """Count the URLs put back, by origin. Local files stay failed, as their bytes are gone."""
+def requeue(
+    cursor: Cursor, crawl_id: int, outcome: str, cause: str | None, host: str | None
+) -> dict[str, int]:
+    """Put failed or skipped URLs back, and count them by origin. Local files stay: their bytes are gone."""
     cursor.execute(
         """WITH reopened AS (
                UPDATE list_rows SET outcome = 'pending', cause = NULL, message = NULL
-               WHERE crawl_id = %(crawl)s AND outcome = 'failed' AND host <> ''
+               WHERE crawl_id = %(crawl)s AND outcome = %(outcome)s AND host <> ''
+                   AND (outcome = 'failed' OR cause IN %(refusals)s)
                    AND (%(cause)s IS NULL OR cause = %(cause)s) AND (%(host)s IS NULL OR host = %(host)s)
                RETURNING position, repeat, lower(split_part(url, ':', 1)) || '://' || host AS origin
            ), queued AS (
@@ -77,6 +83,9 @@ def requeue_failed(cursor: Cursor, crawl_id: int, cause: str | None, host: str |
                SELECT %(crawl)s, position, origin FROM reopened WHERE NOT repeat RETURNING origin
            )
            SELECT origin, count(*) FROM queued GROUP BY origin""",
-        {"crawl": crawl_id, "cause": cause, "host": host},
+        {"crawl": crawl_id, "outcome": outcome, "refusals": REFUSALS, "cause": cause, "host": host},
     )
-    return dict(cursor.fetchall())
+    by_origin = dict(cursor.fetchall())
+    if by_origin and outcome == "skipped":
+        cursor.execute("UPDATE crawls SET robots_after = now() WHERE id = %s", [crawl_id])
+    return by_origin

@@ -1,6 +1,7 @@
 """The queue of pending URLs: claiming them, putting them back, and taking them out."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from vitrail.store.catalog import kept_images
@@ -20,6 +21,7 @@ class Entry(NamedTuple):
     location: str | None
     hops: int
     attempts: int
+    cookies: str | None
     suspect: bool
     url: str
     url_digest: str
@@ -34,6 +36,11 @@ class Entry(NamedTuple):
     """That image may have been misread, so its file is needed even if it has not changed."""
     etag: str | None
     last_modified: str | None
+    robots_after: datetime | None
+    """A robots.txt that was fetched before this must be fetched again."""
+    referrer: str | None
+    """The address of the page that shows it, after any redirects."""
+    referrer_policy: str
     keep_images: int | None
     """The size of the copy that its crawl keeps."""
     lacks_copy: str | None
@@ -71,10 +78,12 @@ def claim(cursor: Cursor, session_id: int, wanted: Mapping[OriginQueue, int]) ->
                        ORDER BY due_at, position LIMIT q.wanted
                    ) entry))
                RETURNING *)
-           SELECT crawl_id, position, origin, location, hops, attempts, suspect, url, url_digest,
+           SELECT crawl_id, position, origin, location, hops, attempts,
+               coalesce(claimed.cookies, referral.cookies) AS cookies, suspect, url, url_digest,
                pages AND list_id IS NOT NULL AS pages, refresh, rekey, urls.digest IS NOT NULL AS known,
                EXISTS (SELECT FROM doubtful_images WHERE image_id = urls.image_id OFFSET 0) AS doubtful,
-               etag, last_modified, keep_images,
+               etag, last_modified, robots_after, referral.page, coalesce(referral.policy, '') AS policy,
+               keep_images,
                CASE WHEN keep_images IS NOT NULL
                    AND NOT {kept_images.has_copy("urls.image_id", "keep_images")}
                    THEN (SELECT encode(digest, 'hex') FROM images WHERE id = urls.image_id) END AS lacks_copy
@@ -84,6 +93,10 @@ def claim(cursor: Cursor, session_id: int, wanted: Mapping[OriginQueue, int]) ->
                SELECT url, url_digest, list_id FROM list_rows
                WHERE crawl_id = claimed.crawl_id AND position = claimed.position LIMIT 1
            ) listed
+           LEFT JOIN LATERAL (
+               SELECT page, policy, cookies FROM referrals
+               WHERE pages AND crawl_id = claimed.crawl_id AND url_digest = listed.url_digest LIMIT 1
+           ) referral ON true
            LEFT JOIN urls ON urls.digest = url_digest AND NOT rekey
            ORDER BY position""",
         [session_id, *as_arrays(wanted), list(wanted.values())],
@@ -97,13 +110,13 @@ def postpone(cursor: Cursor, session_id: int, postponed: Sequence[Postponed]) ->
     cursor.execute(
         """UPDATE queue
            SET session_id = NULL, origin = back.origin, location = back.location, hops = back.hops,
-               attempts = back.attempts,
+               attempts = back.attempts, cookies = back.cookies,
                due_at = CASE WHEN delay > 0 THEN now() + delay * interval '1 second' ELSE due_at END
-           FROM unnest(%s::int[], %s::bigint[], %s::text[], %s::text[], %s::int[], %s::int[], %s::float8[])
-               back (crawl_id, position, origin, location, hops, attempts, delay)
+           FROM unnest(%s::int[], %s::bigint[], %s::text[], %s::text[], %s::int[], %s::int[], %s::text[],
+               %s::float8[]) back (crawl_id, position, origin, location, hops, attempts, cookies, delay)
            WHERE (queue.crawl_id, queue.position) = (back.crawl_id, back.position) AND session_id + 0 = %s
            RETURNING queue.crawl_id, queue.origin""",
-        [*as_arrays((*entry[:6], delay) for entry, delay in postponed), session_id],
+        [*as_arrays((*entry[:7], delay) for entry, delay in postponed), session_id],
     )
     origin_queues.wake(cursor, cursor.fetchall())
 

@@ -8,7 +8,7 @@ from vitrail.errors import ConflictError
 from vitrail.lists import Row
 from vitrail.net.urls import parse_url
 from vitrail.store.catalog import collections, corrections, images, indexing, kept_images
-from vitrail.store.crawl import crawls, files, loading, origin_queues, queue
+from vitrail.store.crawl import crawls, files, loading, origin_queues, queue, referrals
 from vitrail.store.crawl.origins import LOCAL
 from vitrail.store.db import locks
 from vitrail.store.db.bulk import as_arrays
@@ -29,7 +29,8 @@ class Result(NamedTuple):
     file: indexing.DescribedFile | None = None
     etag: str | None = None
     last_modified: str | None = None
-    page_images: Sequence[str] = ()
+    page: referrals.Page | None = None
+    """If it is a web page with images."""
     copy: Copy | None = None
     """What to keep of the file, until it has been written to the storage."""
     kept: kept_images.KeptImage | None = None
@@ -43,7 +44,7 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     kept = [(result.file.digest, result.kept) for result in results if result.file and result.kept]
     results = [_as_asked(result) for result in results]
     replacing = any(result.file and result.entry.known for result in results)
-    growing = any(result.page_images for result in results)
+    growing = any(result.page for result in results)
     locks.hold(cursor, locks.Lock.CATALOG, shared=not (replacing or correcting))
     locks.hold_crawls(cursor, (result.entry.crawl_id for result in results), shared=not growing)
 
@@ -68,6 +69,8 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     if refetched := [result for result in results if result.entry.rekey]:
         _store_new_keys(cursor, refetched, max(needed))
     kept_images.add(cursor, kept)
+    indexed = [result.entry for result in results if result.outcome == "indexed"]
+    referrals.discard(cursor, [(entry.crawl_id, entry.url_digest) for entry in indexed if entry.referrer])
     files.discard(cursor, [(e.crawl_id, e.url_digest) for e, *_ in results if e.origin == LOCAL])
 
     by_crawl = defaultdict(list)
@@ -181,12 +184,16 @@ def _add_page_images(cursor: Cursor, crawl_id: int, results: Sequence[Result]) -
     """Each image becomes a row with its page's line, item and metadata."""
     rows = []
     for result in results:
-        if result.page_images:
+        if result.page:
             cursor.execute(
                 "SELECT line, item, metadata FROM list_rows WHERE crawl_id = %s AND position = %s",
                 result.entry[:2],
             )
             [(line, item, metadata)] = cursor.fetchall()
             metadata = {**metadata, "page": result.entry.url}
-            rows += [Row(line, url, parse_url(url), None, item, metadata) for url in result.page_images]
-    return loading.add_rows(cursor, crawls.get(cursor, crawl_id), None, rows) if rows else set()
+            rows += [Row(line, url, parse_url(url), None, item, metadata) for url in result.page.images]
+    if not rows:
+        return set()
+    origins = loading.add_rows(cursor, crawls.get(cursor, crawl_id), None, rows)
+    referrals.add(cursor, crawl_id, [result.page for result in results if result.page])
+    return origins

@@ -10,7 +10,7 @@ from vitrail.store.crawl import crawls
 from vitrail.store.db.database import Cursor
 from vitrail.store.jobs import jobs
 
-State = Literal["fetching", "needs_confirmation", "removing", "done", "declined", "cancelled"]
+State = Literal["fetching", "needs_confirmation", "removing", "done", "declined", "cancelled", "failed"]
 
 
 class SyncRow(NamedTuple):
@@ -30,6 +30,8 @@ class SyncRow(NamedTuple):
     """The collection's size at that moment."""
     confirmed: int | None
     """How many URLs a person has agreed to remove."""
+    error: str | None
+    """Why it has failed, while it has."""
 
 
 class Earlier(NamedTuple):
@@ -99,11 +101,16 @@ def finish(cursor: Cursor, crawl_id: int) -> None:
     crawls.finish_if_complete(cursor, crawl_id)
 
 
+def fail(cursor: Cursor, crawl_id: int, error: str) -> None:
+    _update(cursor, crawl_id, "state = 'failed', error = %s", error)
+    crawls.finish_if_complete(cursor, crawl_id)
+
+
 def reopen(cursor: Cursor, crawl_id: int) -> None:
     """URLs are being fetched again, so what was kept for want of them must be looked at again."""
     cursor.execute(
-        """UPDATE syncs SET state = 'fetching'
-           WHERE crawl_id = %s AND state IN ('needs_confirmation', 'removing', 'done')""",
+        """UPDATE syncs SET state = 'fetching', error = NULL
+           WHERE crawl_id = %s AND state IN ('needs_confirmation', 'removing', 'done', 'failed')""",
         [crawl_id],
     )
 
@@ -111,8 +118,8 @@ def reopen(cursor: Cursor, crawl_id: int) -> None:
 def cancel(cursor: Cursor, crawl_id: int) -> None:
     """Remove nothing more. Does nothing to a crawl that is no sync, or whose sync has ended."""
     cursor.execute(
-        """UPDATE syncs SET state = 'cancelled'
-           WHERE crawl_id = %s AND state IN ('fetching', 'needs_confirmation', 'removing')""",
+        """UPDATE syncs SET state = 'cancelled', error = NULL
+           WHERE crawl_id = %s AND state IN ('fetching', 'needs_confirmation', 'removing', 'failed')""",
         [crawl_id],
     )
     jobs.delete(cursor, jobs.Kind.SYNC, crawl_id)

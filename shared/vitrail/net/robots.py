@@ -9,34 +9,51 @@ from protego import Protego
 from vitrail.net.client import Client, require_success
 from vitrail.net.failures import Blame, FetchError
 from vitrail.net.page_images import OPT_OUTS
-from vitrail.net.urls import Url, parse_url
+from vitrail.net.urls import Url, parse_url, resolved
+
+LONGEST_WAIT = 900
+"""Seconds. A site that asks for a longer wait is left alone, so that the crawl can end."""
 
 _MOST_BYTES = 512 * 1024
 _SECONDS = 15
 _DIRECTIVES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 _NO_RULES_AFTER = {"redirect_loop", "bad_redirect"}
+_PRODUCT = r"[a-z0-9_-]+"
+_AGENT_LINE = re.compile(rf"\s*user[- ]?agent\b\s*:?\s*(\*(?![^\s#])|{_PRODUCT}|)", re.IGNORECASE)
+_US, _OTHERS = "us", "others"
 
 
 class Rules(NamedTuple):
-    parsed: Protego | None
-    agent: str
+    parsed: Protego | None = None
 
     @classmethod
     def parse(cls, body: str, agent: str) -> "Rules":
-        return cls(Protego.parse(body) if body else None, agent)
+        """Protego would match any start of our name, so each group is first marked as ours or not."""
+        names = {"*": "*", agent: _US}
+        lines = (
+            f"User-agent: {names.get(named[1].lower(), _OTHERS)}"
+            if (named := _AGENT_LINE.match(line))
+            else line
+            for line in body.splitlines()
+        )
+        return cls(Protego.parse("\n".join(lines)) if body else None)
 
     @property
     def crawl_delay(self) -> float:
-        delay = self.parsed and self.parsed.crawl_delay(self.agent)
+        delay = self.parsed and self.parsed.crawl_delay(_US)
         return delay if delay and delay > 0 else 0
 
     def allow(self, url: Url) -> bool:
-        return self.parsed is None or self.parsed.can_fetch(url.wire, self.agent)
+        return self.parsed is None or self.parsed.can_fetch(resolved(url).wire, _US)
 
 
 def product_token(user_agent: str) -> str:
-    """The name by which robots.txt and X-Robots-Tag address us."""
-    return re.split(r"[/\s]", user_agent.strip())[0].lower()
+    """The name by which robots.txt and X-Robots-Tag address us. `Mozilla` is only a customary opening."""
+    text = user_agent.strip().lower()
+    named = re.search(
+        rf"\bcompatible;\s*({_PRODUCT})" if text.startswith("mozilla") else f"({_PRODUCT})", text
+    )
+    return named[1] if named else "vitrail"
 
 
 async def fetch_robots(client: Client, origin: str) -> str:
@@ -69,7 +86,7 @@ def opt_out(headers: Iterable[str], agent: str) -> str | None:
             if colon and (name in _DIRECTIVES_WITH_VALUES or " " in name):
                 continue
             if colon:
-                addressed, name = name, rest
+                addressed, name = name.partition("/")[0], rest
             if addressed in (agent, "*") and (found := OPT_OUTS.intersection(name.split())):
                 return min(found)
     return None
