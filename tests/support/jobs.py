@@ -4,6 +4,7 @@ from vitrail.catalog.flagging import schedule_flags
 from vitrail.classes.sweep import schedule_sweeps
 from vitrail.jobs.runner import run_jobs
 from vitrail.search.index_builder import schedule_builds
+from vitrail.search.object_features import schedule_objects
 
 
 def take_steps(index, count=1):
@@ -23,6 +24,7 @@ def finish_jobs(index):
     while True:
         schedule_sweeps(index)
         schedule_builds(index)
+        schedule_objects(index)
         schedule_flags(index)
         if not run_jobs(index, "test", lambda: False):
             return

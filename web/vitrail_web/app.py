@@ -7,7 +7,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from vitrail.context import Context
 from vitrail.settings import Settings
-from vitrail.vision import copies, describe
+from vitrail.vision import copies, describe, objects
 from vitrail.vision.analysis import measures
 from vitrail_web import access, api, failures, guards, health, pages, redaction
 from vitrail_web.guesses import Guesses
@@ -52,4 +52,5 @@ def warm_up() -> None:
     Image.core.set_block_size(64 * MIB)  # type: ignore[attr-defined]
     describe.warm_up()
     copies.warm_up()
+    objects.warm_up()
     measures.warm_up()

@@ -14,6 +14,7 @@ from vitrail.duplicates import scratch
 from vitrail.errors import VitrailError
 from vitrail.kept.upkeep import schedule_cleanup
 from vitrail.search.index_builder import schedule_builds
+from vitrail.search.object_features import schedule_objects
 from vitrail.store.crawl import origins, sessions
 from vitrail.store.db import disk_watch
 from vitrail.store.index import queries
@@ -46,6 +47,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (refresh_counts, 5),
         (schedule_flags, 5),
         (schedule_builds, 2),
+        (schedule_objects, 2),
         (schedule_cleanup, 1),
         (_expire, 10),
         (scratch.delete_expired, 10),

@@ -14,7 +14,7 @@ from celery import current_app
 from vitrail import logs
 from vitrail.context import Context
 from vitrail.store.db.pool import WORKER_PROCESS
-from vitrail.vision import copies, describe
+from vitrail.vision import copies, describe, objects
 
 # Celery does not tell running tasks that it is waiting for them. By default, processes ignore this signal.
 STOP_SIGNAL = signal.SIGURG
@@ -56,6 +56,7 @@ def prepare() -> None:
     _keep_freed_memory()
     describe.warm_up()
     copies.warm_up()
+    objects.warm_up()
     os.nice(max(_NICENESS - os.nice(0), 0))
     gc.freeze()
 

@@ -1,6 +1,12 @@
 """Creating, renaming and listing collections."""
 
-from vitrail.catalog.models import Collection, CollectionList, CollectionRequest, RenameRequest
+from vitrail.catalog.models import (
+    Collection,
+    CollectionList,
+    CollectionRequest,
+    ObjectsRequest,
+    RenameRequest,
+)
 from vitrail.context import Context
 from vitrail.store.catalog import collections, image_counts
 
@@ -24,6 +30,12 @@ def rename(context: Context, request: RenameRequest) -> Collection:
     with context.database.transaction() as cursor:
         collections.rename(cursor, collections.find(cursor, request.name), request.new_name)
     return collection(context, CollectionRequest(name=request.new_name))
+
+
+def set_objects(context: Context, request: ObjectsRequest) -> Collection:
+    with context.database.transaction() as cursor:
+        collections.set_objects(cursor, collections.find(cursor, request.name), request.objects)
+    return collection(context, request)
 
 
 def _counted(context: Context, name: str | None = None) -> list[Collection]:

@@ -102,15 +102,25 @@ class RenameRequest(CollectionRequest):
     new_name: Name
 
 
+class ObjectsRequest(CollectionRequest):
+    objects: bool = Field(description="Turning them off frees their space.")
+
+
 class Collection(BaseModel):
     name: str
     images: int = Field(description="Distinct images. A large count lags by some seconds during a crawl.")
     crawls: int
+    objects: bool = Field(description="Its images can be found with the mode `objects`.")
     created_at: datetime
 
 
 class CollectionList(BaseModel):
     collections: list[Collection]
+
+
+class ObjectsStatus(BaseModel):
+    collections: int = Field(description="Those that have objects on.")
+    pending: int = Field(description="Their images that the mode `objects` cannot find yet.")
 
 
 class Status(BaseModel):
@@ -120,3 +130,4 @@ class Status(BaseModel):
     pending: int = Field(description="URLs that running crawls have yet to finish.")
     workers: int = Field(description="Worker processes that are alive.")
     database_bytes: int
+    objects: ObjectsStatus

@@ -1,9 +1,10 @@
 """The index at a glance, and the cached counts behind it."""
 
-from vitrail.catalog.models import Status
+from vitrail.catalog.models import ObjectsStatus, Status
 from vitrail.context import Context
-from vitrail.store.catalog import image_counts
+from vitrail.store.catalog import collections, image_counts
 from vitrail.store.db import planner
+from vitrail.store.index import object_keys
 from vitrail.store.monitoring import activity
 
 _MAX_AGE_SECONDS = 10
@@ -11,7 +12,14 @@ _MAX_AGE_SECONDS = 10
 
 def status(context: Context) -> Status:
     with context.database.transaction() as cursor:
-        return Status(images=image_counts.get(cursor, image_counts.WHOLE_INDEX), **activity.read(cursor))
+        objects = ObjectsStatus(
+            collections=len(collections.with_objects(cursor)), pending=object_keys.pending(cursor)
+        )
+        return Status(
+            objects=objects,
+            images=image_counts.get(cursor, image_counts.WHOLE_INDEX),
+            **activity.read(cursor),
+        )
 
 
 def refresh_counts(context: Context) -> None:

@@ -9,7 +9,7 @@ from vitrail.crawls import sync
 from vitrail.duplicates import work
 from vitrail.kept import upkeep
 from vitrail.rekey import backfill
-from vitrail.search import index_builder
+from vitrail.search import index_builder, object_features
 from vitrail.store.jobs.jobs import Kind
 from vitrail.store.jobs.leases import Lease
 
@@ -25,6 +25,8 @@ STEPS: dict[Kind, Step] = {
     Kind.RANKING: rankings.step,
     Kind.INDEX: index_builder.step,
     Kind.REKEY: backfill.step,
+    Kind.OBJECTS: object_features.fill_step,
+    Kind.OBJECTS_OFF: object_features.free_step,
     Kind.SYNC: sync.step,
     Kind.FLAGS: flagging.step,
     Kind.CLEANUP: upkeep.cleanup_step,

@@ -13,6 +13,8 @@ _TITLES = {
     Kind.INDEX: "Building the search index",
     Kind.REKEY: "Moving to a new key version",
     Kind.FLAGS: "Flagging earlier images",
+    Kind.OBJECTS: "Preparing images for objects",
+    Kind.OBJECTS_OFF: "Freeing the space of objects",
     Kind.SYNC: "Completing a sync",
     Kind.CLEANUP: "Deleting kept images",
     Kind.KEPT_CHECK: "Checking kept images",

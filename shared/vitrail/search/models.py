@@ -12,7 +12,7 @@ from vitrail.vision.decode.boxes import bad_box, check_box
 
 MAX_QUERY_IMAGES = 100
 
-Mode = Literal["similar", "copies", "coefficients"]
+Mode = Literal["similar", "copies", "objects", "coefficients"]
 Relation = Literal["duplicate", "variant"]
 
 _RELATION = "`duplicate`: one of the two shows all that the other does. `variant`: they differ, or may."
@@ -103,11 +103,22 @@ class Overlap(BaseModel):
     rotation: float = Field(description="Degrees clockwise that the query is turned, after any mirroring.")
 
 
+class Appearance(BaseModel):
+    """One picture in another. Outlines go clockwise, in fractions, and leave out plain margins."""
+
+    in_query: bool = Field(description="The result appears in the query. If not, the query appears in it.")
+    outline: list[tuple[float, float]] = Field(description="What the two share, in the result.")
+    query_outline: list[tuple[float, float]] = Field(description="The same in the query.")
+
+
 class Result(Image):
-    score: float = Field(description="How alike the two images are. 1 is the same.")
-    overlap: Overlap | None = Field(description="Given in the mode `copies`.")
+    score: float = Field(
+        description="How alike the two images are. 1 is the same. Of an object, the share that was seen."
+    )
+    overlap: Overlap | None = Field(description="Given in the modes `copies` and `objects`.")
     relation: Relation | None = Field(description=f"Given in the mode `copies`. {_RELATION}")
     reason: str | None = Field(description=_REASON)
+    appearance: Appearance | None = Field(None, description="Given in the mode `objects`.")
 
 
 class Results(BaseModel):

@@ -1,7 +1,13 @@
 """Collections."""
 
 from vitrail.catalog import collections
-from vitrail.catalog.models import Collection, CollectionList, CollectionRequest, RenameRequest
+from vitrail.catalog.models import (
+    Collection,
+    CollectionList,
+    CollectionRequest,
+    ObjectsRequest,
+    RenameRequest,
+)
 from vitrail.fields import Name
 from vitrail_web.current import current_context
 from vitrail_web.plumbing import ApiBlueprint
@@ -31,3 +37,9 @@ def collection(name: Name) -> Collection:
 def rename(fields: RenameRequest) -> Collection:
     """Rename a collection."""
     return collections.rename(current_context(), fields)
+
+
+@blueprint.operation("PUT", "/objects")
+def set_objects(fields: ObjectsRequest) -> Collection:
+    """Turn objects on or off for a collection. `objects.pending` in the status counts the work left."""
+    return collections.set_objects(current_context(), fields)

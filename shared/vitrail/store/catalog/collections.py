@@ -9,12 +9,15 @@ import psycopg2.errors
 from vitrail.errors import ConflictError, NotFoundError
 from vitrail.store.catalog import image_counts
 from vitrail.store.db.database import Cursor
+from vitrail.store.jobs import backfills, jobs
+from vitrail.store.jobs.jobs import Kind, NewJob
 
 
 class CollectionRow(NamedTuple):
     id: int
     name: str
     created_at: datetime
+    objects: bool
     crawls: int
 
 
@@ -46,6 +49,24 @@ def rename(cursor: Cursor, collection_id: int, name: str) -> None:
         raise _taken(name) from None
 
 
+def with_objects(cursor: Cursor) -> list[int]:
+    cursor.execute("SELECT id FROM collections WHERE objects")
+    return [collection_id for (collection_id,) in cursor]
+
+
+def set_objects(cursor: Cursor, collection_id: int, on: bool) -> None:
+    """Steps under way, which go by the collections as they were, become void."""
+    cursor.execute(
+        "UPDATE collections SET objects = %s WHERE id = %s AND objects <> %s", [on, collection_id, on]
+    )
+    if not cursor.rowcount:
+        return
+    backfills.forget(cursor, Kind.OBJECTS, 0)
+    jobs.delete(cursor, Kind.OBJECTS, 0)
+    if not on or jobs.find(cursor, Kind.OBJECTS_OFF, 0):
+        jobs.restart(cursor, NewJob(Kind.OBJECTS_OFF, 0, "deleting"))
+
+
 def _taken(name: str) -> ConflictError:
     return ConflictError("collection_exists", f"There is already a collection {name!r}.")
 
@@ -55,6 +76,7 @@ def delete(cursor: Cursor, collection_id: int) -> bool:
     cursor.execute("SELECT FROM collections WHERE id = %s FOR UPDATE", [collection_id])
     if crawl_ids(cursor, collection_id):
         return False
+    set_objects(cursor, collection_id, False)  # Other collections may keep some of its images.
     cursor.execute("DELETE FROM collections WHERE id = %s", [collection_id])
     image_counts.forget(cursor, collection_id)
     return True
@@ -85,7 +107,7 @@ def crawl_ids(cursor: Cursor, collection_id: int) -> list[int]:
 def listed(cursor: Cursor, name: str | None = None) -> list[CollectionRow]:
     """All collections, or the one with this name."""
     cursor.execute(
-        """SELECT id, name, created_at, (SELECT count(*) FROM crawls WHERE collection_id = c.id)
+        """SELECT id, name, created_at, objects, (SELECT count(*) FROM crawls WHERE collection_id = c.id)
            FROM collections c WHERE %(name)s IS NULL OR name = %(name)s ORDER BY lower(name), name""",
         {"name": name},
     )

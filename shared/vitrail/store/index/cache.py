@@ -12,10 +12,10 @@ import stat
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from vitrail import disk
 from vitrail.store.db.database import Cursor
@@ -23,6 +23,9 @@ from vitrail.store.index import segments
 from vitrail.store.index.ivf import InvertedFile
 from vitrail.store.index.keys import Space
 from vitrail.store.index.segments import File, Layout
+
+T = TypeVar("T")
+Reader = Callable[[Path | bytes], T]
 
 # Another process may know of a newer layout than ours, so a file that is this young is never removed.
 _GRACE_SECONDS = 60
@@ -35,7 +38,7 @@ class _UnreadableError(Exception):
 
 
 class _Opened(NamedTuple):
-    file: InvertedFile
+    file: Any
     path: Path | None
     status: tuple[int, int] | None
 
@@ -51,15 +54,28 @@ _lock = threading.Lock()
 
 def open_layout(cursor: Cursor, space: Space) -> tuple[Layout, list[InvertedFile]]:
     """The present layout, with each of its files ready to search."""
+    return open_files(cursor, space, InvertedFile)
+
+
+def open_files(cursor: Cursor, space: Space, read: Reader[T]) -> tuple[Layout, list[T]]:
+    """The same for files of any kind. All callers read a space's files in the same way."""
     while True:
         layout = segments.layout(cursor, space)
         try:
-            return layout, _open_all(cursor, space, layout.files)
+            return layout, _open_all(cursor, space, layout.files, read)
         except _UnreadableError as error:
             segments.discard_files(cursor, error.args[0])
 
 
-def _open_all(cursor: Cursor, space: Space, files: list[File]) -> list[InvertedFile]:
+def release(cursor: Cursor, space: Space) -> None:
+    """Give up this machine's copies for a space that is out of use."""
+    with _lock:
+        _opened.pop((cursor.url, space.number), None)
+        if (folder := _folder(cursor.url, space.number)).exists():
+            _remove_others(folder, set())
+
+
+def _open_all(cursor: Cursor, space: Space, files: list[File], read: Reader[T]) -> list[T]:
     place = cursor.url, space.number
     digests = {file.digest for file in files}
     known = _opened[place]
@@ -69,7 +85,7 @@ def _open_all(cursor: Cursor, space: Space, files: list[File]) -> list[InvertedF
             known = {key: one for key, one in _opened[place].items() if key in digests and one.is_intact}
             for file in files:
                 if file.digest not in known:
-                    known[file.digest] = _open(cursor, folder, file)
+                    known[file.digest] = _open(cursor, folder, file, read)
             _opened[place] = known
             _remove_others(folder, digests)
     return [known[file.digest].file for file in files]
@@ -80,18 +96,18 @@ def _folder(database: str, space_number: int) -> Path:
     return disk.temporary_folder() / f"vitrail-index-{os.geteuid()}" / name
 
 
-def _open(cursor: Cursor, folder: Path, file: File) -> _Opened:
+def _open(cursor: Cursor, folder: Path, file: File, read: Reader[object]) -> _Opened:
     try:
         try:
             with _locked(folder):
                 path = _fetch(cursor, file, folder / file.digest)
-                return _Opened(InvertedFile(path), path, _status(path))
+                return _Opened(read(path), path, _status(path))
         except OSError as error:
             _log.warning("A part of the search index is kept in memory, as it cannot be saved: %s", error)
             content = b"".join(segments.read_file(cursor, file))
             if hashlib.sha256(content).hexdigest() != file.digest:
                 raise _UnreadableError(file.segment_id) from None
-            return _Opened(InvertedFile(content), None, None)
+            return _Opened(read(content), None, None)
     except RuntimeError:  # Written by a FAISS whose format this one does not know.
         raise _UnreadableError(file.segment_id) from None
 

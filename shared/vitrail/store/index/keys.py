@@ -10,6 +10,7 @@ from vitrail.store.index import halfvec, key_versions
 from vitrail.vision.copies import Candidate
 from vitrail.vision.key import Key
 from vitrail.vision.key.coefficient_key import KEY_NAMES
+from vitrail.vision.objects.features import BITS, FEATURE_VERSION
 from vitrail.vision.versions import key_version
 
 SEARCH_KEYS = "search_keys"
@@ -32,6 +33,10 @@ class Space(NamedTuple):
     @property
     def operator(self) -> str:
         return "<->" if self.euclidean else "<#>"
+
+
+OBJECTS = Space(4, "object_keys", FEATURE_VERSION, BITS)
+"""An image has many keys here, its local features. They are in one row, and segments count them as one."""
 
 
 class Spaces(NamedTuple):

@@ -29,6 +29,8 @@ class Kind(StrEnum):
     INDEX = "index"  # the number of a key space
     REKEY = "rekey"  # the new key version
     FLAGS = "flags"  # always 0
+    OBJECTS = "objects"  # 0
+    OBJECTS_OFF = "objects_off"  # 0
     SYNC = "sync"  # a crawl's id
     CLEANUP = "cleanup"  # always 0
     KEPT_CHECK = "kept_check"  # always 0
