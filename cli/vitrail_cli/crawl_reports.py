@@ -22,11 +22,15 @@ def settle_sync(client: Client, crawl: Crawl) -> Crawl:
     return crawl
 
 
+def shown_state(crawl: Crawl) -> str:
+    return f"{crawl.state} (broken off)" if crawl.list_error else crawl.state
+
+
 def report(client: Client, crawl: Crawl) -> None:
     counts = "{indexed:,} indexed, {pending:,} pending, {failed:,} failed, {skipped:,} skipped".format_map(
         crawl
     )
-    heading = f'Crawl {crawl["id"]} in "{crawl["collection"]}" is {crawl["state"]}'
+    heading = f'Crawl {crawl["id"]} in "{crawl["collection"]}" is {shown_state(crawl)}'
     say(f"{heading}: {crawl['total']:,} {'URL' if crawl['total'] == 1 else 'URLs'}, {counts}.")
     if crawl["pending"] and crawl["seconds_left"]:
         say(f"{crawl['rate']:,.0f} URLs a second, about {crawl['seconds_left'] / 60:,.1f} minutes left.")

@@ -7,7 +7,7 @@ import click
 from vitrail.client.crawls import require_success
 from vitrail.client.records import Crawl
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.crawl_reports import report
+from vitrail_cli.crawl_reports import report, shown_state
 from vitrail_cli.output import destination, json_option, note, print_json, print_table
 
 crawl_argument = click.argument("crawl_id", metavar="ID", type=click.IntRange(0))
@@ -41,7 +41,8 @@ def list_crawls(client: Client, as_json: bool, **query: Any) -> None:
     if as_json:
         print_json(page.answer)
     else:
-        print_table(columns, ([crawl[column] for column in columns] for crawl in page))
+        rows = ({**crawl, "state": shown_state(crawl)} for crawl in page)
+        print_table(columns, ([row[column] for column in columns] for row in rows))
 
 
 @crawls.command()

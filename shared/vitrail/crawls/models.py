@@ -117,7 +117,8 @@ class ProblemGroup(BaseModel):
     outcome: Outcome
     cause: str
     host: str | None
-    count: int
+    count: int = Field(description="Rows, with those that repeat a URL.")
+    urls: int = Field(description="The same without the repeats, as the crawl's counts go.")
     message: str = Field(description="What went wrong with the example.")
     example: str
     lines: list[int] = Field(description="The first few line numbers.")

@@ -20,6 +20,8 @@ Path = tuple[str, ...]
 SURVEY_RECORDS = 1_000
 LONG_SURVEY_RECORDS = 50_000
 
+_MOST_PIECES = 4
+
 _XML_PREFIX = re.compile(r"(?<![^.])\w+:")
 
 
@@ -163,7 +165,13 @@ class Survey:
     def find_several(self, names: str) -> list[Path]:
         if path := self._lookup(names, loosely=False):
             return [path]
-        return list(dict.fromkeys(self.find(name) for name in names.split(",")))
+        paths, pieces = [], names.split(",")
+        while pieces:  # A name may hold a comma itself, so the longest run of pieces that is a name counts.
+            runs = range(min(len(pieces), _MOST_PIECES), 1, -1)
+            length = next((run for run in runs if self._lookup(",".join(pieces[:run]), loosely=False)), 1)
+            paths.append(self.find(",".join(pieces[:length])))
+            del pieces[:length]
+        return list(dict.fromkeys(paths))
 
     def _lookup(self, name: str, *, loosely: bool = True) -> Path | None:
         spellings: list[Callable[[str], str]] = [str.strip, str.casefold, comparable, _without_prefixes]

@@ -40,10 +40,12 @@ def test_the_empty_index_fills_by_itself(page, system, host):
 
 
 def test_problems_are_explained_and_failures_retried(page, host):
-    paste(page, f"{host.url}/1.jpg\n{host.url}/late.jpg\nftp://127.0.0.1/a.jpg")
+    paste(page, f"{host.url}/1.jpg\n{host.url}/late.jpg\nftp://127.0.0.1/a.jpg\n{host.url}/late.jpg")
     start(page)
     expect_state(page, "Done")
-    expect(page.get_by_role("row", name="Failed")).to_contain_text(re.compile(f"404.*{host.name}", re.S))
+    expect(page.get_by_role("row", name="Failed")).to_contain_text(
+        re.compile(rf"2\s+1 URL.*404.*Lines 2, 4.*{host.name}", re.S)
+    )
     expect(page.get_by_role("row", name="Unusable")).to_contain_text("Line 3")
     with page.expect_download() as download:
         page.get_by_role("link", name="Outcomes as CSV").click()
@@ -64,6 +66,7 @@ def test_a_crawl_is_paused_resumed_cancelled_and_deleted(page, start_host):
     page.get_by_role("button", name="Cancel", exact=True).click()
     page.get_by_role("button", name="Cancel the crawl").click()
     expect_state(page, "Cancelled")
+    expect(page.get_by_role("row", name="Skipped")).to_contain_text("The crawl was cancelled")
     page.get_by_role("button", name="Delete").click()
     expect(page.get_by_role("dialog")).to_contain_text("500 URLs")
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
@@ -84,7 +87,7 @@ def test_columns_are_chosen_in_a_preview_for_each_list_anew(page, system, host):
     choose_list("1", "sku,Front image,Back image")
     page.get_by_label("Front image").uncheck()
     page.get_by_label("Items are named by").select_option("sku")
-    choose_list("2", "sku,Front image,Back image")
+    choose_list("2", 'sku,Front image,"Image, back"')
     expect(page.get_by_label("Items are named by")).to_have_value("")
     page.get_by_label("Items are named by").select_option("sku")
     start(page)
@@ -120,6 +123,27 @@ def test_an_upload_survives_a_dropped_request_and_says_when_it_was_left(page, sy
     assert warnings == ["beforeunload"]
     page.get_by_role("link", name="Uploaded images").click()
     expect(page.locator("#notices")).to_contain_text("Only 2 of the 4 files were sent")
+
+
+def test_a_paused_crawl_counts_on_and_its_row_keeps_the_focus(page, system, host):
+    asked, held = threading.Event(), threading.Event()
+    host.routes["/held.jpg"] = lambda handler: asked.set() or (held.wait(30) and handler.answer(200, jpeg(1)))
+    crawl = system.api.post("/crawls", {"urls": [f"{host.url}/held.jpg"], "name": "slow"})
+    assert asked.wait(30)
+    system.api.post(f"/crawls/{crawl['id']}/pause")
+    own = page.context.new_page()
+    own.goto(f"/crawls/{crawl['id']}")
+    page.goto("/crawls")
+    link = page.get_by_role("link", name="slow")
+    link.hover()
+    page.mouse.down()
+
+    held.set()
+    expect(page.locator("tbody .badge")).to_have_text("Done", timeout=CRAWL_MILLISECONDS)
+    expect_state(own, "Done")
+    expect(link).to_be_focused()
+    page.mouse.up()
+    page.wait_for_url(own.url)
 
 
 def test_a_refused_list_stays_in_the_form(page):

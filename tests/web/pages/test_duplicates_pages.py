@@ -82,6 +82,7 @@ def test_reviewing_from_the_keyboard(page, system, host):
     page.get_by_role("button", name="Delete the copies in accepted groups").click()
     agree(page, "Delete")
     expect(page.get_by_role("heading", name="No duplicates")).to_be_visible()
+    expect(page.locator("#progress dd").first).to_have_text("0")
     assert len(system.sql("SELECT id FROM images")) == 5
 
 

@@ -8,6 +8,8 @@ from vitrail.store.db.database import Cursor
 _CANCELLED = "outcome = 'pending' AND state = 'cancelled'"
 OUTCOME = f"CASE WHEN {_CANCELLED} THEN 'skipped' ELSE outcome END"
 """A row's outcome, in a query that joins its crawl."""
+_REPORTED = f"""{OUTCOME} AS outcome, CASE WHEN {_CANCELLED} THEN 'cancelled' ELSE cause END AS cause,
+    CASE WHEN {_CANCELLED} THEN 'The crawl was cancelled.' ELSE message END AS message"""
 
 REFUSALS = ("robots_txt", "opted_out")
 """The causes of skipped rows that a site may lift."""
@@ -30,6 +32,7 @@ class ProblemRow(NamedTuple):
     cause: str
     host: str | None
     count: int  # type: ignore[assignment]
+    urls: int
     message: str
     example: str
     lines: list[int | None]
@@ -37,9 +40,7 @@ class ProblemRow(NamedTuple):
 
 def page(cursor: Cursor, crawl_id: int, outcome: str | None, after: int, limit: int) -> list[OutcomeRow]:
     cursor.execute(
-        f"""SELECT position, lists.name AS list, line, url, {OUTCOME} AS outcome, image_id, item,
-                CASE WHEN {_CANCELLED} THEN 'cancelled' ELSE cause END AS cause,
-                CASE WHEN {_CANCELLED} THEN 'The crawl was cancelled.' ELSE message END AS message
+        f"""SELECT position, lists.name AS list, line, url, image_id, item, {_REPORTED}
             FROM list_rows JOIN crawls ON crawls.id = crawl_id LEFT JOIN lists ON lists.id = list_id
             WHERE list_rows.crawl_id = %(crawl)s AND position > %(after)s
                 AND (%(outcome)s IS NULL OR {OUTCOME} = %(outcome)s)
@@ -53,15 +54,21 @@ def page(cursor: Cursor, crawl_id: int, outcome: str | None, after: int, limit: 
 def problem_groups(cursor: Cursor, crawl_id: int, limit: int) -> list[ProblemRow]:
     """The largest groups by cause and host. Rows without a URL are grouped by what is wrong with them."""
     cursor.execute(
-        """SELECT outcome, cause, nullif(host, '') AS host, count, message, url AS example, lines
-           FROM (
-               SELECT min(position) AS position, count(*), (array_agg(line ORDER BY position))[:20] AS lines
-               FROM list_rows
-               WHERE crawl_id = %(crawl)s AND outcome IN ('failed', 'skipped', 'unusable') AND NOT repeat
-               GROUP BY outcome, cause, host, CASE WHEN outcome = 'unusable' THEN message END
-               ORDER BY count DESC, position LIMIT %(limit)s
-           ) groups JOIN list_rows USING (position)
-           WHERE crawl_id = %(crawl)s ORDER BY count DESC, position""",
+        f"""SELECT {_REPORTED}, nullif(host, '') AS host, count, urls, url AS example, lines
+            FROM (
+                SELECT min(position) AS position, count(*), count(*) FILTER (WHERE NOT repeat) AS urls,
+                    (array_agg(line ORDER BY position))[:20] AS lines
+                FROM (
+                    SELECT * FROM list_rows
+                    WHERE crawl_id = %(crawl)s AND outcome IN ('failed', 'skipped', 'unusable')
+                    UNION ALL
+                    SELECT * FROM list_rows WHERE crawl_id = %(crawl)s AND outcome = 'pending'
+                        AND (SELECT state FROM crawls WHERE id = %(crawl)s) = 'cancelled'
+                ) problems
+                GROUP BY outcome, cause, host, CASE WHEN outcome = 'unusable' THEN message END
+                ORDER BY count DESC, position LIMIT %(limit)s
+            ) groups JOIN list_rows USING (position) JOIN crawls ON crawls.id = crawl_id
+            WHERE crawl_id = %(crawl)s ORDER BY count DESC, position""",
         {"crawl": crawl_id, "limit": limit},
     )
     return cursor.rows(ProblemRow)
