@@ -17,7 +17,7 @@ from vitrail.vision.jit import kernel
 int16: Any = np.int16  # In a kernel its results are plain integers, which mypy cannot know.
 
 _REACH, _ROWS, _STRONGEST_SHARE = 4, 60, 0.1
-_SOFT, _MISSED = 0.4, 0.3
+_SOFT = 0.35
 
 
 def measure_edges(gray: Pixels) -> tuple[float, float]:
@@ -31,7 +31,7 @@ def measure_edges(gray: Pixels) -> tuple[float, float]:
     if sharpness < _SOFT:
         # A crisp, level edge may lie between the rows that were read. Reading more also finds more noise.
         closer, _ = _edges(gray, *box, _REACH - 1)
-        if closer > sharpness + _MISSED:
+        if closer > max(2 * sharpness, _SOFT):
             return closer, strength
     return sharpness, strength
 
