@@ -4,9 +4,21 @@ from typing import Any
 
 from vitrail.client.paging import Listing
 from vitrail.client.part import Part, is_unfinished
+from vitrail.client.record import Record
 from vitrail.client.records import Crawl, ProblemGroup, RowOutcome
 from vitrail.client.saving import Destination, save
 from vitrail.errors import VitrailError
+
+
+class Placeholder(Record):
+    image_id: int
+    host: str
+    urls: int
+
+
+class Placeholders(Record):
+    urls: int
+    images: list[Placeholder]
 
 
 class Crawls(Part):
@@ -26,6 +38,10 @@ class Crawls(Part):
     def problems(self, crawl_id: int) -> list[ProblemGroup]:
         """The failures by cause and host, largest group first."""
         return [ProblemGroup(group) for group in self.api.get(f"/crawls/{crawl_id}/problems")["groups"]]
+
+    def placeholders(self, crawl_id: int) -> Placeholders:
+        """The pictures that hosts served in place of missing ones."""
+        return Placeholders(self.api.get(f"/crawls/{crawl_id}/placeholders"))
 
     def rows(self, crawl_id: int, **fields: Any) -> Listing[RowOutcome]:
         """Each row's outcome. Takes `outcome` and `limit`."""

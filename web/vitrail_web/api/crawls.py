@@ -8,6 +8,7 @@ from typing import BinaryIO, Self, cast
 from flask import Response
 from pydantic import BaseModel, Field, model_validator
 
+from vitrail.catalog import flagging
 from vitrail.crawls import control, local_files, progress, samples, submit, sync
 from vitrail.crawls.models import Closing, Crawl, CrawlOptions, ListOptions, LocalFile, Outcome, RowOutcome
 from vitrail.errors import InputError
@@ -163,6 +164,12 @@ def get_crawl(crawl_id: Id) -> Crawl:
 def get_problems(crawl_id: Id) -> progress.Problems:
     """Group the rows that were not indexed by cause and host."""
     return progress.problems(current_context(), crawl_id)
+
+
+@blueprint.operation("GET", "/crawls/<int:crawl_id>/placeholders")
+def get_placeholders(crawl_id: Id) -> flagging.Placeholders:
+    """The pictures that hosts served in place of missing ones."""
+    return flagging.placeholders_of(current_context(), crawl_id)
 
 
 @blueprint.operation("GET", "/crawls/<int:crawl_id>/rows")

@@ -3,6 +3,7 @@
 from flask import Blueprint, render_template
 
 from vitrail.catalog.collections import list_collections
+from vitrail.catalog.flagging import placeholders_of
 from vitrail.catalog.images import browse
 from vitrail.catalog.models import BrowseRequest
 from vitrail.catalog.status import status
@@ -44,6 +45,7 @@ def crawl(id: int) -> str:
         "crawl.html",
         crawl=crawl,
         problems=progress.problems(context, id).groups,
+        placeholders=placeholders_of(context, id),
         images=first.images,
         status=status(context),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vitrail.errors import ConflictError
 from vitrail.lists import Row
 from vitrail.net.urls import parse_url
-from vitrail.store.catalog import collections, corrections, images, indexing, kept_images
+from vitrail.store.catalog import collections, corrections, images, indexing, kept_images, placeholders
 from vitrail.store.crawl import crawls, files, loading, origin_queues, queue, referrals
 from vitrail.store.crawl.origins import LOCAL
 from vitrail.store.db import locks
@@ -60,12 +60,13 @@ def save(cursor: Cursor, session_id: int, results: Sequence[Result]) -> None:
     if correcting:
         corrections.correct(cursor, correcting.values())
     if listed := [result for result in results if not result.entry.rekey]:
-        maybe_orphans = _store_files(cursor, listed, replacing)
+        maybe_orphans, shared = _store_files(cursor, listed, replacing)
         changed = _repoint_rows(cursor, listed) if replacing else set()
         changed |= _record_outcomes(cursor, listed)
         if maybe_orphans:
             images.drop_unheld(cursor, maybe_orphans)
         collections.mark_changed(cursor, changed)
+        placeholders.rescore(cursor, shared)
     if refetched := [result for result in results if result.entry.rekey]:
         _store_new_keys(cursor, refetched, max(needed))
     kept_images.add(cursor, kept)
@@ -113,12 +114,16 @@ def _without_deleted_images(cursor: Cursor, results: Sequence[Result]) -> Sequen
     return [result for result in results if result.entry.url_digest not in vanished]
 
 
-def _store_files(cursor: Cursor, results: Sequence[Result], replacing: bool) -> set[int]:
-    """Point URLs at their images, and return the images that may have lost their last row."""
-    ids = indexing.add_images(cursor, [result.file for result in results if result.file])
+def _store_files(cursor: Cursor, results: Sequence[Result], replacing: bool) -> tuple[set[int], set[int]]:
+    """Point URLs at their images. Returns those that may have lost their last row, and those seen before."""
+    fetched = [result.file for result in results if result.file]
+    ids = indexing.add_new_images(cursor, fetched)
+    again = Counter(file.digest for file in fetched) - Counter(ids.keys())
+    shared = images.ids_of(cursor, again) if again else {}
+    ids |= shared
     urls = {r.entry.url_digest: (ids[r.file.digest], r.etag, r.last_modified) for r in results if r.file}
     if not urls:
-        return set()
+        return set(), set()
     former: set[int] = set()
     if replacing:
         cursor.execute("DELETE FROM urls WHERE digest = ANY(%s::uuid[]) RETURNING image_id", [list(urls)])
@@ -130,7 +135,7 @@ def _store_files(cursor: Cursor, results: Sequence[Result], replacing: bool) -> 
         as_arrays((digest, *url) for digest, url in sorted(urls.items())),
     )
     unused = set(ids.values()) - {image_id for (image_id,) in cursor}
-    return former | unused
+    return former | unused, set(shared.values())
 
 
 def _repoint_rows(cursor: Cursor, results: Sequence[Result]) -> set[int]:
