@@ -178,6 +178,17 @@ def test_neighbors_stay_in_the_collection_and_share_images(index, shelf, shop):
     found = neighbors(index, NeighborsRequest(item="sku/0")).results
     assert (found[0].item, found[0].metadata) == ("twin", {"size": "XL"})
     assert sorted(result.item for result in found[1:]) == list(shop)[1:]
+    assert [(source.collection, source.item) for source in found[0].sources] == [("shop", "twin")]
+
+
+def test_a_filtered_result_has_only_the_sources_that_pass(shelf, find):
+    (image,) = shelf.add_keys(random_keys(0, 1), collection="a", metadata={"license": "cc0"})
+    shelf.hold([image], "http://a.example/paid", "a", metadata={"license": "paid"})
+    shelf.hold([image], "http://b.example/free", "b", metadata={"license": "cc0"})
+    (result,) = find(id=image, collection="a", metadata="license=cc0")
+    assert [(source.collection, source.metadata) for source in result.sources] == [("a", {"license": "cc0"})]
+    assert len(result.urls) == 1
+    assert len(find(id=image)[0].sources) == 3
 
 
 def test_an_item_name_in_two_collections_must_be_told_apart(shelf, find, shop):
