@@ -37,6 +37,9 @@ encoding_option = click.option(
 @click.option("--list", "urls_are_lists", is_flag=True, help="URLs are lists, whatever their endings.")
 @click.option("--pages", is_flag=True, help="Index the images on listed web pages.")
 @click.option("--refresh", is_flag=True, help="Ask again for URLs that are already indexed.")
+@click.option(
+    "--objects", is_flag=True, help="Turn objects on for the collection, for `search --mode objects`."
+)
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Try only the first N rows.")
 @click.option("--sync", is_flag=True, help="Make the collection match the list, removing what is not on it.")
 @click.option("--yes", "-y", "confirm_removal", is_flag=True, help="Let a sync remove without asking.")
@@ -88,6 +91,8 @@ def add(
         if crawl["disk"] and not as_json:
             report(client, crawl)
         crawl = settle_sync(client, client.crawls.wait(crawl))
+        if options["objects"]:
+            client.collections.wait_for_objects()
     if as_json:
         print_json(crawl)
     else:

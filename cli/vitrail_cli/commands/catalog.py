@@ -116,6 +116,8 @@ def status(client: Client, as_json: bool) -> None:
     say(f"Collections     {answer['collections']:,}")
     say(f"Running crawls  {answer['running_crawls']:,}")
     say(f"Pending URLs    {answer['pending']:,}")
+    if answer["objects"]["collections"]:
+        say(f"Objects         {answer['objects']['pending']:,} images pending")
     say(f"Workers         {answer['workers']:,} processes")
     say(f"Database        {answer['database_bytes'] / 1e6:,.0f} MB")
     if answer["pending"] and not answer["workers"]:

@@ -11,6 +11,8 @@ from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.filters import cursor_option, filter_options
 from vitrail_cli.output import json_option, note, print_json, print_table, say
 
+_MORE_COLUMNS = {"copies": ["relation", "overlap"], "objects": ["where"]}
+
 _color_option = click.option(
     "--color", type=click.FloatRange(0, 1), help="How much color counts. 0 is structure alone."
 )
@@ -26,10 +28,10 @@ _box_option = click.option(
 @click.option("--item-collection", metavar="NAME", help="Where the item is, if several collections have it.")
 @click.option(
     "--mode",
-    type=click.Choice(["similar", "copies", "coefficients"]),
+    type=click.Choice(["similar", "copies", "objects", "coefficients"]),
     default="similar",
     show_default=True,
-    help="Look for similar structure, for confirmed copies, or by the paper's twelve numbers.",
+    help="Look for similar structure, confirmed copies, pictures inside others, or by the twelve numbers.",
 )
 @click.option("--limit", type=int, default=20, show_default=True, help="The number of results.")
 @_color_option
@@ -52,6 +54,7 @@ def search(
     Examples:
       vitrail search photo.jpg
       vitrail search https://example.com/a.jpg --mode copies
+      vitrail search shelf.jpg --mode objects
       vitrail search photo.jpg --box 0,0,0.5,0.5 --color 0 --collection shop
       vitrail search --id 12 --id 40 --exclude-self
       vitrail search --item SKU-7 --per-item --exclude-item --json
@@ -68,7 +71,7 @@ def search(
     if as_json:
         print_json(results.answer)
     elif not results:
-        note("No copies found." if fields["mode"] == "copies" else "No images found.")
+        note(f"No {fields['mode'] if fields['mode'] in _MORE_COLUMNS else 'images'} found.")
     else:
         print_table(
             [
@@ -77,7 +80,7 @@ def search(
                 "size",
                 "item",
                 "url",
-                *(["relation", "overlap"] if fields["mode"] == "copies" else []),
+                *_MORE_COLUMNS.get(fields["mode"], []),
             ],
             ([f"{one['score']:.3f}", *image_cells(one), *_copy_cells(one)] for one in results),
         )
@@ -126,6 +129,10 @@ def image_cells(image: Mapping[str, Any]) -> list[object]:
 def _copy_cells(result: Mapping[str, Any]) -> list[str]:
     if not result["overlap"]:
         return []
+    if seen := result.get("appearance"):
+        if seen["in_query"]:
+            return [f"in the query at {_box(result['overlap']['query_box'])}"]
+        return [f"shows the query at {_box(result['overlap']['box'])}"]
     relation = f"variant: {result['reason']}" if result["relation"] == "variant" else result["relation"]
     return [relation, _overlap(result["overlap"])]
 

@@ -6,6 +6,12 @@ from typing import Any, Literal
 from vitrail.client.part import Part
 from vitrail.client.record import Record
 from vitrail.client.records import Collection
+from vitrail.errors import VitrailError
+
+
+class ObjectsStatus(Record):
+    collections: int
+    pending: int
 
 
 class Status(Record):
@@ -15,6 +21,7 @@ class Status(Record):
     pending: int
     workers: int
     database_bytes: int
+    objects: ObjectsStatus
 
 
 class Worker(Record):
@@ -66,6 +73,20 @@ class Collections(Part):
 
     def rename(self, name: str, new_name: str) -> Collection:
         return Collection(self.api.call("PATCH", "/collections", {"name": name, "new_name": new_name}))
+
+    def set_objects(self, name: str, on: bool = True) -> Collection:
+        return Collection(self.api.call("PUT", "/objects", {"name": name, "objects": on}))
+
+    def wait_for_objects(self) -> None:
+        """Return once the mode `objects` can find every image of the collections that have it on."""
+
+        def pending() -> ObjectsStatus:
+            for job in Fleet(self.api.get("/workers")).jobs:
+                if job.kind == "objects" and job.state == "failed":
+                    raise VitrailError("job_failed", f"Preparing images for objects failed: {job.error}")
+            return Status(self.api.get("/status")).objects
+
+        self._when_ready(pending, lambda objects: not objects.pending)
 
     def list(self) -> list[Collection]:
         return [Collection(one) for one in self.api.get("/collections")["collections"]]

@@ -23,6 +23,7 @@ class CrawlOptions(BaseModel):
     keep_images: Size | None = Field(
         None, description="Keep a copy of each image: its shorter side in pixels, or `original`."
     )
+    objects: bool = Field(False, description="Turn objects on for the collection. False leaves it as it is.")
     sample: Id | None = Field(None, ge=1, description="Take only the first rows, this many.")
     sync: bool = Field(False, description="Make the collection match this list.")
     confirm_removal: bool = Field(False, description="Let a sync remove much, or what was added by hand.")

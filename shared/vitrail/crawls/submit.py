@@ -28,7 +28,7 @@ from vitrail.kept import sizes
 from vitrail.lists import ListReading, Row, SitemapIndexError, read_list, read_sitemaps, rows_from_urls
 from vitrail.net.download import download_into
 from vitrail.redaction import hide_passwords, source_name
-from vitrail.store.catalog import images
+from vitrail.store.catalog import collections, images
 from vitrail.store.crawl import crawls, loading, origin_queues, syncs
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.db.database import Cursor
@@ -84,10 +84,13 @@ def open_crawl(context: Context, options: CrawlOptions, name: str) -> int:
     if options.keep_images:
         kept_files.prepare(context)
     with context.database.transaction() as cursor:
-        fields = options.model_dump(include=CrawlOptions.model_fields.keys() - {"name"})
+        fields = options.model_dump(include=CrawlOptions.model_fields.keys() - {"name", "objects"})
         fields["keep_images"] = sizes.as_number(options.keep_images)
         crawl = crawls.NewCrawl(name=_label(options.name or name), **fields)
-        return crawls.create(cursor, crawl, SECONDS_BETWEEN_LISTS)
+        crawl_id = crawls.create(cursor, crawl, SECONDS_BETWEEN_LISTS)
+        if options.objects:
+            collections.set_objects(cursor, collections.find(cursor, options.collection), True)
+        return crawl_id
 
 
 def add_list(

@@ -2,8 +2,8 @@
 
 from flask import Blueprint, render_template
 
-from vitrail.catalog import images
-from vitrail.catalog.models import BrowseRequest
+from vitrail.catalog import collections, images
+from vitrail.catalog.models import BrowseRequest, CollectionRequest
 from vitrail.catalog.status import status
 from vitrail.filters import Filters
 from vitrail_web.current import current_context
@@ -21,4 +21,9 @@ def home() -> str:
     page = images.browse(context, asked)
     filters = asked.model_dump(include=set(Filters.model_fields), exclude_defaults=True)
     template = "home.html" if page.images or filters or asked.cursor else "welcome.html"
-    return render_template(template, asked=asked, filters=filters, page=page, status=status(context))
+    collection = asked.collection and collections.collection(
+        context, CollectionRequest(name=asked.collection)
+    )
+    return render_template(
+        template, asked=asked, collection=collection, filters=filters, page=page, status=status(context)
+    )

@@ -4,18 +4,20 @@ from flask import Blueprint, Response, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 
 from vitrail.catalog.models import MAX_PAGE
+from vitrail.catalog.status import status
 from vitrail.errors import InputError
 from vitrail.search import compare as comparing
+from vitrail.search import objects
 from vitrail.search.actions import search
 from vitrail.search.download import ResultsType, results_file
 from vitrail.search.models import QUERY_FIELDS, CompareRequest, Results, StoredSearch
 from vitrail.vision.key import DEFAULT_COLOR
 from vitrail_web.current import current_context
 from vitrail_web.pages.addresses import read_address, with_address
+from vitrail_web.pages.leading import NOTHING, SHOWN, Leading, find_leading
 from vitrail_web.plumbing import download
 
 PAGE = 60
-LEADING_COPIES = 6
 
 blueprint = Blueprint("search", __name__)
 
@@ -25,20 +27,23 @@ def results() -> ResponseReturnValue:
     if not any(request.args.get(name) for name in ("id", "query", "item")):
         return redirect(url_for("pages.browse.home"))
     asked = _asked()
-    found = search(current_context(), asked)
-    copies, copies_url, alike = None, None, found.results
-    if asked.mode == "copies":
-        copies, alike = found, []
+    objects_off = asked.mode == "objects" and not objects.is_on(current_context(), asked.collection)
+    found = NOTHING if objects_off else search(current_context(), asked)
+    leading, copies_url, alike = Leading(NOTHING, NOTHING), None, found.results
+    if asked.mode in Leading._fields:
+        leading, alike = leading._replace(**{asked.mode: found}), []
     elif _leads_with_copies(asked):
         if alike:
             copies_url = with_address(".copies")
         else:
-            copies = leading_copies(asked)
+            leading = find_leading(asked)
     return render_template(
         "results.html",
         asked=asked,
         single=asked.query or (asked.id[0] if len(asked.id) == 1 else None),
-        copies=copies,
+        leading=leading,
+        objects_off=objects_off,
+        unprepared=status(current_context()).objects.pending if asked.mode == "objects" else 0,
         copies_url=copies_url,
         alike=alike,
         next=found.next,
@@ -53,7 +58,7 @@ def copies() -> str:
     """Confirming copies takes longer than all the rest, so the results ask for them once they show."""
     asked = _asked()
     single = asked.query or next(iter(asked.id), None)
-    return render_template("leading_copies.html", copies=leading_copies(asked), single=single)
+    return render_template("leading_copies.html", asked=asked, leading=find_leading(asked), single=single)
 
 
 @blueprint.get("/search/results.csv", defaults={"kind": "csv"})
@@ -63,7 +68,7 @@ def results_download(kind: ResultsType) -> Response:
     asked = _asked().model_copy(update={"cursor": None, "limit": MAX_PAGE})
     found = search(current_context(), asked)
     if _leads_with_copies(asked):
-        found = _led_by(leading_copies(asked, MAX_PAGE), found)
+        found = find_leading(asked, MAX_PAGE).before(found)
     name = f"first-{len(found.results)}-results" if found.next else "results"
     chunks, media_type = results_file(found, kind)
     return download(chunks, f"{name}.{kind}", media_type)
@@ -85,9 +90,9 @@ def compare_picked() -> ResponseReturnValue:
     return redirect(url_for(".compare", a=picked[0], b=picked[1]))
 
 
-def leading_copies(asked: StoredSearch, limit: int = LEADING_COPIES) -> Results:
-    """The copies shown above similar images."""
-    changes = {"mode": "copies", "limit": limit}
+def leading_copies(asked: StoredSearch) -> Results:
+    """The first few copies, as an image's page shows them."""
+    changes = {"mode": "copies", "limit": SHOWN}
     return search(current_context(), asked.model_copy(update=changes))
 
 
@@ -98,9 +103,3 @@ def _asked() -> StoredSearch:
 
 def _leads_with_copies(asked: StoredSearch) -> bool:
     return asked.mode == "similar" and not asked.cursor and bool(asked.query or len(asked.id) == 1)
-
-
-def _led_by(first: Results, found: Results) -> Results:
-    shown = {result.id for result in first.results}
-    rest = [result for result in found.results if result.id not in shown]
-    return found.model_copy(update={"results": [*first.results, *rest]})

@@ -1,4 +1,4 @@
-// Confirmed copies come after the similar images, and take their place above them.
+// Confirmed copies and objects come after the similar images, and take their place above them.
 
 import { fetchPage } from "./api.js";
 
@@ -10,7 +10,7 @@ async function showCopies() {
   try {
     const found = (await fetchPage(from)).querySelector("section");
     if (!status.isConnected) return; // Another search has taken its place.
-    const copies = found.querySelectorAll(".copy");
+    const copies = found.querySelectorAll(".copy, .object");
     status.textContent = copies.length ? "" : "No copy was confirmed.";
     if (copies.length) status.parentElement.before(found);
     for (const copy of copies) document.querySelector(`.tile[data-id="${copy.dataset.id}"]`)?.remove();

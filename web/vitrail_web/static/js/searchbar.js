@@ -5,6 +5,7 @@ import { showError, showToast } from "./toast.js";
 
 const bar = document.querySelector("#searchbar");
 const picker = document.querySelector("#query-file");
+const camera = document.querySelector("#query-camera");
 const dropzone = document.querySelector("#dropzone");
 
 const isUrl = (text) => /^https?:\/\/\S+$/i.test(text);
@@ -46,10 +47,14 @@ bar.addEventListener("submit", (event) => {
   searchWith("url", text);
 });
 
-picker.addEventListener("change", () => {
-  if (picker.files.length) searchWith("image", picker.files[0]);
-  picker.value = "";
-});
+for (const input of [picker, camera]) {
+  input.addEventListener("change", () => {
+    if (input.files.length) searchWith("image", input.files[0]);
+    input.value = "";
+  });
+}
+
+bar.querySelector(".camera").addEventListener("click", () => camera.click());
 
 document.addEventListener("click", (event) => event.target.closest("[data-pick-query]") && picker.click());
 
