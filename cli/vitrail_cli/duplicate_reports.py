@@ -38,4 +38,8 @@ def summary(job: DuplicatesJob) -> str:
         counts += f" Leaked URLs: {job['copies']:,}."
     else:
         counts += f" Copies: {job['copies']:,}. Variants: {job['variants']:,}."
-    return f"{heading}. {counts}" + (f" Accepted groups: {job['accepted']:,}." if job["accepted"] else "")
+    if job["accepted"]:
+        counts += f" Accepted groups: {job['accepted']:,}."
+    if job["watch"]:
+        counts += f" Watching. Images yet to check: {job['waiting']:,}."
+    return f"{heading}. {counts}"

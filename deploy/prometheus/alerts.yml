@@ -68,3 +68,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Under 2 GiB is free on PostgreSQL's disk. Crawls stop at its reserve.
+
+      - alert: VitrailNewCopies
+        expr: max by (job, id, collection, against) (increase(vitrail_watch_findings_total[1h])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: A watched duplicates job has found new copies. Its page marks them.

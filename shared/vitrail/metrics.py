@@ -1,6 +1,6 @@
 """Figures for Prometheus. They come from the servers, so they are the same whichever process is asked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -9,6 +9,8 @@ from vitrail import broker, disk, fetch_rules
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.store.catalog import images
+from vitrail.store.duplicates import watches
+from vitrail.store.duplicates.watches import WatchRow
 from vitrail.store.monitoring import activity, workers
 
 
@@ -38,12 +40,13 @@ class Metrics(Collector):
         with self._context.database.transaction() as cursor:
             figures, alive = activity.read(cursor), workers.alive(cursor)
             published, troubles = workers.published_rules(cursor), workers.troubles(cursor)
-            stored = images.rough_count(cursor)
+            stored, watched = images.rough_count(cursor), watches.listed(cursor)
             for outcome, count in workers.tallies(cursor).items():
                 finished.add_metric([outcome], count)
         differing = sum(bool(fetch_rules.differences(worker.rules, published)) for worker in alive)
         return [
             finished,
+            *_of_watches(watched),
             _gauge("pending_urls", "URLs that running crawls have yet to finish.", figures["pending"]),
             _gauge("running_crawls", "Crawls that are running.", figures["running_crawls"]),
             _gauge("images", "Exact up to 20,000, and PostgreSQL's running count beyond.", stored),
@@ -53,6 +56,18 @@ class Metrics(Collector):
             _gauge("differing_workers", "Workers whose fetch rules are not the web server's.", differing),
             _gauge("worker_troubles", "Distinct obstacles that workers report.", len(troubles)),
         ]
+
+
+def _of_watches(watched: Sequence[WatchRow]) -> list[Metric]:
+    labels = ["id", "collection", "against"]
+    findings = CounterMetricFamily(
+        "vitrail_watch_findings", "How often a group of a watched job has appeared or grown.", labels=labels
+    )
+    waiting = GaugeMetricFamily("vitrail_watch_waiting", "Images that it has yet to take in.", labels=labels)
+    for job in watched:
+        findings.add_metric(names := [str(job.id), job.collection, job.against or ""], job.findings)
+        waiting.add_metric(names, job.waiting)
+    return [findings, waiting]
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

@@ -11,6 +11,7 @@ from vitrail.classes.sweep import schedule_sweeps
 from vitrail.context import Context
 from vitrail.crawls.submit import end_stalled_lists
 from vitrail.duplicates import scratch
+from vitrail.duplicates.jobs import update_watched
 from vitrail.errors import VitrailError
 from vitrail.kept.upkeep import schedule_cleanup
 from vitrail.search.index_builder import schedule_builds
@@ -44,6 +45,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (announce, context.settings.lease_seconds / 4),
         (_recover_and_dispatch, 0.5),
         (schedule_sweeps, 1),
+        (update_watched, 1),
         (refresh_counts, 5),
         (schedule_flags, 5),
         (schedule_builds, 2),

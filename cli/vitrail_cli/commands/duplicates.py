@@ -43,6 +43,8 @@ def duplicates() -> None:
     Examples:
       vitrail duplicates find --collection shop
       vitrail duplicates find --collection test --against train --level fast
+      vitrail duplicates find --collection portfolio --against crawl --watch
+      vitrail duplicates show 3 --since 2027-01-01
       vitrail duplicates keep 3 17 --image 18
       vitrail duplicates export 3 --out groups.csv
     """
@@ -52,6 +54,7 @@ def duplicates() -> None:
 @click.option("--collection", metavar="NAME", help='The collection to check.  [default: "default"]')
 @against_option
 @level_option
+@click.option("--watch/--no-watch", default=None, help="Keep the job current as images arrive, or stop that.")
 @click.option("--wait/--no-wait", default=True, show_default=True, help="Show progress, then the groups.")
 @drop_variants_option
 @json_option
@@ -79,6 +82,7 @@ def list_jobs(client: Client, limit: int, as_json: bool) -> None:
 @click.option(
     "--accepted/--to-review", default=None, help="Only the groups that are accepted, or the others."
 )
+@click.option("--since", metavar="TIME", help="Only the groups that have appeared or grown after this time.")
 @drop_variants_option
 @json_option
 @pass_client
@@ -207,6 +211,8 @@ def _print(client: Client, job: DuplicatesJob, as_json: bool, **view: Any) -> No
         _print_groups(job, page)
         note(f"Every group in full: vitrail duplicates export {job['id']}")
         note(f"Review them at {client.server}/duplicates/{job['id']}")
+    if job.watch or view.get("since"):
+        note(f"What is found after this: vitrail duplicates show {job.id} --since {page.answer['since']}")
 
 
 def _print_groups(job: DuplicatesJob, groups: Any) -> None:

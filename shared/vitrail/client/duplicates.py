@@ -26,8 +26,11 @@ class DuplicatesJob(Record):
     accepted: int | None
     copies: int | None
     variants: int | None
+    watch: bool
+    waiting: int
     started_at: datetime
     finished_at: datetime | None
+    first_finished_at: datetime | None
 
 
 class ListedUrl(Record):
@@ -37,6 +40,7 @@ class ListedUrl(Record):
     line: int | None
     outcome: str
     keep: bool | None
+    found_at: datetime | None
 
 
 class Version(Record):
@@ -55,6 +59,7 @@ class Version(Record):
     urls: list[str]
     against_urls: list[str]
     more_urls: bool
+    found_at: datetime | None
 
 
 class Group(Record):
@@ -63,6 +68,7 @@ class Group(Record):
     accepted: bool
     size: int
     copies: int
+    found_at: datetime | None
     images: list[Version]
 
 
@@ -87,7 +93,7 @@ class Duplicates(Part):
     def find(
         self, collection: str | None = None, *, wait: bool = True, timeout: float | None = None, **fields: Any
     ) -> DuplicatesJob:
-        """Start, resume or rerun a job. Takes `against` and `level`."""
+        """Start, resume or rerun a job. Takes `against`, `level` and `watch`."""
         job = DuplicatesJob(self.api.post("/duplicates", params={"collection": collection, **fields}))
         return self.wait(job, timeout) if wait else job
 
@@ -107,7 +113,7 @@ class Duplicates(Part):
         return latest
 
     def groups(self, job_id: int, **fields: Any) -> Listing[Group]:
-        """Takes `accepted`, `drop_variants` and `limit`."""
+        """Takes `accepted`, `drop_variants`, `limit` and `since`. A page's `answer` has the next `since`."""
         return Listing(self.api, f"/duplicates/{job_id}/groups", fields, "groups", Group, 200)
 
     def export(

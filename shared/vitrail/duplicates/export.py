@@ -21,7 +21,7 @@ _GROUP_COLUMNS = {
     **dict.fromkeys(("image_id", "width", "height", "bytes"), "int64"),
     **dict.fromkeys(("format", "outcome", "reason"), "string"),
     "duplicate_of": "int64",
-    "review": "string",
+    **dict.fromkeys(("review", "found_at"), "string"),
     "flags": "names",
 }
 
@@ -53,9 +53,14 @@ def _group_lines(context: Context, job: JobRow, drop_variants: bool) -> Iterator
     for group in groups.each(context, job, drop_variants):
         with context.database.transaction() as cursor:
             stored = images.by_id(cursor, list(group.members))
+            times = {row: time.isoformat() for row, time in group.times(cursor, job).items()}
         for row, outcome in group.urls.items():
             if row.image_id in stored:
                 line = stored[row.image_id]._asdict() | group.members[row.image_id]._asdict() | row._asdict()
-                line |= outcome._asdict() | {"flags": flags_of(stored[row.image_id].scores)}
+                line |= (
+                    outcome._asdict()
+                    | {"found_at": times.get(row)}
+                    | {"flags": flags_of(stored[row.image_id].scores)}
+                )
                 line |= {"group": group.id, "collection": job.collection if row.own else job.against}
                 yield {column: line[column] for column in _GROUP_COLUMNS}

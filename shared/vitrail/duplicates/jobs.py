@@ -11,6 +11,7 @@ from vitrail.duplicates.regrouping import current_job
 from vitrail.errors import InputError, NotFoundError
 from vitrail.store.catalog import collections
 from vitrail.store.duplicates import jobs as duplicate_jobs
+from vitrail.store.duplicates import watches
 from vitrail.store.jobs import jobs
 from vitrail.store.jobs.jobs import Kind
 
@@ -22,14 +23,33 @@ def start(context: Context, request: JobRequest) -> Job:
     with context.database.transaction() as cursor:
         collection_id = collections.find(cursor, request.collection)
         against_id = collections.find(cursor, request.against) if request.against else None
+        if request.watch:
+            watches.block_arrivals(cursor)
         job_id = duplicate_jobs.start(cursor, collection_id, against_id, request.level)
+        if request.watch is not None:
+            watches.switch(cursor, job_id, request.watch)
     job = get(context, job_id)
     broker.wake_workers(context)
     return job
 
 
 def get(context: Context, job_id: int) -> Job:
-    return Job(**current_job(context, job_id)._asdict())
+    """A watched job stays done during an update, since what it has found still holds."""
+    current_job(context, job_id)
+    with context.database.transaction() as cursor:
+        # In this order, no arrival can slip from one count into the other unseen.
+        arrivals, job = watches.count_arrivals(cursor, job_id), duplicate_jobs.get(cursor, job_id)
+    fields = job._asdict() | {"waiting": max(arrivals + job.new, 1) if job.is_update else arrivals}
+    if job.is_update and job.state == "running":
+        fields |= {"state": "done", "step": "done", "step_done": 0, "step_total": 0}
+    return Job(**fields)
+
+
+def update_watched(context: Context) -> None:
+    with context.database.transaction() as cursor:
+        started = watches.start_updates(cursor)
+    if started:
+        broker.wake_workers(context)
 
 
 def list_jobs(context: Context, request: Paging) -> Jobs:

@@ -21,6 +21,10 @@ class JobRequest(BaseModel):
         None, description="Find the collection's images that have a copy in this one."
     )
     level: Level = Field("thorough", description="`fast` finds only resized and recompressed copies.")
+    watch: bool | None = Field(
+        None,
+        description="Keep the job current as images arrive, or stop that. By default, leave it as it is.",
+    )
 
 
 class Job(BaseModel):
@@ -39,8 +43,11 @@ class Job(BaseModel):
     accepted: int | None = Field(description="Groups that a person has accepted.")
     copies: int | None = Field(description="URLs of `collection` that can go.")
     variants: int | None = Field(description="URLs of variants, which go only with `drop_variants`.")
+    watch: bool
+    waiting: int = Field(description="Images that have arrived, and that the watch has yet to check.")
     started_at: datetime
     finished_at: datetime | None
+    first_finished_at: datetime | None = Field(description="What was found later came with later images.")
 
 
 class Jobs(BaseModel):
@@ -56,6 +63,11 @@ class GroupsRequest(Paging, VariantOption):
     limit: int = Field(20, ge=1, le=200)
     accepted: bool | None = Field(None, description="Only the groups that are accepted, or that are not.")
     image: list[Id] = Field([], max_length=200, description="Only the groups of these images, unpaged.")
+    since: datetime | None = Field(
+        None,
+        description="Only the groups that have appeared or grown after this time, oldest first. "
+        "Give the `since` of the last answer. A time without a zone is in UTC.",
+    )
 
 
 class ListedUrl(BaseModel):
@@ -67,6 +79,7 @@ class ListedUrl(BaseModel):
     line: int | None
     outcome: OutcomeName
     keep: bool | None
+    found_at: datetime | None
 
 
 class Version(BaseModel):
@@ -87,6 +100,7 @@ class Version(BaseModel):
     urls: list[str] = Field(description="Where `collection` lists it. Several URLs served identical files.")
     against_urls: list[str] = Field(description="Where `against` lists it.")
     more_urls: bool
+    found_at: datetime | None = Field(description="When the latest of its URLs was found.")
 
 
 class Group(BaseModel):
@@ -95,12 +109,16 @@ class Group(BaseModel):
     accepted: bool = Field(description="A person has accepted it as it is.")
     size: int = Field(description="Its number of images. Of a large group, the export has them all.")
     copies: int = Field(description="Its URLs that would go.")
+    found_at: datetime | None = Field(description="When it appeared, or last gained a URL.")
     images: list[Version] = Field(description="Best first. A variant is followed by its duplicates.")
 
 
 class Groups(BaseModel):
     groups: list[Group]
     next: str | None
+    since: datetime = Field(
+        description="Ask with it later for what this listing has not given. None is missed."
+    )
 
 
 class RowsRequest(VariantOption):

@@ -14,7 +14,7 @@ from vitrail.duplicates.decisions import Decisions
 from vitrail.duplicates.grouping import Compare, form_groups
 from vitrail.errors import ConflictError
 from vitrail.store.db import reserve
-from vitrail.store.duplicates import changes, pairs
+from vitrail.store.duplicates import changes, pairs, watches
 from vitrail.store.duplicates import decisions as stored_decisions
 from vitrail.store.duplicates import groups as duplicate_groups
 from vitrail.store.duplicates import jobs as duplicate_jobs
@@ -126,7 +126,8 @@ def current_job(context: Context, job_id: int) -> JobRow:
             reserve.use(cursor)  # People must be able to read and delete when the disk is full.
             duplicate_jobs.lock(cursor, job_id)
             pairs.add(cursor, job, comparisons.new)
-            if duplicate_jobs.get(cursor, job_id).finished_at != job.finished_at:
+            latest = duplicate_jobs.get(cursor, job_id)
+            if (latest.state, latest.finished_at) != (job.state, job.finished_at):
                 continue
             if members is None:
                 duplicate_jobs.start(cursor, job.collection_id, job.against_id, job.level)
@@ -139,7 +140,18 @@ def current_job(context: Context, job_id: int) -> JobRow:
 
 def finished_job(context: Context, job_id: int) -> JobRow:
     """What a job has found so far must not pass for the whole answer."""
-    job = current_job(context, job_id)
+    job, ends_at = current_job(context, job_id), time.monotonic() + 2 * _SECONDS_IN_A_REQUEST
+    while job.watch:
+        with context.database.transaction() as cursor:
+            watches.hold(cursor, job_id)
+        job = current_job(context, job_id)
+        if not (job.is_update and job.state == "running"):
+            break
+        if time.monotonic() > ends_at:
+            raise ConflictError(
+                "job_unfinished", f"Duplicates job {job_id} is checking new images. Try again."
+            )
+        time.sleep(0.1)
     if job.state != "done":
         raise ConflictError("job_unfinished", f"Duplicates job {job_id} has not finished: it is {job.state}.")
     return job

@@ -8,7 +8,7 @@ from vitrail.duplicates.batch import SIZES, Batch
 from vitrail.duplicates.grouping import components
 from vitrail.store.db.database import Cursor
 from vitrail.store.duplicates import batches as duplicate_batches
-from vitrail.store.duplicates import changes, pairs
+from vitrail.store.duplicates import changes, pairs, watches
 from vitrail.store.duplicates import jobs as duplicate_jobs
 from vitrail.store.duplicates import members as duplicate_members
 from vitrail.store.duplicates import searches as stored_searches
@@ -57,16 +57,18 @@ def _claim(cursor: Cursor, lease: Lease, job: JobRow) -> list[Member] | None:
 
 def _advance(cursor: Cursor, lease: Lease, job: JobRow) -> None:
     """Go to the earliest step that some member waits for, or finish."""
-    new = duplicate_members.enroll(cursor, job) if job.step == "listing" else 0
+    new = _enroll(cursor, job) if job.step == "listing" else 0
     changes.reopen_all(cursor, job)
-    duplicate_jobs.count_members(cursor, job.id, new + duplicate_members.reopen_orphans(cursor, job))
+    new += duplicate_members.reopen_orphans(cursor, job)
+    duplicate_jobs.count_new(cursor, job.id, new)
     for stage in SIZES:
         if stage == "matching" and job.level != "fast":
             if stored_searches.are_outdated(cursor, job.id):
-                leases.begin_stage(cursor, lease, "revisiting", job.images)
+                leases.begin_stage(cursor, lease, "revisiting", searches.count_to_revisit(cursor, job))
                 return
             stored_searches.mark_current(cursor, job.id)
         if stage == "grouping" and duplicate_members.any_waiting(cursor, job.id, "linking"):
+            duplicate_members.reopen_components(cursor, job)
             duplicate_members.open_components(cursor, job, components(pairs.linked(cursor, job)))
         if waiting := duplicate_members.count_waiting(cursor, job.id, stage):
             leases.begin_stage(cursor, lease, stage, waiting, parallel=True)
@@ -74,3 +76,12 @@ def _advance(cursor: Cursor, lease: Lease, job: JobRow) -> None:
     duplicate_jobs.finish(cursor, job.id)
     leases.finish(cursor, lease)
     neighbors.release()
+
+
+def _enroll(cursor: Cursor, job: JobRow) -> int:
+    if job.is_update:
+        return duplicate_members.enroll(cursor, job, watches.take_arrivals(cursor, job))
+    watches.drop_arrivals(cursor, job)
+    new = duplicate_members.enroll(cursor, job)
+    duplicate_jobs.count_members(cursor, job.id)
+    return new

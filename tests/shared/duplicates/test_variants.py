@@ -17,7 +17,7 @@ from tests.support.duplicates import (
 )
 from tests.support.shelf import collage, saved
 
-from vitrail.duplicates import batch, jobs, removal
+from vitrail.duplicates import jobs, matching, removal
 from vitrail.duplicates.models import CopiesRequest
 
 BEST, VARIANT, UNIQUE = ("best", "true"), ("variant", "true"), ("unique", "true")
@@ -88,8 +88,8 @@ def pasted(seed):
 
 def test_reruns_find_what_a_fresh_run_finds_in_any_order_of_arrival(index, shelf, monkeypatch):
     # So few candidates make a search as one-sided as it is in a large collection.
-    monkeypatch.setattr(batch, "_CANDIDATES_PER_PROBE", 2)
-    monkeypatch.setattr(batch, "_MISSES", 1)
+    monkeypatch.setattr(matching, "_RANKED_IN_SMALL_JOB", 2)
+    monkeypatch.setattr(matching, "_MISSES", 1)
     photos = [original(seed) for seed in range(1, 9)]
     later = [*map(pasted, range(1, 8)), smaller(1), mirrored(8), captioned(8), smaller(9), original(9)]
     ids = [shelf.add(content, collection="fresh") for content in photos + later]

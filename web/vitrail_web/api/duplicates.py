@@ -65,7 +65,7 @@ def forget_job(job_id: Id) -> None:
 
 @blueprint.operation("GET", "/duplicates/<int:job_id>/groups")
 def list_groups(job_id: Id, request: GroupsRequest) -> Groups:
-    """The groups, each with its best version first."""
+    """The groups, each with its best version first. With `since`, those that are new or have grown."""
     return groups.list_groups(current_context(), job_id, request)
 
 

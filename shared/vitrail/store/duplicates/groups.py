@@ -7,6 +7,7 @@ from vitrail.store.catalog.removal import RowKey
 from vitrail.store.db.bulk import as_arrays
 from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
+from vitrail.store.duplicates import findings
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.members import (
     GIVEN,
@@ -15,6 +16,7 @@ from vitrail.store.duplicates.members import (
     IS_GIVEN,
     LARGEST_FIRST,
     by_image,
+    queue_orphans,
     rows_of,
 )
 
@@ -118,6 +120,9 @@ def save(cursor: Cursor, job: JobRow, grouped: Mapping[int, GroupMember]) -> Non
             DELETE FROM duplicate_members WHERE {IS_GIVEN} AND NOT (own OR other)""",
         {"id": job.id} | by_image({image_id: one._asdict() for image_id, one in grouped.items()}),
     )
+    findings.record(cursor, job, grouped)
+    if job.watch:
+        queue_orphans(cursor, job, grouped)
 
 
 def urls(cursor: Cursor, job: JobRow, ids: Collection[int], *, both_sides: bool = False) -> list[UrlRow]:

@@ -43,6 +43,10 @@ class JobRow(NamedTuple):
     variants: int | None
     accepted: int | None
     searched_through: int
+    watch: bool
+    is_update: bool
+    last_found_at: datetime
+    first_finished_at: datetime | None
     started_at: datetime
     finished_at: datetime | None
 
@@ -54,7 +58,7 @@ def start(cursor: Cursor, collection_id: int, against_id: int | None, level: str
     cursor.execute(
         """UPDATE duplicate_jobs
            SET finished_at = NULL, started_at = CASE WHEN finished_at IS NULL THEN started_at ELSE now() END,
-               new = CASE WHEN finished_at IS NULL THEN new ELSE 0 END
+               new = CASE WHEN finished_at IS NULL OR is_update THEN new ELSE 0 END, is_update = false
            WHERE (collection_id, against_id, level) IS NOT DISTINCT FROM (%s, %s, %s) RETURNING id""",
         values,
     )
@@ -103,15 +107,18 @@ def lock_for_step(cursor: Cursor, lease: Lease) -> None:
     leases.hold(cursor, lease)
 
 
-def count_members(cursor: Cursor, job_id: int, new: int) -> None:
+def count_members(cursor: Cursor, job_id: int) -> None:
     cursor.execute(
-        """UPDATE duplicate_jobs
-           SET new = new + %(new)s, (images, own_images, other_images) = (
+        """UPDATE duplicate_jobs SET (images, own_images, other_images) = (
                SELECT count(*), count(*) FILTER (WHERE own), count(*) FILTER (WHERE other)
                FROM duplicate_members WHERE job_id = %(job)s)
            WHERE id = %(job)s""",
-        {"job": job_id, "new": new},
+        {"job": job_id},
     )
+
+
+def count_new(cursor: Cursor, job_id: int, new: int) -> None:
+    cursor.execute("UPDATE duplicate_jobs SET new = new + %s WHERE id = %s", [new, job_id])
 
 
 def count_groups(cursor: Cursor, job_id: int) -> None:
@@ -127,4 +134,9 @@ def count_groups(cursor: Cursor, job_id: int) -> None:
 
 def finish(cursor: Cursor, job_id: int) -> None:
     count_groups(cursor, job_id)
-    cursor.execute("UPDATE duplicate_jobs SET finished_at = clock_timestamp() WHERE id = %s", [job_id])
+    cursor.execute(
+        """UPDATE duplicate_jobs SET finished_at = clock_timestamp(), is_update = false,
+               first_finished_at = coalesce(first_finished_at, greatest(clock_timestamp(), last_found_at))
+           WHERE id = %s""",
+        [job_id],
+    )

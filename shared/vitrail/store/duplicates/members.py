@@ -5,7 +5,7 @@ find one.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from vitrail.store.db.database import Cursor
 from vitrail.store.duplicates.jobs import JobRow
@@ -48,28 +48,47 @@ IN_OWN = f"EXISTS {rows_of('m.image_id', '%(collection_id)s')}"
 IN_OTHER = f"EXISTS {rows_of('m.image_id', '%(against_id)s')}"
 
 _URLS = f"(SELECT count(DISTINCT url_digest) FROM {rows_of('m.image_id', '%(collection_id)s')} r)"
+_HAS_NEW_URL = f"""EXISTS (
+    SELECT FROM {rows_of("m.image_id", "%(against_id)s")} r WHERE NOT EXISTS (
+        SELECT FROM duplicate_findings f WHERE (f.image_id, f.job_id, f.collection_id, f.url_digest)
+            = (m.image_id, m.job_id, r.collection_id, r.url_digest) OFFSET 0))"""
+_LOST_REPRESENTATIVE = f"""representative IS NOT NULL AND NOT EXISTS (
+    SELECT FROM {member("m.representative")} earlier WHERE earlier.position < m.position)"""
 
 
-def enroll(cursor: Cursor, job: JobRow) -> int:
-    """Make the members match the collections, and count the newcomers that must be checked."""
-    values = job._asdict() | {"small": _SMALL_OTHER_SIDE, "version": keys.active(cursor).copy.version}
+def enroll(cursor: Cursor, job: JobRow, arrivals: Sequence[int] | None = None) -> int:
+    """Make the members match the collections, and count the newcomers that must be checked.
+
+    With `arrivals`, only those images are looked at.
+    """
+    version = keys.active(cursor).copy.version
+    values = job._asdict() | {"small": _SMALL_OTHER_SIDE, "version": version, "ids": arrivals}
+    whole = arrivals is None
+    chosen = "job_id = %(id)s" if whole else IS_GIVEN
+    changed = f"own AND urls <> {_URLS} OR component IS NOT NULL AND {_HAS_NEW_URL}" if whole else "true"
     cursor.execute(
         f"""WITH gone AS (
                 DELETE FROM duplicate_members m
-                WHERE job_id = %(id)s AND (own, other) <> ({IN_OWN}, {IN_OTHER}) RETURNING *)
+                WHERE {chosen} AND (own, other) <> ({IN_OWN}, {IN_OTHER}) RETURNING *
+            ), counted AS ({_count("gone", "-")})
             INSERT INTO duplicate_changes (job_id, image_id, component)
             SELECT job_id, image_id, component FROM gone WHERE component IS NOT NULL;
             UPDATE duplicate_members m SET step = 'linking'
-            WHERE job_id = %(id)s AND (step = 'grouping' OR step = 'done' AND own AND urls <> {_URLS})""",
+            WHERE {chosen} AND (step = 'grouping' OR step = 'done' AND ({changed}))""",
         values,
+    )
+    sides = "IN (%(collection_id)s, %(against_id)s)"
+    rows = (
+        f"collection_id {sides}"
+        if whole
+        else f"image_id = ANY(%(ids)s::bigint[]) AND collection_id + 0 {sides}"
     )
     # New images on the job's own side search the other side, so a large one need not search in a first run.
     cursor.execute(
         f"""WITH holding AS MATERIALIZED (
                 SELECT image_id AS id, bool_or(collection_id = %(collection_id)s) AS own,
                     bool_or(collection_id <> %(collection_id)s) AS other
-                FROM list_rows WHERE collection_id IN (%(collection_id)s, %(against_id)s) AND {HAS_IMAGE}
-                GROUP BY image_id
+                FROM list_rows WHERE {rows} AND {HAS_IMAGE} GROUP BY image_id
             ), sides AS MATERIALIZED (
                 SELECT count(*) FILTER (WHERE NOT own) <= greatest(%(small)s, 2 * count(*) FILTER (WHERE own))
                         AS is_small,
@@ -77,7 +96,8 @@ def enroll(cursor: Cursor, job: JobRow) -> int:
                 FROM holding
             ), woken AS (
                 UPDATE duplicate_members SET step = 'collapsing', searches = true, position = DEFAULT
-                WHERE job_id = %(id)s AND NOT searches AND (SELECT is_small FROM sides) RETURNING searches
+                WHERE {whole} AND job_id = %(id)s AND NOT searches AND (SELECT is_small FROM sides)
+                RETURNING searches
             ), added AS (
                 INSERT INTO duplicate_members (image_id, job_id, own, other, searches, step)
                 SELECT id, %(id)s, own, other, searches,
@@ -87,28 +107,44 @@ def enroll(cursor: Cursor, job: JobRow) -> int:
                     FROM images WHERE id = holding.id OFFSET 0) image
                 WHERE NOT EXISTS {member("holding.id")} AND EXISTS (
                     SELECT FROM copy_keys WHERE image_id = holding.id AND version = %(version)s OFFSET 0)
-                ORDER BY {LARGEST_FIRST} RETURNING searches
-            )
-            SELECT count(*) FROM (TABLE woken UNION ALL TABLE added) queued WHERE searches""",
+                ORDER BY {LARGEST_FIRST} RETURNING searches, own, other
+            ), counted AS ({_count("added", "+")})
+            SELECT count(*) FROM (TABLE woken UNION ALL SELECT searches FROM added) queued WHERE searches""",
         values,
     )
     return int(cursor.fetchone().count)
 
 
+def _count(members: str, sign: str) -> str:
+    return f"""UPDATE duplicate_jobs SET (images, own_images, other_images) = (
+                   SELECT images {sign} count(*), own_images {sign} count(*) FILTER (WHERE own),
+                       other_images {sign} count(*) FILTER (WHERE other) FROM {members})
+               WHERE id = %(id)s"""
+
+
 def reopen_orphans(cursor: Cursor, job: JobRow) -> int:
     """Check again the members whose representative or kept image has gone, or has come back as a newcomer."""
+    among = "step = 'linking'" if job.is_update else "true"
     cursor.execute(
         f"""UPDATE duplicate_members m
             SET step = 'collapsing', position = DEFAULT, searches = true, representative = NULL,
                 best_id = NULL, {_UNGROUPED}
-            WHERE job_id = %(id)s AND (
-                representative IS NOT NULL AND NOT EXISTS (
-                    SELECT FROM {member("m.representative")} earlier WHERE earlier.position < m.position)
+            WHERE job_id = %(id)s AND {among} AND (
+                {_LOST_REPRESENTATIVE}
                 OR best_id <> image_id AND NOT EXISTS {member("m.best_id")}
                 OR duplicate_of IS NOT NULL AND NOT EXISTS {member("m.duplicate_of")})""",
         job._asdict(),
     )
     return cursor.rowcount
+
+
+def queue_orphans(cursor: Cursor, job: JobRow, ids: Collection[int]) -> None:
+    """A watch must look again at those of the members for which no other searches any more."""
+    cursor.execute(
+        f"""INSERT INTO duplicate_arrivals (job_id, image_id)
+            SELECT job_id, image_id FROM duplicate_members m WHERE {IS_GIVEN} AND {_LOST_REPRESENTATIVE}""",
+        {"id": job.id, "ids": list(ids)},
+    )
 
 
 def any_waiting(cursor: Cursor, job_id: int, step: str) -> bool:
@@ -124,12 +160,8 @@ def count_waiting(cursor: Cursor, job_id: int, step: str) -> int:
     return int(cursor.fetchone().count)
 
 
-def open_components(cursor: Cursor, job: JobRow, components: Mapping[int, int]) -> None:
-    """Queue each component that has a newly checked member, under its lowest id.
-
-    A member in none is done, unless it has several URLs, is on both sides, or is the subject of a decision.
-    """
-    # A component may have come apart, and its other members must not go on naming this one.
+def reopen_components(cursor: Cursor, job: JobRow) -> None:
+    """A component may have come apart, and its other members must not go on naming it."""
     cursor.execute(
         """UPDATE duplicate_members SET step = 'linking'
            WHERE job_id + 0 = %(id)s AND step = 'done' AND component = ANY(ARRAY(
@@ -137,6 +169,13 @@ def open_components(cursor: Cursor, job: JobRow, components: Mapping[int, int]) 
                    AND component + 0 IS NOT NULL))""",
         job._asdict(),
     )
+
+
+def open_components(cursor: Cursor, job: JobRow, components: Mapping[int, int]) -> None:
+    """Queue each component that has a newly checked member, under its lowest id.
+
+    A member in none is done, unless it has several URLs, is on both sides, or is the subject of a decision.
+    """
     cursor.execute(
         f"""SELECT image_id, own AND (other OR {_URLS} > 1 OR EXISTS (
                     SELECT FROM duplicate_decisions

@@ -9,6 +9,9 @@ from vitrail.store.db.planner import force_index_scans
 from vitrail.store.duplicates.jobs import JobRow
 from vitrail.store.duplicates.members import member
 
+_OF_WANTED = """(SELECT * FROM duplicate_pairs WHERE low = wanted UNION ALL
+                 SELECT * FROM duplicate_pairs WHERE high = wanted OFFSET 0)"""
+
 Pair = tuple[int, int]
 """Two image ids, the lower first."""
 
@@ -43,10 +46,8 @@ def of_images(cursor: Cursor, job: JobRow, ids: Sequence[int]) -> Verdicts:
     """Each compared pair that has one of these images."""
     force_index_scans(cursor)
     cursor.execute(
-        f"""SELECT low, high, {", ".join(Link._fields)} FROM unnest(%(ids)s::bigint[]) wanted, LATERAL (
-                SELECT * FROM duplicate_pairs WHERE low = wanted UNION ALL
-                SELECT * FROM duplicate_pairs WHERE high = wanted OFFSET 0
-            ) pair WHERE job_id = %(id)s""",
+        f"""SELECT low, high, {", ".join(Link._fields)}
+            FROM unnest(%(ids)s::bigint[]) wanted, LATERAL {_OF_WANTED} pair WHERE job_id = %(id)s""",
         {"id": job.id, "ids": list(ids)},
     )
     return {(row.low, row.high): None if row.duplicate is None else Link(*row[2:]) for row in cursor}
@@ -66,11 +67,20 @@ def add(cursor: Cursor, job: JobRow, found: Verdicts) -> None:
 
 
 def linked(cursor: Cursor, job: JobRow) -> list[Pair]:
-    """The pairs of members that are versions of one picture."""
+    """The pairs of members that are versions of one picture.
+
+    An update reads only those that lead on from the members that wait to be linked.
+    """
+    links = f"""job_id = %(id)s AND duplicate IS NOT NULL
+                AND EXISTS {member("low")} AND EXISTS {member("high")}"""
+    if not job.is_update:
+        cursor.execute(f"SELECT low, high FROM duplicate_pairs WHERE {links}", job._asdict())
+        return cursor.fetchall()
     cursor.execute(
-        f"""SELECT low, high FROM duplicate_pairs
-            WHERE job_id = %(id)s AND duplicate IS NOT NULL
-                AND EXISTS {member("low")} AND EXISTS {member("high")}""",
+        f"""WITH RECURSIVE reached (wanted) AS (
+                SELECT image_id FROM duplicate_members WHERE job_id = %(id)s AND step = 'linking'
+                UNION SELECT low + high - wanted FROM reached, LATERAL {_OF_WANTED} pair WHERE {links})
+            SELECT low, high FROM reached, LATERAL {_OF_WANTED} pair WHERE {links} AND low = wanted""",
         job._asdict(),
     )
     return cursor.fetchall()

@@ -81,7 +81,7 @@ def page(cursor: Cursor, job: JobRow, after: RowKey, limit: int) -> list[ListedR
             FROM (SELECT * FROM list_rows WHERE crawl_id = %(crawl)s AND position > %(position)s
                   ORDER BY position LIMIT %(limit)s) r
             LEFT JOIN LATERAL {members_where("image_id = r.image_id")} mine
-                ON mine.step = 'done' AND mine.own AND r.outcome IN ('indexed', 'pending')
+                ON mine.best_id IS NOT NULL AND mine.own AND r.outcome IN ('indexed', 'pending')
             LEFT JOIN LATERAL {members_where("image_id = mine.best_id")} best ON true
             LEFT JOIN LATERAL {members_where("image_id = mine.duplicate_of")} kept ON true
             ORDER BY position""",

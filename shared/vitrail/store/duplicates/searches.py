@@ -42,15 +42,23 @@ def save(cursor: Cursor, job: JobRow, searches: Mapping[int, Search]) -> None:
 
 def earlier(cursor: Cursor, job: JobRow, after: int, limit: int) -> list[EarlierSearch]:
     """The next members that searched before the latest ones arrived."""
+    condition = "job_id = %(id)s AND position > %(after)s ORDER BY position LIMIT %(limit)s"
+    return _read(cursor, job, condition, {"after": after, "limit": limit})
+
+
+def of_images(cursor: Cursor, job: JobRow, ids: Sequence[int]) -> list[EarlierSearch]:
+    return _read(cursor, job, IS_GIVEN, {"ids": list(ids)})
+
+
+def _read(cursor: Cursor, job: JobRow, condition: str, values: dict[str, object]) -> list[EarlierSearch]:
     force_index_scans(cursor)
     cursor.execute(
-        """SELECT m.image_id, position, version, probes, thresholds
-           FROM duplicate_members m LEFT JOIN LATERAL (
-               SELECT * FROM duplicate_probes WHERE (image_id, job_id) = (m.image_id, m.job_id) OFFSET 0
-           ) search ON true
-           WHERE m.job_id = %s AND position > %s AND position <= %s AND searches AND representative IS NULL
-           ORDER BY position LIMIT %s""",
-        [job.id, after, job.searched_through, limit],
+        f"""SELECT image_id, position, version, probes, thresholds
+            FROM duplicate_members m LEFT JOIN LATERAL (
+                SELECT version, probes, thresholds FROM duplicate_probes
+                WHERE (image_id, job_id) = (m.image_id, m.job_id) OFFSET 0) search ON true
+            WHERE position <= %(searched_through)s AND searches AND representative IS NULL AND {condition}""",
+        job._asdict() | values,
     )
     return cursor.rows(EarlierSearch)
 

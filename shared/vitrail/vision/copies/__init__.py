@@ -16,6 +16,7 @@ from vitrail.vision.copies.query import (
     CopyQuery,
     find_overlap,
     near_identical,
+    parts_of,
     same_pixels,
     warm_up,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "judge",
     "judge_query",
     "near_identical",
+    "parts_of",
     "same_pixels",
     "warm_up",
 ]

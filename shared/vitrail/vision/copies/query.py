@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vitrail.vision.copies.copy_key import COLOR, LAYOUT, TEXTURE, copy_key
+from vitrail.vision.copies.copy_key import COLOR, LAYOUT, PARTS, TEXTURE, copy_key
 from vitrail.vision.copies.matchable import Matchable
 from vitrail.vision.copies.overlap import Overlap
 from vitrail.vision.copies.pair import find_overlap
@@ -32,6 +32,7 @@ __all__ = [
     "Overlap",
     "find_overlap",
     "near_identical",
+    "parts_of",
     "same_pixels",
     "warm_up",
 ]
@@ -63,7 +64,8 @@ class CopyQuery:
         middle = _key(rgb[height // 7 : height - height // 7, width // 7 : width - width // 7])
         return np.array(
             [
-                *self._as_it_is(whole),
+                *parts_of(whole)[:3],
+                *self._redrawn_keys(),
                 _only(_key(np.rot90(self.matchable.rgb)), TEXTURE, LAYOUT),
                 _only(half, TEXTURE),
                 _only(_key(rgb, _QUARTER_PIXELS), TEXTURE, COLOR),
@@ -74,8 +76,7 @@ class CopyQuery:
 
     def quick_probes(self, key: Floats) -> Floats:
         """Fewer guesses, from the image's own copy key. They are enough among some thousands of images."""
-        parts = [_only(key, TEXTURE), _only(key, COLOR), _only(key, TEXTURE, COLOR)]
-        return np.array([*self._as_it_is(key), *parts])
+        return np.array([*parts_of(key), *self._redrawn_keys()])
 
     def rank(
         self, candidates: Sequence[Candidate], probes: Floats | None = None, per_probe: int | None = None
@@ -106,10 +107,16 @@ class CopyQuery:
         has_border = (right - left) * (bottom - top) < 0.9 * self._rgb[..., 0].size
         return self._rgb[top:bottom, left:right] if has_border else self._rgb
 
-    def _as_it_is(self, key: Floats) -> list[Floats]:
-        """Probes for a copy of the whole picture: in any colors, without a border, on another ground."""
-        others = [self._without_border] * (self._without_border is not self._rgb) + [*self._on_other_grounds]
-        return [key, _only(key, TEXTURE, LAYOUT), _only(key, LAYOUT), *map(_key, others)]
+    def _redrawn_keys(self) -> list[Floats]:
+        """Of the picture without its border, and on other grounds."""
+        trimmed = [] if self._without_border is self._rgb else [self._without_border]
+        return [_key(rgb) for rgb in (*trimmed, *self._on_other_grounds)]
+
+
+def parts_of(key: Floats) -> list[Floats]:
+    """Probes made from a copy key alone. Those for a copy of the whole picture come first."""
+    parts = PARTS, (TEXTURE, LAYOUT), (LAYOUT,), (TEXTURE,), (COLOR,), (TEXTURE, COLOR)
+    return [_only(key, *some) for some in parts]
 
 
 def warm_up() -> None:

@@ -5,6 +5,7 @@ against the two lowest. Crisp photographs have about -0.7, and their enlargement
 """
 
 import math
+import statistics
 from typing import Any
 
 import cv2
@@ -54,8 +55,13 @@ def of_pixels(rgb: Pixels) -> float | None:
 
 def of_jpeg(content: bytes) -> float | None:
     """From a sample of the coefficients, without decoding the file. None unless it is a baseline JPEG."""
-    data = np.frombuffer(content, np.uint8)
-    return _ratio(_sample_bands(data, _BANDS_IN_ZIGZAG))
+    places = _sample_bands(np.frombuffer(content, np.uint8), _BANDS_IN_ZIGZAG)
+    # A place that was read out of step looks like far finer detail than the others have.
+    ratios = [sum(highest) / (first + second + 1) for _, first, second, _, _, *highest in places.tolist()]
+    usual = statistics.median_low(
+        [ratio for ratio, place in zip(ratios, places[:, 1], strict=True) if place] or [0]
+    )
+    return _ratio(places[np.less_equal(ratios, 3 * usual + 0.03)].sum(axis=0))
 
 
 def warm_up() -> None:
@@ -120,12 +126,12 @@ def _read_header(
 
 @kernel
 def _sample_bands(data: NDArray[np.uint8], bands: NDArray[np.int64]) -> NDArray[np.float64]:
-    """For each band, the sum over the sampled blocks of gray of its root sum of squares."""
+    """For each place and band, the sum over the sampled blocks of gray of its root sum of squares."""
     totals, block = np.zeros((_PLACES, 8)), np.zeros(8, np.float32)
     steps, codes, order = np.zeros(64, np.float32), np.zeros((4, 272), np.uint8), np.zeros((10, 2), np.int64)
     scan, unit, gray = _read_header(data, steps, codes, order)
     if not scan:
-        return np.zeros(8)
+        return totals
     # A code of n bits is below limits[n - 1] once it is padded to 16. Its symbol is at offsets[n - 1] + code.
     limits, offsets = np.zeros((4, 16), np.int64), np.zeros((4, 16), np.int64)
     for table in range(4):
@@ -181,4 +187,4 @@ def _sample_bands(data: NDArray[np.uint8], bands: NDArray[np.int64]) -> NDArray[
                         totals[place, band] += np.sqrt(block[band])
                 block[:] = 0
                 nth, position = (nth + 1) % unit, 0
-    return np.asarray(totals.sum(axis=0))
+    return totals

@@ -9,6 +9,12 @@ UPDATE duplicate_jobs SET groups = NULL, copies = NULL, new = 0, finished_at = N
 ALTER TABLE duplicate_jobs
     ADD variants bigint,
     ADD accepted bigint,
+    ADD watch boolean NOT NULL DEFAULT false,
+    ADD is_update boolean NOT NULL DEFAULT false,  -- a run is under way that takes in arrivals alone
+    ADD held_at timestamptz NOT NULL DEFAULT 'epoch',  -- when someone last acted on its findings
+    ADD findings bigint NOT NULL DEFAULT 0,  -- how often a group has appeared or grown
+    ADD last_found_at timestamptz NOT NULL DEFAULT 'epoch',
+    ADD first_finished_at timestamptz,
     ADD own_images bigint NOT NULL DEFAULT 0,
     ADD other_images bigint NOT NULL DEFAULT 0,
     ADD searched_through bigint NOT NULL DEFAULT 0;  -- members past this position are new to earlier searches
@@ -35,6 +41,7 @@ CREATE TABLE duplicate_members (
     accepted boolean NOT NULL DEFAULT false,
     copies integer NOT NULL DEFAULT 0,
     variants integer NOT NULL DEFAULT 0,
+    found_at timestamptz,  -- the time of its latest finding
     PRIMARY KEY (image_id, job_id)
 );
 CREATE INDEX duplicate_members_in_order ON duplicate_members (job_id, position);
@@ -45,6 +52,18 @@ CREATE INDEX duplicate_members_by_component ON duplicate_members (component) WHE
 CREATE INDEX duplicate_members_by_best ON duplicate_members (best_id) WHERE best_id IS NOT NULL;
 CREATE INDEX duplicate_members_listed ON duplicate_members (job_id, image_id)
     INCLUDE (accepted, copies, variants) WHERE listed;
+CREATE INDEX duplicate_members_by_time ON duplicate_members (job_id, found_at, image_id) WHERE listed;
+
+-- A URL stays here if it leaves its group, so that undoing a decision finds nothing new.
+CREATE TABLE duplicate_findings (
+    image_id bigint REFERENCES images ON DELETE CASCADE,
+    job_id integer REFERENCES duplicate_jobs ON DELETE CASCADE,
+    collection_id integer,
+    url_digest uuid,
+    found_at timestamptz NOT NULL,
+    PRIMARY KEY (image_id, job_id, collection_id, url_digest)
+);
+CREATE INDEX duplicate_findings_by_job ON duplicate_findings (job_id);
 
 -- Every pair that has been compared, so that none is compared again. `duplicate` is null for unrelated images.
 CREATE TABLE duplicate_pairs (
@@ -125,6 +144,34 @@ CREATE TRIGGER note_changed_row AFTER UPDATE ON list_rows FOR EACH ROW
     WHEN (OLD.image_id IS NOT NULL
         AND (NEW.image_id IS DISTINCT FROM OLD.image_id OR NEW.outcome IN ('failed', 'skipped')))
     EXECUTE FUNCTION note_changed_row();
+
+-- The images that a watched job has yet to look at.
+CREATE TABLE duplicate_arrivals (
+    job_id integer REFERENCES duplicate_jobs ON DELETE CASCADE,
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    image_id bigint NOT NULL,
+    PRIMARY KEY (job_id, id)
+);
+CREATE FUNCTION note_added_rows() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO duplicate_arrivals (job_id, image_id)
+    SELECT DISTINCT j.id, image_id
+    FROM duplicate_jobs j JOIN added ON added.collection_id IN (j.collection_id, against_id)
+    WHERE watch AND image_id IS NOT NULL AND EXISTS (SELECT FROM duplicate_jobs WHERE watch);
+    RETURN NULL;
+END $$;
+CREATE FUNCTION note_indexed_row() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO duplicate_arrivals (job_id, image_id)
+    SELECT id, NEW.image_id FROM duplicate_jobs WHERE watch AND NEW.collection_id IN (collection_id, against_id);
+    RETURN NULL;
+END $$;
+CREATE INDEX duplicate_jobs_watched ON duplicate_jobs (id) WHERE watch;
+CREATE TRIGGER note_added_rows AFTER INSERT ON list_rows REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION note_added_rows();
+CREATE TRIGGER note_indexed_row AFTER UPDATE ON list_rows FOR EACH ROW
+    WHEN (NEW.outcome = 'indexed' AND (OLD.outcome <> 'indexed' OR NEW.image_id <> OLD.image_id))
+    EXECUTE FUNCTION note_indexed_row();
 
 -- The collections that `vitrail dedupe` makes. One that is not kept goes when its client stops renewing it.
 CREATE TABLE scratch_collections (
