@@ -125,6 +125,7 @@ class MadeUpIndex:
             self._crawls[collection] = cursor.fetchone()
         host = f"cdn{image_id % 20}.example"
         metadata = {"title": f"{collection} photo of thing{image_id % 1000}", "brand": f"b{image_id % 50}"}
+        metadata["price"] = f"{image_id % 1000}.99"
         return (
             *(*self._crawls[collection], image_id, image_id, os.urandom(16).hex(), "indexed", False),
             *(f"https://{host}/media/{image_id}.jpg", host, f"sku{image_id // 3}", json.dumps(metadata)),

@@ -110,6 +110,8 @@ def time_similar(visitor, index, queries, textures, random):
         ("collection with 10%, of another kind", {"collection": "textures"}, collections == "textures"),
         ("host with 5%", {"host": "cdn7.example"}, ids % 20 == 7),
         ("metadata value with 2%", {"metadata": "brand=b7"}, ids % 50 == 7),
+        ("price range with 10%", {"where": "price<100"}, ids % 1000 < 100),
+        ("price range with 0.1%", {"where": "price<1"}, ids % 1000 < 1),
         ("word with 0.1%", {"q": "thing7"}, ids % 1000 == 7),
         ("word with 100%", {"q": "photo"}, ids > 0),
         *((name, {}, ids > 0) for name in others),

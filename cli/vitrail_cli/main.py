@@ -26,6 +26,7 @@ COMMANDS: dict[str, str] = {
     "doctor": "monitoring:doctor",
     "duplicates": "duplicates:duplicates",
     "export": "catalog:export",
+    "fields": "fields:fields",
     "jobs": "monitoring:jobs",
     "migrate": "serve:migrate",
     "rekey": "rekey:rekey",

@@ -1,11 +1,14 @@
 """The filters that searching, browsing and exporting share."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from vitrail.fields import Id, Name, Text
 from vitrail.flags import Flag
+
+_RANGE = re.compile(r"[\d.-]*\d\.\.(-?\d[\d.-]*)?|\.\.-?\d[\d.-]*")
 
 
 def _listed(value: object) -> object:
@@ -20,6 +23,9 @@ def _as_pairs(value: object) -> object:
 
 
 def _pair(text: str) -> str:
+    name, _, value = text.partition("=")
+    if re.search("[<>]" if name == text else r"[<>!]\s*$", name) or _RANGE.fullmatch(value):
+        raise ValueError(f"matches one value exactly. Give {text} as `where` (--where) instead")
     if "=" not in text:
         raise ValueError("must be name=value")
     return text
@@ -36,6 +42,12 @@ class Filters(BaseModel):
     host: Name | None = Field(None, description="Only images from this host, with its port if it has one.")
     metadata: Annotated[list[Annotated[Text, AfterValidator(_pair)]], BeforeValidator(_as_pairs)] = Field(
         [], max_length=20, description="`name=value`, matched exactly. May be repeated."
+    )
+    where: Annotated[list[Text], OneOrMany] = Field(
+        [],
+        max_length=20,
+        description="A condition, such as `price<100`, `date=2023..2024`, `brand=Acme,Globex`, `brand!=Acme` "
+        "or `brand=*`. May be repeated, and all must hold. `GET /fields` lists the fields.",
     )
     q: Text | None = Field(
         None, max_length=500, description="Words that the URL, item or metadata must all hold."

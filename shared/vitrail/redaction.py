@@ -80,6 +80,8 @@ class Redaction(NamedTuple):
     """What one kind of reader may not see."""
 
     hide: Callable[[str], str]
+    suspect: str
+    """A PostgreSQL pattern that every text with such a secret matches. One of `:/=%` comes before it."""
     unsearchable: str | None = None
     """A PostgreSQL pattern for the text that word search must pass over."""
 
@@ -95,5 +97,7 @@ class Redaction(NamedTuple):
 
 
 # The word index leaves out the passwords of well-formed URLs by itself.
-PASSWORDS = Redaction(hide_passwords)
-PASSWORDS_AND_SIGNATURES = Redaction(hide_passwords_and_signatures, "|".join(_SIGNATURES + _AROUND_PASSWORDS))
+PASSWORDS = Redaction(hide_passwords, "@|//[^/ ]*:")
+PASSWORDS_AND_SIGNATURES = Redaction(
+    hide_passwords_and_signatures, "[=@%]|/s--|//[^/ ]*:", "|".join(_SIGNATURES + _AROUND_PASSWORDS)
+)

@@ -13,6 +13,12 @@ _OPTIONS = [
     click.option("--crawl", type=int, metavar="ID", help="Only images of this crawl."),
     click.option("--host", help="Only images from this host."),
     click.option("--metadata", multiple=True, metavar="NAME=VALUE", help="Only this value. May be repeated."),
+    click.option(
+        "--where",
+        multiple=True,
+        metavar="CONDITION",
+        help="Such as 'price<100', date=2023..2024, brand=A,B, 'brand!=A' or 'brand=*'. May be repeated.",
+    ),
     click.option("--words", "q", help="Only where the URL, item or metadata holds all these words."),
     click.option("--min-width", type=int, metavar="PIXELS"),
     click.option("--max-width", type=int, metavar="PIXELS"),

@@ -14,7 +14,17 @@ from vitrail.client.duplicates import Duplicates
 from vitrail.client.paging import Listing, Page
 from vitrail.client.part import Part
 from vitrail.client.queries import Query, name_for_server, search_fields, with_box
-from vitrail.client.records import Comparison, Crawl, Image, ImageDetails, Item, Removal, Result, Source
+from vitrail.client.records import (
+    Comparison,
+    Crawl,
+    FilterField,
+    Image,
+    ImageDetails,
+    Item,
+    Removal,
+    Result,
+    Source,
+)
 from vitrail.client.reporter import Reporter
 from vitrail.client.saving import Destination, Location, export_type, save
 from vitrail.errors import InputError
@@ -91,6 +101,10 @@ class Client(Part):
     def browse(self, q: str | None = None, **fields: Any) -> Listing[Image]:
         """The images that pass the filters. `q` is words that the URL, item or metadata must hold."""
         return Listing(self.api, "/images", {"q": q, **fields}, "images", Image, _PAGE)
+
+    def fields(self, collection: str | None = None) -> list[FilterField]:
+        """What the filter `where` can name."""
+        return [FilterField(one) for one in self.api.get("/fields", {"collection": collection})["fields"]]
 
     def image(self, image_id: int) -> ImageDetails:
         return ImageDetails(self.api.get(f"/images/{image_id}"))

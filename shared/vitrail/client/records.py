@@ -41,6 +41,13 @@ class Item(Record):
     images: list[Image]
 
 
+class FilterField(Record):
+    name: str
+    of: Literal["metadata", "image"]
+    kind: Literal["number", "date", "text"]
+    common_values: list[str]
+
+
 class Overlap(Record):
     box: list[float]
     query_box: list[float]

@@ -11,6 +11,7 @@ from vitrail.lists import Row
 from vitrail.store.crawl import files, loading, origin_queues
 from vitrail.store.db import reserve
 from vitrail.store.db.database import Cursor
+from vitrail.vision.decode.photo_metadata import FIELDS, photo_metadata
 
 MAX_WAITING_BYTES = 256 * 2**20
 _SECONDS_BETWEEN_FILES = 600
@@ -26,6 +27,7 @@ def add_files(
     limit = context.settings.max_image_bytes
     if any(len(content) > limit for content in contents.values()):
         raise TooLargeError("too_large", f"A file is larger than the limit of {limit:,} bytes.")
+    photos = {place: photo_metadata(content) for place, content in contents.items()}
     with submit.growing(context, crawl_id, _SECONDS_BETWEEN_FILES) as (cursor, crawl):
         # Refuse only after the commit, which extends the crawl's deadline for more rows.
         busy = bool(contents) and _must_wait(cursor, crawl_id, sum(map(len, contents.values())))
@@ -33,6 +35,7 @@ def add_files(
         urls = [loading.local_url(file.url, crawl.collection_id) for file in offered]
         digests = [loading.url_digest(url) for url in urls]
         fingerprints = files.indexed_fingerprints(cursor, crawl, digests)
+        earlier = files.latest_metadata(cursor, digests)
         rows, needed, changed = [], [], {}
         for place, file in enumerate(offered):
             if file.problem:
@@ -43,7 +46,10 @@ def add_files(
                     needed.append(place)
                     continue
                 changed[digests[place]] = files.WaitingFile(file.fingerprint, contents[place])
-            rows.append(Row(0, file.url, urls[place], None, file.item, file.metadata))
+            # A file that has not changed is not sent again, so what it says comes from its last row.
+            photo = photos.get(place, earlier.get(digests[place], {}))
+            metadata = {name: photo[name] for name in FIELDS if name in photo} | file.metadata
+            rows.append(Row(0, file.url, urls[place], None, file.item, metadata))
         files.add(cursor, crawl_id, {d: changed[d] for d in files.unlisted(cursor, crawl_id, list(changed))})
         origin_queues.activate(cursor, crawl_id, loading.add_rows(cursor, crawl, None, rows, changed))
     broker.wake_workers(context)

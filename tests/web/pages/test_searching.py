@@ -75,7 +75,8 @@ def test_steering_changes_the_address_and_back_undoes_it(page, indexed):
     page.get_by_label("Color").fill("0")
     expect(page).to_have_url(re.compile(r"\?id=\d+&color=0$"))
     page.get_by_text("Filters").click()
-    page.get_by_label("Metadata").fill("pattern=blocks")
+    page.get_by_label("Field").select_option("pattern")
+    page.get_by_label("Value", exact=True).fill("blocks")
     page.get_by_role("button", name="Done").click()
     expect(page.locator(".tile")).to_have_count(6)
     page.reload()
@@ -84,7 +85,7 @@ def test_steering_changes_the_address_and_back_undoes_it(page, indexed):
 
     page.go_back()
     expect(page.locator(".tile")).to_have_count(everything)
-    expect(page.locator("[name=metadata]")).to_have_value("")
+    expect(page.locator("[name=where]")).to_have_value("")
     page.get_by_label("Lowest score").fill("1")
     page.get_by_role("link", name="Allow any score").click()
     page.get_by_label("Copies", exact=True).check()
@@ -199,13 +200,14 @@ def test_every_new_query_keeps_the_settings(page, indexed, system):
     page.get_by_label("Color").fill("0")
     page.get_by_text("Filters").click()
     page.get_by_label("Class").select_option("all")
-    page.get_by_label("Metadata").fill("pattern=dots")
+    page.get_by_label("Field").select_option("pattern")
+    page.get_by_label("Value", exact=True).fill("dots")
     page.get_by_role("button", name="Done").click()
     expect(page.locator(".tile")).to_have_count(5)
 
     def query():
         fields = parse_qs(urlsplit(page.url).query)
-        assert [fields.pop(name) for name in ("color", "in_class", "metadata")] == [
+        assert [fields.pop(name) for name in ("color", "in_class", "where")] == [
             ["0"],
             ["all"],
             ["pattern=dots"],
@@ -228,3 +230,29 @@ def test_every_new_query_keeps_the_settings(page, indexed, system):
     with page.expect_navigation(url=re.compile("/search")):
         page.get_by_role("link", name="More like this").first.click()
     assert query() == ["id"]
+
+
+def test_conditions_are_built_from_the_offered_fields_and_values(page, indexed):
+    page.goto("/")
+    page.get_by_text("Filters").click()
+    page.get_by_label("Field").select_option("pattern")
+    offered = page.locator("#where-values option")
+    expect(offered).to_have_count(4)
+    assert set(offered.all_text_contents()) == {"stripes", "dots", "blocks", "mirror"}
+    page.get_by_label("Condition").select_option("is not")
+    page.get_by_label("Value", exact=True).fill("dots,blocks")
+    page.get_by_role("button", name="Add another").click()
+    expect(page.locator(".tile")).to_have_count(7)
+    page.get_by_label("Field").select_option("sku")
+    page.get_by_label("Condition").select_option("is at most")
+    page.get_by_label("Value", exact=True).fill("sku-1")
+    page.keyboard.press("Enter")
+    expect(page.locator(".tile")).to_have_count(4)
+    assert parse_qs(urlsplit(page.url).query) == {"where": ["pattern!=dots,blocks", "sku<=sku-1"]}
+
+    page.get_by_role("link", name="Remove Where: sku").click()
+    expect(page.locator(".tile")).to_have_count(7)
+    page.get_by_text("Filters").click()
+    page.get_by_label("Where").fill("patern=dots")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Did you mean")).to_be_visible()

@@ -4,6 +4,7 @@ from flask import Response
 
 from vitrail.catalog import export as exporting
 from vitrail.catalog import images, items
+from vitrail.catalog.fields import FieldList, FieldsRequest, list_fields
 from vitrail.catalog.models import (
     BrowseRequest,
     ExportRequest,
@@ -77,6 +78,12 @@ def export(fields: ExportRequest) -> Response:
     return download(
         chunks, f"{fields.collection or 'vitrail'}-images.{fields.type}", MEDIA_TYPES[fields.type]
     )
+
+
+@blueprint.operation("GET", "/fields")
+def filter_fields(fields: FieldsRequest) -> FieldList:
+    """The fields that `where` can name, and their common values. Columns come from a sample of the rows."""
+    return list_fields(current_context(), fields)
 
 
 @blueprint.operation("GET", "/status")

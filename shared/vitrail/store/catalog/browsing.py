@@ -26,6 +26,7 @@ ORDERS: dict[str, Order] = {
 }
 
 _PEEK = 1_000
+_LONGEST_PEEK = 100_000  # Looking up this many images takes about as long as a scan of a million rows.
 
 
 def page(cursor: Cursor, selection: Selection, order: Order, after: Place | None, limit: int) -> list[Place]:
@@ -53,9 +54,14 @@ def page(cursor: Cursor, selection: Selection, order: Order, after: Place | None
 
     if selection.by_text:
         # For a common word, checking the next few images is quickest. For a rare one, the text index is.
-        ahead = f"(SELECT * FROM images i WHERE {onward} ORDER BY {sort} LIMIT {max(_PEEK, 2 * limit)}) i"
-        if len(found := places(ahead, selection.passes("i.id"))) == limit:
-            return found
+        peek = max(_PEEK, 2 * limit)
+        while peek <= _LONGEST_PEEK:
+            ahead = f"(SELECT * FROM images i WHERE {onward} ORDER BY {sort} LIMIT {peek}) i"
+            if len(found := places(ahead, selection.passes("i.id"))) == limit:
+                return found
+            if not selection.by_scan:
+                break
+            peek = 2 * peek * limit // len(found) if found else 10 * peek
         matches = f"({selection.members()} OFFSET 0) m"
         if order.terms:
             return places(f"{matches} JOIN images i ON i.id = m.image_id", onward)

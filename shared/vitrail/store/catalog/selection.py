@@ -1,12 +1,11 @@
 """Filters as SQL, over `list_rows r` and `images i`."""
 
 import json
-import re
 from dataclasses import dataclass, field
 
 from vitrail.filters import Filters
 from vitrail.net.urls import parse_host_or_url
-from vitrail.store.catalog import collections, flags
+from vitrail.store.catalog import collections, conditions, flags
 from vitrail.store.classes import classes
 from vitrail.store.crawl import crawls
 from vitrail.store.db.database import Cursor
@@ -33,7 +32,6 @@ _ON_IMAGES = {
     "orientation": "orientation(i.width, i.height) = %(orientation)s",
     "format": "i.format = %(format)s",
 }
-_FORMAT_SYNONYMS = {"jpg": "jpeg", "tif": "tiff", "heif": "heic"}
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,8 @@ class Selection:
     values: dict[str, object] = field(default_factory=dict)
     by_text: bool = False
     """It filters by words or metadata, whose indexes give rows in no order."""
+    by_scan: bool = False
+    """No index serves those filters, so finding all the rows that pass means reading the table."""
 
     @property
     def takes_all(self) -> bool:
@@ -72,8 +72,8 @@ class Selection:
         if not self.on_rows:
             return f"SELECT i.id AS image_id FROM images i WHERE {self.image_condition}"
         join = "JOIN images i ON i.id = r.image_id" if self.on_images else ""
-        conditions = f"{self.row_condition} AND {self.image_condition}"
-        return f"SELECT r.image_id FROM list_rows r {join} WHERE {conditions}"
+        both = f"{self.row_condition} AND {self.image_condition}"
+        return f"SELECT r.image_id FROM list_rows r {join} WHERE {both}"
 
 
 def select(cursor: Cursor, filters: Filters) -> Selection:
@@ -88,7 +88,7 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
     if filters.host:
         values["host"] = parse_host_or_url(filters.host).host
     if filters.format:
-        values["format"] = _FORMAT_SYNONYMS.get(filters.format.lower(), filters.format.lower())
+        values["format"] = conditions.format_name(filters.format)
     if not (filters.q or "").strip():
         values["q"] = None
 
@@ -102,19 +102,15 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
         values["unsearchable"] = cursor.redaction.unsearchable
         on_rows.append(_IN_VISIBLE_WORDS)
     for number, pair in enumerate(filters.metadata):
-        values[f"metadata_{number}"] = _metadata_patterns(pair)
+        name, _, text = pair.partition("=")
+        values[f"metadata_{number}"] = [
+            f"{{{json.dumps(name)}: {form}}}" for form in conditions.json_forms(text)
+        ]
         on_rows.append(f"r.metadata @> ANY (%(metadata_{number})s::jsonb[])")
-    return Selection(on_rows, on_images, values, by_text=bool(values["q"] or filters.metadata))
-
-
-def _metadata_patterns(pair: str) -> list[str]:
-    """`year=1900` finds the text "1900", the number 1900, and a list that holds either."""
-    name, _, text = pair.partition("=")
-    values = [json.dumps(text)]
-    if _is_number_or_boolean(text):
-        values.append(text)
-    return [f"{{{json.dumps(name)}: {form}}}" for value in values for form in (value, f"[{value}]")]
-
-
-def _is_number_or_boolean(text: str) -> bool:
-    return re.fullmatch(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", text) is not None
+    by_text, by_scan = bool(values["q"] or filters.metadata), False
+    for condition in filters.where:
+        test = conditions.as_sql(cursor, condition, values["collection"])
+        (on_rows if test.on_rows else on_images).append(test.sql)
+        by_text |= test.indexed
+        by_scan |= test.on_rows and not test.indexed
+    return Selection(on_rows, on_images, values, by_text or by_scan, by_scan and not by_text)

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vitrail.store.crawl import loading
 from vitrail.store.crawl.crawls import CrawlRow
@@ -26,6 +26,18 @@ def indexed_fingerprints(cursor: Cursor, crawl: CrawlRow, url_digests: Sequence[
     known = cursor.fetchall()
     wanted = loading.needing_files(cursor, crawl, {image_id for image_id, _ in known if image_id})
     return [None if image_id in wanted else fingerprint for image_id, fingerprint in known]
+
+
+def latest_metadata(cursor: Cursor, url_digests: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """The metadata of each file's newest row, if it has a row."""
+    cursor.execute(
+        """SELECT digest, metadata FROM unnest(%s::text[]) digest, LATERAL (
+               SELECT metadata FROM list_rows WHERE url_digest = digest::uuid
+               ORDER BY crawl_id + 0 DESC LIMIT 1
+           ) newest""",
+        [list(url_digests)],
+    )
+    return dict(cursor.fetchall())
 
 
 def waiting_bytes(cursor: Cursor, crawl_id: int) -> int:

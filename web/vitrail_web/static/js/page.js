@@ -6,3 +6,4 @@ import "./grid.js";
 import "./menus.js";
 import "./place.js";
 import "./searchbar.js";
+import "./where.js";
