@@ -8,8 +8,8 @@ from vitrail.context import Context
 from vitrail.fields import Name
 from vitrail.flags import FLAGS
 from vitrail.store.catalog import collections, fields
+from vitrail.store.catalog.where import as_field
 from vitrail.vision.decode.formats import FORMATS
-from vitrail.where import as_field
 
 _MOST_COLUMNS, _MOST_VALUES, _LONGEST_VALUE = 500, 50, 200
 

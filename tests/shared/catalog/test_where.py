@@ -19,8 +19,8 @@ from vitrail.search.actions import search
 from vitrail.search.models import SearchRequest
 from vitrail.store.catalog import browsing
 from vitrail.store.catalog.selection import select
+from vitrail.store.catalog.where import Value, as_field, quoted, read_condition
 from vitrail.store.db.redacted import RedactedDatabase
-from vitrail.where import Value, as_field, quoted, read_condition
 
 ROWS = {
     "a": {

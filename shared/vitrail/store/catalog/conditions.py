@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from vitrail.flags import FLAGS
 from vitrail.store.catalog import fields, flags
 from vitrail.store.catalog.fields import Column, literal
+from vitrail.store.catalog.where import Condition, Span, Value, bad_condition, quoted, read_condition
 from vitrail.store.db.database import Cursor
 from vitrail.vision.decode.formats import FORMATS
-from vitrail.where import Condition, Span, Value, bad_condition, quoted, read_condition
 
 _FORMAT_SYNONYMS = {"jpg": "jpeg", "tif": "tiff", "heif": "heic"}
 _BEGINS_LIKE_A_NUMBER = re.compile(r"[$€£¥₹+.-]*\s*[0-9]").match
