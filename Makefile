@@ -7,7 +7,8 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint
 .PHONY: run test check bench pins browser pgbouncer
 
 # make run ARGS="--port 8080"
-run: .venv/has-core
+# make run ARGS=--subject also installs what search by subject needs.
+run: .venv/has-$(if $(or $(filter --subject,$(ARGS)),$(VITRAIL_SUBJECT_MODEL)),subject,core)
 	@exec $(BIN)/vitrail up $(ARGS)
 
 # make test ARGS="tests/cli -k signal"

@@ -33,6 +33,7 @@ pytest_plugins = [
     "tests.support.stack",
     "tests.support.browser",
     "tests.support.shelf",
+    "tests.support.subject",
     "tests.support.s3",
     "tests.support.manual",
 ]

@@ -14,12 +14,15 @@ from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.store.crawl import origin_queues, sessions
 from vitrail.store.db import reserve
+from vitrail.store.db.database import Cursor
+from vitrail.store.index import subject_keys
 from vitrail.store.jobs import jobs
 from vitrail.store.monitoring import workers
 
 CRAWL_TASK = "vitrail.crawl"
 JOBS_TASK = "vitrail.jobs"
 PING_TASK = "vitrail.ping"
+SUBJECT_TASK = "vitrail.subject"
 
 
 @functools.cache
@@ -75,18 +78,25 @@ def answer_ping(context: Context, reply_to: str) -> None:
         client.pipeline().rpush(reply_to, "").expire(reply_to, 60).execute()
 
 
+def subject_queue(fingerprint: str, *, dedicated: bool) -> str:
+    """Only workers that have this model listen to it."""
+    return f"{SUBJECT_TASK}.{fingerprint}{'.dedicated' if dedicated else ''}"
+
+
 def dispatch(context: Context) -> None:
     """Send a task for each process that could crawl or run a job now."""
     with context.database.transaction() as cursor:
         reserve.require(cursor)
-        processes = workers.live_processes(cursor)
+        processes = workers.live_processes(cursor, general=True)
         wanted = {
-            JOBS_TASK: jobs.processes_wanted(cursor, processes),
+            JOBS_TASK: jobs.processes_wanted(cursor, jobs.GENERAL_KINDS, processes),
             CRAWL_TASK: processes - sessions.count(cursor) if origin_queues.any_due(cursor) else 0,
         }
+        for_subject = _wanted_for_subject(cursor)
     for task, count in wanted.items():
-        if count > 0:
-            _fill_queue(context, task, count)
+        _fill_queue(context, task, task, count)
+    for queue, count in for_subject.items():
+        _fill_queue(context, SUBJECT_TASK, queue, count)
 
 
 def wake_workers(context: Context) -> None:
@@ -95,12 +105,28 @@ def wake_workers(context: Context) -> None:
         dispatch(context)
 
 
-def _fill_queue(context: Context, task: str, wanted: int) -> None:
-    """Publish until `wanted` messages wait in the task's queue, which has the task's name."""
+def _wanted_for_subject(cursor: Cursor) -> dict[str, int]:
+    """During a crawl, the others leave subject keys to the workers that do nothing else, if there are any."""
+    if not (model := subject_keys.active_model(cursor)):
+        return {}
+    dedicated, others = workers.subject_processes(cursor, model.fingerprint)
+    counts = {True: dedicated, False: 0 if dedicated and sessions.count(cursor) else others}
+    return {
+        subject_queue(model.fingerprint, dedicated=only): jobs.processes_wanted(
+            cursor, [jobs.Kind.SUBJECT], count
+        )
+        for only, count in counts.items()
+    }
+
+
+def _fill_queue(context: Context, task: str, queue: str, wanted: int) -> None:
+    """Publish until `wanted` messages wait in the queue."""
+    if wanted <= 0:
+        return
     app = celery_app(context.broker_url)
     with _connected(context) as connection:
-        for _ in range(wanted - connection.default_channel.client.llen(task)):
-            app.send_task(task, queue=task, connection=connection)
+        for _ in range(wanted - connection.default_channel.client.llen(queue)):
+            app.send_task(task, queue=queue, connection=connection)
 
 
 @contextmanager

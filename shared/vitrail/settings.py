@@ -1,5 +1,6 @@
 """Every setting of the servers and workers. Each is also the environment variable `VITRAIL_<NAME>`."""
 
+import csv
 import re
 from collections.abc import Iterator
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
@@ -26,6 +27,7 @@ FETCH_RULES = (
 )
 
 SHORTEST_TOKEN = 16
+DEFAULT_SUBJECT_MODEL = "google/siglip2-base-patch16-224"
 
 _ESCAPE_IT = "in a password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25"
 
@@ -75,6 +77,16 @@ class Settings(BaseSettings):
     describe_seconds: float = Field(30, gt=0, description="Time to decode and describe one image.")
     retry_seconds: float = Field(2, gt=0, description="The first wait before a retry. Each next one doubles.")
     lease_seconds: float = Field(15, ge=2, description="How long a silent worker keeps its work.")
+    subject_model: str | None = Field(
+        None, description="Turns search by subject on: a SigLIP model's Hugging Face name, or its folder."
+    )
+    subject_collections: Annotated[list[str], NoDecode] = Field(
+        [], description="Only these get subject keys. Names separated by commas, set on the web server."
+    )
+    subject_only: bool = Field(False, description="This worker computes subject keys and nothing else.")
+    subject_device: Literal["auto", "cpu"] = Field(
+        "auto", description="`auto` computes subject keys on a GPU if there is one, and `cpu` never does."
+    )
     log_format: Literal["plain", "json"] = Field(
         "plain", description="`plain`, or `json` for an object a line."
     )
@@ -180,6 +192,14 @@ class Settings(BaseSettings):
                 raise ValueError("each is an IP address, as in 10.0.0.2, 10.0.0.2:5353 or [fd00::2]")
             ip_address(parts[1].strip("[]"))
         return servers
+
+    @field_validator("subject_collections", mode="before")
+    @classmethod
+    def _split_names(cls, value: object) -> object:
+        """As a line of CSV, so that a name with a comma can stand in quotes."""
+        if isinstance(value, str):
+            return [name.strip() for name in next(csv.reader([value], skipinitialspace=True)) if name.strip()]
+        return value
 
     @field_validator("own_hosts")
     @classmethod

@@ -12,6 +12,7 @@ from vitrail.store.crawl import crawls
 from vitrail.store.db import reserve
 from vitrail.store.jobs import jobs
 from vitrail.store.monitoring import workers
+from vitrail.subject.actions import problems as subject_problems
 from vitrail.wording import counted
 
 NO_WORKER = "No worker is running. Start one with `vitrail worker`."
@@ -46,7 +47,8 @@ def fleet(context: Context) -> Fleet:
             Worker(**row._asdict(), differs_in=fetch_rules.differences(row.rules, published))
             for row in workers.alive(cursor)
         ]
-    problems = troubles(context)
+        of_subject = subject_problems(cursor)
+    problems = troubles(context) + of_subject
     try:
         broker.require_answer(context)
     except UnavailableError as error:

@@ -5,6 +5,8 @@ from vitrail.classes.sweep import schedule_sweeps
 from vitrail.jobs.runner import run_jobs
 from vitrail.search.index_builder import schedule_builds
 from vitrail.search.object_features import schedule_objects
+from vitrail.store.jobs.jobs import Kind
+from vitrail.subject.job import schedule_subject_keys
 
 
 def take_steps(index, count=1):
@@ -24,7 +26,8 @@ def finish_jobs(index):
     while True:
         schedule_sweeps(index)
         schedule_builds(index)
+        schedule_subject_keys(index)
         schedule_objects(index)
         schedule_flags(index)
-        if not run_jobs(index, "test", lambda: False):
+        if not run_jobs(index, "test", lambda: False, list(Kind)):
             return

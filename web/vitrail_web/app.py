@@ -7,6 +7,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from vitrail.context import Context
 from vitrail.settings import Settings
+from vitrail.subject.model import load_model
 from vitrail.vision import copies, describe, objects
 from vitrail.vision.analysis import measures
 from vitrail_web import access, api, failures, guards, health, pages, redaction
@@ -27,6 +28,8 @@ def create_app(settings: Settings) -> Flask:
     app.json = _OrderedJson(app)
     app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB)
     app.extensions["vitrail"] = Context(settings)
+    if settings.subject_model:
+        load_model(settings).warm_up(texts=True)
     app.extensions["guesses"] = Guesses()
     if settings.token:
         # These headers shape only the sender's own links and cookie, so they need no list of trusted proxies.

@@ -16,6 +16,7 @@ from vitrail.errors import VitrailError
 from vitrail.settings import Settings
 from vitrail.store.db.pool import WORKER_MAIN
 from vitrail.store.monitoring import workers
+from vitrail.subject.model import load_model
 from vitrail_worker import periodic, process, tasks
 from vitrail_worker.crawl import session
 
@@ -34,6 +35,7 @@ def run_worker(settings: Settings, processes: int) -> None:
         task_annotations={
             broker.CRAWL_TASK: {"time_limit": session.longest_seconds(context) + 600},
             broker.JOBS_TASK: {"time_limit": _LONGEST_STEP_SECONDS},
+            broker.SUBJECT_TASK: {"time_limit": _LONGEST_STEP_SECONDS},
         },
         worker_proc_alive_timeout=120,  # A spawned child has to import everything first.
         vitrail_worker=name,
@@ -45,7 +47,7 @@ def run_worker(settings: Settings, processes: int) -> None:
     worker = app.Worker(
         hostname=f"vitrail@{name}",
         concurrency=processes,
-        queues=[broker.CRAWL_TASK, broker.JOBS_TASK, broker.PING_TASK],
+        queues=_queues(settings),
         quiet=True,
         without_gossip=True,
         without_heartbeat=True,
@@ -70,3 +72,14 @@ def run_worker(settings: Settings, processes: int) -> None:
         stopping.set()
         with suppress(VitrailError), context.database.transaction() as cursor:
             workers.retire(cursor, name)
+
+
+def _queues(settings: Settings) -> list[str]:
+    queues = (
+        [broker.PING_TASK]
+        if settings.subject_only
+        else [broker.CRAWL_TASK, broker.JOBS_TASK, broker.PING_TASK]
+    )
+    if settings.subject_model or settings.subject_only:
+        queues.append(broker.subject_queue(load_model(settings).fingerprint, dedicated=settings.subject_only))
+    return queues

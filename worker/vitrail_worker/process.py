@@ -14,6 +14,7 @@ from celery import current_app
 from vitrail import logs
 from vitrail.context import Context
 from vitrail.store.db.pool import WORKER_PROCESS
+from vitrail.subject.model import load_model
 from vitrail.vision import copies, describe, objects
 
 # Celery does not tell running tasks that it is waiting for them. By default, processes ignore this signal.
@@ -57,6 +58,8 @@ def prepare() -> None:
     describe.warm_up()
     copies.warm_up()
     objects.warm_up()
+    if current_app.conf.vitrail_settings.subject_model:
+        load_model(current_app.conf.vitrail_settings).warm_up(texts=False)
     os.nice(max(_NICENESS - os.nice(0), 0))
     gc.freeze()
 

@@ -4,12 +4,14 @@ import asyncio
 import logging
 import signal
 import time
+from collections.abc import Collection
 
 from celery import shared_task, signals
 
 from vitrail import broker, fetch_rules, logs
 from vitrail.errors import UnavailableError, VitrailError
 from vitrail.jobs import runner
+from vitrail.store.jobs.jobs import GENERAL_KINDS, Kind
 from vitrail_worker import trouble
 from vitrail_worker.crawl import session
 from vitrail_worker.process import Process, this_process
@@ -42,18 +44,27 @@ def crawl() -> None:
 @shared_task(name=broker.JOBS_TASK)
 def run_jobs() -> None:
     """Run background jobs for one time slice."""
-    process = this_process()
-    try:
-        if runner.run_jobs(process.context, process.worker, lambda: process.stopping):
-            broker.wake_workers(process.context)
-    except VitrailError as error:
-        trouble.report(process.context, process.worker, error)
+    _run_slice(this_process(), GENERAL_KINDS)
+
+
+@shared_task(name=broker.SUBJECT_TASK)
+def compute_subject_keys() -> None:
+    """The same for the one job that needs the model."""
+    _run_slice(this_process(), [Kind.SUBJECT])
 
 
 @shared_task(name=broker.PING_TASK)
 def ping(reply_to: str) -> None:
     """Answer `vitrail doctor`."""
     broker.answer_ping(this_process().context, reply_to)
+
+
+def _run_slice(process: Process, kinds: Collection[Kind]) -> None:
+    try:
+        if runner.run_jobs(process.context, process.worker, lambda: process.stopping, kinds):
+            broker.wake_workers(process.context)
+    except VitrailError as error:
+        trouble.report(process.context, process.worker, error)
 
 
 def _run_session(process: Process) -> None:

@@ -58,7 +58,14 @@ _allow_private_option = click.option(
     help="Worker processes. Default: one for each core. With 0, run `vitrail worker` yourself.",
 )
 @_allow_private_option
-def up(host: str, port: int, data: Path | None, workers: int, allow_private: Sequence[str]) -> None:
+@click.option(
+    "--subject",
+    is_flag=True,
+    help="Also search by subject and by words. It downloads a model of 1.5 GB once.",
+)
+def up(
+    host: str, port: int, data: Path | None, workers: int, allow_private: Sequence[str], subject: bool
+) -> None:
     """Run everything: PostgreSQL, Redis, the workers and the web server.
 
     PostgreSQL and Redis are downloaded on the first run, unless VITRAIL_DATABASE_URL and VITRAIL_BROKER_URL
@@ -70,8 +77,11 @@ def up(host: str, port: int, data: Path | None, workers: int, allow_private: Seq
       vitrail up --data ~/catalog --port 8080
       vitrail up --allow-private 192.168.1.0/24
     """
+    from vitrail_cli.stack.parts import turn_subject_on
     from vitrail_cli.stack.up import run_stack
 
+    if subject:
+        turn_subject_on()
     run_stack(host, port, data, workers, allow_private)
 
 
@@ -86,7 +96,12 @@ def web(host: str, port: int, data: Path | None, allow_private: Sequence[str]) -
     It uses VITRAIL_DATABASE_URL and VITRAIL_BROKER_URL, or joins the stack that runs on --data.
     """
     from vitrail_cli.addresses import listen, require_safe
-    from vitrail_cli.stack.parts import checked_settings, limit_threads, publish_fetch_rules
+    from vitrail_cli.stack.parts import (
+        checked_settings,
+        limit_threads,
+        publish_fetch_rules,
+        publish_subject_model,
+    )
     from vitrail_cli.web_server import WebServer
 
     limit_threads()
@@ -94,6 +109,7 @@ def web(host: str, port: int, data: Path | None, allow_private: Sequence[str]) -
     require_safe(host, settings.token is not None)
     listener = listen(host, port)
     publish_fetch_rules(settings)
+    publish_subject_model(settings)
     WebServer(settings, listener).run()
 
 
@@ -107,17 +123,21 @@ def web(host: str, port: int, data: Path | None, allow_private: Sequence[str]) -
     help="Worker processes. Default: one for each core.",
 )
 @_allow_private_option
-def worker(data: Path | None, workers: int, allow_private: Sequence[str]) -> None:
+@click.option("--subject-only", is_flag=True, help="Only compute subject keys, as on a machine with a GPU.")
+def worker(data: Path | None, workers: int, allow_private: Sequence[str], subject_only: bool) -> None:
     """Run only workers.
 
     They use VITRAIL_DATABASE_URL and VITRAIL_BROKER_URL, or join the stack that runs on --data. Any number
     may come and go, on any number of machines. They follow the web server's --allow-private and other fetch
     rules, unless given their own.
     """
-    from vitrail_cli.stack.parts import checked_settings, limit_threads
+    from vitrail_cli.stack.parts import checked_settings, limit_threads, prepare_subject_model
 
     limit_threads()
+    if subject_only:
+        os.environ["VITRAIL_SUBJECT_ONLY"] = "true"
     settings = checked_settings(data, allow_private)
+    prepare_subject_model(settings)
 
     from vitrail_worker.main import run_worker
 

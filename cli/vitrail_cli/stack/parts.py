@@ -8,13 +8,15 @@ from pathlib import Path
 from vitrail import fetch_rules, logs
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
-from vitrail.settings import Settings, load_settings
+from vitrail.settings import DEFAULT_SUBJECT_MODEL, Settings, load_settings
 from vitrail.store.db import disk_watch
 from vitrail.store.db.migrations import migrate, require_current
+from vitrail_cli.output import note
 from vitrail_cli.stack.data_folder import DataFolder
 
 DATABASE_URL = "VITRAIL_DATABASE_URL"
 BROKER_URL = "VITRAIL_BROKER_URL"
+SUBJECT_MODEL = "VITRAIL_SUBJECT_MODEL"
 
 
 def limit_threads() -> None:
@@ -34,6 +36,19 @@ def allow_networks(networks: Sequence[str]) -> None:
 def keep_images_in(data: DataFolder) -> None:
     """Unless VITRAIL_STORAGE names another place."""
     os.environ["VITRAIL_STORAGE"] = os.environ.get("VITRAIL_STORAGE") or str(data.images)
+
+
+def turn_subject_on() -> None:
+    """With the default model, unless VITRAIL_SUBJECT_MODEL names another."""
+    os.environ[SUBJECT_MODEL] = os.environ.get(SUBJECT_MODEL) or DEFAULT_SUBJECT_MODEL
+
+
+def prepare_subject_model(settings: Settings) -> None:
+    """Any download happens here, where people see it."""
+    if settings.subject_model:
+        from vitrail.subject.model import load_model
+
+        load_model(settings, note)
 
 
 def joined_settings(folder: Path | None, allow_private: Sequence[str] = ()) -> Settings:
@@ -71,6 +86,15 @@ def publish_fetch_rules(settings: Settings) -> None:
     context = Context(settings)
     with closing(context.database):
         fetch_rules.publish(context)
+
+
+def publish_subject_model(settings: Settings) -> None:
+    from vitrail.subject.actions import publish_model
+
+    prepare_subject_model(settings)
+    context = Context(settings)
+    with closing(context.database):
+        publish_model(context)
 
 
 def migrate_database(settings: Settings) -> int:

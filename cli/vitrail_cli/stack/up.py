@@ -23,9 +23,11 @@ from vitrail_cli.stack.kernels import compiling_kernels
 from vitrail_cli.stack.parts import (
     BROKER_URL,
     DATABASE_URL,
+    SUBJECT_MODEL,
     allow_networks,
     keep_images_in,
     migrate_database,
+    prepare_subject_model,
     publish_fetch_rules,
 )
 from vitrail_cli.stack.postgres import Postgres
@@ -61,6 +63,8 @@ def run_stack(host: str, port: int, folder: Path | None, workers: int, allow_pri
     require_safe(host, settings.token is not None)
     data, address = DataFolder(folder), local_url(host, port)
     keep_images_in(data)
+    if (model := Path(settings.subject_model or "")).is_dir() and settings.subject_model:
+        os.environ[SUBJECT_MODEL] = str(model.resolve())  # A worker may join from another folder.
     # The parts get the servers' URLs, and must not go looking for another stack.
     os.environ.pop("VITRAIL_DATA", None)
     # Otherwise macOS aborts a forked process that looks up a host or the system's proxies.
@@ -68,6 +72,7 @@ def run_stack(host: str, port: int, folder: Path | None, workers: int, allow_pri
 
     with _until_signal(), data.locked(), Supervisor(data, address) as supervisor:
         with listen(host, port), compiling_kernels():
+            prepare_subject_model(settings)
             supervisor.start(_embedded_servers(settings, data))
             migrate_database(load_settings())
             publish_fetch_rules(load_settings())  # so that no worker uses the rules of the previous start

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from vitrail.fields import Id, Name, Text
 from vitrail.filters import Filters
 from vitrail.flags import Flag
+from vitrail.subject.models import SubjectStatus
 
 MAX_PAGE = 1000
 
@@ -130,4 +131,5 @@ class Status(BaseModel):
     pending: int = Field(description="URLs that running crawls have yet to finish.")
     workers: int = Field(description="Worker processes that are alive.")
     database_bytes: int
+    subject: SubjectStatus
     objects: ObjectsStatus

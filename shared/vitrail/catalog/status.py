@@ -4,8 +4,9 @@ from vitrail.catalog.models import ObjectsStatus, Status
 from vitrail.context import Context
 from vitrail.store.catalog import collections, image_counts
 from vitrail.store.db import planner
-from vitrail.store.index import object_keys
+from vitrail.store.index import object_keys, subject_keys
 from vitrail.store.monitoring import activity
+from vitrail.subject.actions import progress
 
 _MAX_AGE_SECONDS = 10
 
@@ -18,6 +19,7 @@ def status(context: Context) -> Status:
         return Status(
             objects=objects,
             images=image_counts.get(cursor, image_counts.WHOLE_INDEX),
+            subject=progress(cursor, subject_keys.active_model(cursor)),
             **activity.read(cursor),
         )
 

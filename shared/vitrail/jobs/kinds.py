@@ -12,6 +12,7 @@ from vitrail.rekey import backfill
 from vitrail.search import index_builder, object_features
 from vitrail.store.jobs.jobs import Kind
 from vitrail.store.jobs.leases import Lease
+from vitrail.subject import job as subject_job
 
 Step = Callable[[Context, Lease, Callable[[], bool]], float]
 """Does a short piece of work, and stops early when its third argument says that time is up.
@@ -27,6 +28,7 @@ STEPS: dict[Kind, Step] = {
     Kind.REKEY: backfill.step,
     Kind.OBJECTS: object_features.fill_step,
     Kind.OBJECTS_OFF: object_features.free_step,
+    Kind.SUBJECT: subject_job.step,
     Kind.SYNC: sync.step,
     Kind.FLAGS: flagging.step,
     Kind.CLEANUP: upkeep.cleanup_step,

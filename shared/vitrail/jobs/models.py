@@ -15,6 +15,7 @@ _TITLES = {
     Kind.FLAGS: "Flagging earlier images",
     Kind.OBJECTS: "Preparing images for objects",
     Kind.OBJECTS_OFF: "Freeing the space of objects",
+    Kind.SUBJECT: "Computing subject keys",
     Kind.SYNC: "Completing a sync",
     Kind.CLEANUP: "Deleting kept images",
     Kind.KEPT_CHECK: "Checking kept images",
@@ -33,6 +34,7 @@ class BackgroundJob(BaseModel):
     stage_began_at: datetime
     done: int = Field(description="Progress through the stage.")
     total: int = Field(description="0 if the size of the stage is not known.")
+    seconds_left: float | None = Field(description="Of the stage, at the present pace, if it moves.")
     workers: list[str] = Field(description="The worker of each process that is on it now.")
 
 

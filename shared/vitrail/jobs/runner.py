@@ -3,13 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from vitrail.context import Context
 from vitrail.errors import UnavailableError
 from vitrail.jobs.kinds import STEPS
 from vitrail.store.jobs import leases
+from vitrail.store.jobs.jobs import GENERAL_KINDS, Kind
 from vitrail.store.jobs.leases import Lease, LeaseLostError
 
 # A new crawl may wait for two time slices: the one running and the one that its process has reserved.
@@ -18,7 +19,9 @@ SLICE_SECONDS = 1.5
 _log = logging.getLogger(__name__)
 
 
-def run_jobs(context: Context, worker: str, must_stop: Callable[[], bool]) -> bool:
+def run_jobs(
+    context: Context, worker: str, must_stop: Callable[[], bool], kinds: Collection[Kind] = GENERAL_KINDS
+) -> bool:
     """Take steps for one time slice, and return whether there were any."""
     ends_at = time.monotonic() + SLICE_SECONDS
 
@@ -28,7 +31,7 @@ def run_jobs(context: Context, worker: str, must_stop: Callable[[], bool]) -> bo
     last_job = None  # It is preferred, as this process may have its data in memory.
     while not time_is_up():
         with context.database.transaction() as cursor:
-            lease = leases.claim(cursor, worker, STEPS, context.settings.lease_seconds, last_job)
+            lease = leases.claim(cursor, worker, kinds, context.settings.lease_seconds, last_job)
         if not lease:
             break
         with suppress(LeaseLostError):

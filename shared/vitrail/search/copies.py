@@ -6,7 +6,7 @@ from typing import Any
 
 from vitrail.context import Context
 from vitrail.search.models import Overlap
-from vitrail.search.subject import Subject
+from vitrail.search.query_image import QueryImage
 from vitrail.store.catalog import images
 from vitrail.store.catalog.selection import Selection
 from vitrail.store.db.database import Cursor
@@ -25,10 +25,10 @@ from vitrail.vision.copies import (
 MAX_COPIES = 1_000
 
 
-def find_copies(context: Context, subject: Subject, selection: Selection) -> dict[int, Verdict]:
-    """The copies of any of the subject's images, by id. A duplicate of any of them is a duplicate."""
+def find_copies(context: Context, query_image: QueryImage, selection: Selection) -> dict[int, Verdict]:
+    """The copies of any of the query's images, by id. A duplicate of any of them is a duplicate."""
     copies: dict[int, Verdict] = {}
-    for image in subject.each():
+    for image in query_image.each():
         for image_id, verdict in _copies_of(context, image, selection).items():
             if image_id not in copies or (copies[image_id].relation, verdict.relation) == (
                 "variant",
@@ -38,9 +38,9 @@ def find_copies(context: Context, subject: Subject, selection: Selection) -> dic
     return copies
 
 
-def _copies_of(context: Context, subject: Subject, selection: Selection) -> dict[int, Verdict]:
+def _copies_of(context: Context, query_image: QueryImage, selection: Selection) -> dict[int, Verdict]:
     """Probes wider if copies fill a probe."""
-    space, query = subject.spaces.copy, subject.copy_query()
+    space, query = query_image.spaces.copy, query_image.copy_query()
     verdicts: dict[int, Verdict | None] = {}
     per_probe = CANDIDATES_PER_PROBE
     while True:
@@ -48,7 +48,7 @@ def _copies_of(context: Context, subject: Subject, selection: Selection) -> dict
             found = candidates(cursor, space, query, selection, per_probe)
         new = (id_ for id_ in query.shortlist(found, verdicts.get) if id_ not in verdicts)
         for image_id in islice(new, MAX_COPIES - len(verdicts)):
-            verdicts[image_id] = _judge(context, subject.matchable, image_id)
+            verdicts[image_id] = _judge(context, query_image.matchable, image_id)
         copies = {image_id: verdict for image_id, verdict in verdicts.items() if verdict}
         if 2 * len(copies) < per_probe or len(verdicts) >= MAX_COPIES:
             return copies

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from vitrail.context import Context
 from vitrail.store.crawl import crawls
 from vitrail.store.db.database import Cursor
-from vitrail.store.index import ivf, keys, object_keys, segments
+from vitrail.store.index import ivf, keys, object_keys, segments, subject_keys
 from vitrail.store.index.keys import OBJECTS, Space
 from vitrail.store.index.segments import Segment
 from vitrail.store.jobs import jobs, leases
@@ -73,7 +73,8 @@ def _read_keys(cursor: Cursor, space: Space, parts: list[int]) -> Callable[[], l
 
 
 def _spaces(cursor: Cursor) -> list[Space]:
-    return [*keys.in_use(cursor), OBJECTS]
+    subject = subject_keys.active(cursor)
+    return [*keys.in_use(cursor), OBJECTS, *([subject] if subject else [])]
 
 
 def choose_merge(built: Sequence[Segment], policy: MergePolicy, largest: int | None = None) -> list[Segment]:

@@ -8,13 +8,16 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 from vitrail.catalog.models import MAX_PAGE, Image, Paging
 from vitrail.fields import Id, Name, Text
 from vitrail.filters import Filters, OneOrMany
+from vitrail.subject.models import SubjectStatus
 from vitrail.vision.decode.boxes import bad_box, check_box
+from vitrail.vision.subject import DEFAULT_STRUCTURE
 
 MAX_QUERY_IMAGES = 100
 
-Mode = Literal["similar", "copies", "objects", "coefficients"]
+Mode = Literal["similar", "copies", "objects", "coefficients", "subject"]
 Relation = Literal["duplicate", "variant"]
 
+_IMAGE_FIELDS = ("image", "url", "id", "item", "query")
 _RELATION = "`duplicate`: one of the two shows all that the other does. `variant`: they differ, or may."
 _REASON = "In plain words: how variants differ, or what was done to the lesser of two duplicates."
 
@@ -30,18 +33,43 @@ Box = Annotated[tuple[float, float, float, float], BeforeValidator(_split_box), 
 Color = Annotated[float, Field(ge=0, le=1)]
 
 
+def _has_words(text: str) -> str:
+    if not text.strip():
+        raise ValueError("holds no words")
+    return text
+
+
+Words = Annotated[Text, Field(max_length=500), AfterValidator(_has_words)]
+
+
 class Ranking(Filters, Paging):
     """Everything about a search but its query."""
 
     limit: int = Field(20, ge=1, le=MAX_PAGE)
     mode: Mode = "similar"
     color: Color | None = Field(None, description="How much color counts. 0 is structure alone.")
+    structure: Color | None = Field(
+        None,
+        description=f"In the mode `subject`: from 0, subject alone, to 1. Default: {DEFAULT_STRUCTURE}.",
+    )
+    text: Words | None = Field(
+        None,
+        description="What the images should show, in words. Alone or with an image. It sets `mode=subject`.",
+    )
     min_score: float | None = Field(
         None, ge=-1, le=1, description="Leave out results that score less. It never hides a confirmed copy."
     )
     item_collection: Name | None = Field(
         None, description="Where the item is, if several collections have it."
     )
+
+    @model_validator(mode="after")
+    def _words_go_by_subject(self) -> Self:
+        if self.text and self.mode != "subject":
+            if "mode" in self.model_fields_set:
+                raise ValueError(f"text searches by subject, so it does not go with the mode {self.mode}")
+            self.mode = "subject"
+        return self
 
 
 class NeighborsRequest(Ranking):
@@ -61,15 +89,24 @@ class StoredSearch(Ranking):
     exclude_self: bool = Field(False, description="Leave out the stored images that are the query.")
     exclude_item: bool = Field(False, description="Leave out the items that the query belongs to.")
 
+    @property
+    def has_image(self) -> bool:
+        return bool(self._images_given())
+
+    def _images_given(self) -> int:
+        return sum(getattr(self, name, None) not in (None, []) for name in _IMAGE_FIELDS)
+
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:
-        kinds = [name for name in ("image", "url", "id", "item", "query") if name in type(self).model_fields]
-        if sum(getattr(self, name) not in (None, []) for name in kinds) != 1:
-            raise ValueError(f"give exactly one of {', '.join(kinds)}")
+        if self._images_given() > 1 or not (self.has_image or self.text):
+            kinds = [name for name in _IMAGE_FIELDS if name in type(self).model_fields]
+            raise ValueError(f"give exactly one of {', '.join(kinds)}, or text")
+        if self.box and not self.has_image:
+            raise ValueError("a box needs an image")
         return self
 
 
-QUERY_FIELDS = ("id", "item", "item_collection", "query", "box")
+QUERY_FIELDS = ("text", "id", "item", "item_collection", "query", "box")
 """What a `StoredSearch` looks for. Its other fields are settings, which hold for the next query too."""
 
 
@@ -125,6 +162,9 @@ class Results(BaseModel):
     results: list[Result] = Field(description="Best first.")
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
     query: str | None = Field(description="The kept query, when the search began with an upload or a URL.")
+    subject: SubjectStatus | None = Field(
+        None, description="In the mode `subject`: how much of the index it saw."
+    )
 
 
 class CompareRequest(BaseModel):

@@ -7,7 +7,7 @@ from typing import Any
 from vitrail.context import Context
 from vitrail.errors import ConflictError
 from vitrail.search.models import Overlap
-from vitrail.search.subject import Subject
+from vitrail.search.query_image import QueryImage
 from vitrail.store.catalog import collections, images
 from vitrail.store.catalog.selection import Selection
 from vitrail.store.index import cache, object_index
@@ -51,10 +51,10 @@ def require_on(context: Context, collection: str | None) -> None:
         )
 
 
-def find_objects(context: Context, subject: Subject, selection: Selection) -> dict[int, Appearance]:
+def find_objects(context: Context, query_image: QueryImage, selection: Selection) -> dict[int, Appearance]:
     """By id, the best appearance with any of the query's images."""
     found: list[tuple[int, Appearance]] = []
-    for image in subject.each():
+    for image in query_image.each():
         picture = image.picture(QUERY_PIXELS)
         seen = objects_of(context, ObjectQuery(picture.rgb), selection)
         if has_small_pictures(seen.values()) and picture.width * picture.height > 1.5 * QUERY_PIXELS:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from vitrail.catalog.images import MAX_SOURCES
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.search.models import StoredSearch
-from vitrail.search.scores import score
 from vitrail.store.catalog import sources
 from vitrail.store.catalog.selection import Selection
 from vitrail.store.catalog.sources import ItemName, SourceRow
@@ -63,7 +62,7 @@ class Ranker:
     def _scores_enough(self, hit: Hit) -> bool:
         """A crop or a turned copy scores low, and is confirmed all the same."""
         least = self.request.min_score
-        return least is None or self.request.mode == "copies" or score(self.space, hit.distance) >= least
+        return least is None or self.request.mode == "copies" or self.space.score(hit.distance) >= least
 
     def _entries(self, cursor: Cursor, hits: list[Hit]) -> Iterator[Entry]:
         items = {}

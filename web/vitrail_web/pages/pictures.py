@@ -6,7 +6,7 @@ from flask import Blueprint, Response
 from pydantic import BaseModel
 
 from vitrail.fields import Name
-from vitrail.search.compare import subject_of
+from vitrail.search.compare import query_image_of
 from vitrail.search.models import Box
 from vitrail.vision.analysis.draw import Level, draw_level, encode_png, level_labels
 from vitrail.vision.decode import THUMBNAIL_PIXELS
@@ -23,7 +23,7 @@ class Drawing(BaseModel):
     box: Box | None = None
 
     def tree(self) -> Tree:
-        return decompose(subject_of(current_context(), self.of, self.box).picture(THUMBNAIL_PIXELS))
+        return decompose(query_image_of(current_context(), self.of, self.box).picture(THUMBNAIL_PIXELS))
 
 
 @blueprint.get("/pictures/<of>/<level>.png")

@@ -34,6 +34,15 @@ class Space(NamedTuple):
     def operator(self) -> str:
         return "<->" if self.euclidean else "<#>"
 
+    def distance(self, query: Key, key: Key) -> float:
+        """What PostgreSQL computes for these two."""
+        return float(np.linalg.norm(query - key) if self.euclidean else -(query @ key))
+
+    def score(self, distance: float) -> float:
+        """1 for equal keys, less for others. Stored keys carry three digits, and so do scores."""
+        likeness = 1 / (1 + distance) if self.euclidean else -distance
+        return round(min(max(likeness, -1.0), 1.0), 3)
+
 
 OBJECTS = Space(4, "object_keys", FEATURE_VERSION, BITS)
 """An image has many keys here, its local features. They are in one row, and segments count them as one."""

@@ -3,11 +3,13 @@
 Take any advisory lock, and lock the job's subject, before writing to its row here.
 """
 
+from collections.abc import Collection
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from vitrail.errors import NotFoundError
+from vitrail.store.db import rates
 from vitrail.store.db.database import Cursor
 
 State = Literal["running", "paused", "failed"]
@@ -31,9 +33,14 @@ class Kind(StrEnum):
     FLAGS = "flags"  # always 0
     OBJECTS = "objects"  # 0
     OBJECTS_OFF = "objects_off"  # 0
+    SUBJECT = "subject"  # the version of a model
     SYNC = "sync"  # a crawl's id
     CLEANUP = "cleanup"  # always 0
     KEPT_CHECK = "kept_check"  # always 0
+
+
+GENERAL_KINDS = [kind for kind in Kind if kind != Kind.SUBJECT]
+"""Those that need no model."""
 
 
 class NewJob(NamedTuple):
@@ -58,13 +65,18 @@ class JobRow(NamedTuple):
     done: int
     total: int
     stage_began_at: datetime
+    seconds_left: float | None
     workers: list[str]
 
 
 _INSERT = """INSERT INTO jobs (kind, subject, stage, collection_id, urgent, due_at)
              VALUES (%s, %s, %s, %s, %s, now() + %s * interval '1 second')
              ON CONFLICT (kind, subject) DO UPDATE"""
-_SELECT = f"""SELECT *, ARRAY({LIVE_LEASES} ORDER BY 1) AS workers,
+_RATE = rates.per_second("stage_began_at")
+_SELECT = f"""SELECT *, CASE WHEN state = 'running' AND total > done
+                      AND recent_at > now() - interval '1 minute'
+                      THEN ceil((total - done) / nullif({_RATE}, 0))::float8 END AS seconds_left,
+                  ARRAY({LIVE_LEASES} ORDER BY 1) AS workers,
                   (SELECT name FROM collections WHERE id = collection_id) AS collection
               FROM jobs"""
 
@@ -120,7 +132,7 @@ def resume(cursor: Cursor, job_id: int) -> None:
     cursor.execute("UPDATE jobs SET state = 'running', error = NULL, due_at = now() WHERE id = %s", [job_id])
 
 
-def processes_wanted(cursor: Cursor, processes: int) -> int:
+def processes_wanted(cursor: Cursor, kinds: Collection[Kind], processes: int) -> int:
     """How many of this many processes could take a step now."""
-    cursor.execute(f"SELECT parallel FROM jobs WHERE {RUNNABLE}")
+    cursor.execute(f"SELECT parallel FROM jobs WHERE kind = ANY(%s) AND {RUNNABLE}", [list(kinds)])
     return min(sum(processes if parallel else 1 for (parallel,) in cursor), processes)

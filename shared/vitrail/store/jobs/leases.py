@@ -8,6 +8,7 @@ has started over, commits nothing.
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+from vitrail.store.db import rates
 from vitrail.store.db.database import LEASE, Cursor
 from vitrail.store.jobs.jobs import RUNNABLE, Kind
 
@@ -101,12 +102,21 @@ def take_batch(
 
 def advance(cursor: Cursor, lease: Lease, done: int, position: int | None = None) -> None:
     """Count progress. A stage with one worker at a time moves its own position, along with the work."""
-    _update(cursor, lease, "done = done + %s, position = coalesce(%s, position)", done, position)
+    _update(
+        cursor,
+        lease,
+        f"done = done + %s, {rates.ADD_TO_RECENT}, position = coalesce(%s, position)",
+        done,
+        done,
+        position,
+    )
 
 
 def begin_stage(cursor: Cursor, lease: Lease, stage: str, total: int = 0, *, parallel: bool = False) -> None:
     """Other steps that are under way become void."""
-    changes = "stage = %s, total = %s, parallel = %s, position = 0, done = 0, stage_began_at = DEFAULT"
+    changes = (
+        "stage = %s, total = %s, parallel = %s, position = 0, done = 0, recent = 0, stage_began_at = DEFAULT"
+    )
     _update(cursor, lease, changes, stage, total, parallel)
     cursor.execute("DELETE FROM job_leases WHERE job_id = %s AND id <> %s", [lease.job_id, lease.id])
 

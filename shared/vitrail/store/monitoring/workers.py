@@ -39,9 +39,26 @@ def retire(cursor: Cursor, name: str) -> None:
     cursor.execute("DELETE FROM workers WHERE name = %s OR expires_at < now()", [name])
 
 
-def live_processes(cursor: Cursor) -> int:
-    cursor.execute("SELECT processes FROM workers WHERE expires_at > now()")
-    return sum(processes for (processes,) in cursor)
+def announce_subject(cursor: Cursor, name: str, fingerprint: str, *, only: bool) -> None:
+    cursor.execute(
+        "UPDATE workers SET subject_model = %s, subject_only = %s WHERE name = %s", [fingerprint, only, name]
+    )
+
+
+def live_processes(cursor: Cursor, *, general: bool = False) -> int:
+    """`general` leaves out those that only compute subject keys."""
+    cursor.execute("SELECT processes, subject_only FROM workers WHERE expires_at > now()")
+    return sum(processes for processes, only in cursor if not (general and only))
+
+
+def subject_processes(cursor: Cursor, fingerprint: str) -> tuple[int, int]:
+    """The processes that have this model: those that do nothing else, and the others."""
+    cursor.execute(
+        "SELECT processes, subject_only FROM workers WHERE expires_at > now() AND subject_model = %s",
+        [fingerprint],
+    )
+    rows = cursor.fetchall()
+    return sum(count for count, only in rows if only), sum(count for count, only in rows if not only)
 
 
 def note_trouble(cursor: Cursor, name: str, message: str, seconds: float) -> None:

@@ -1,6 +1,7 @@
 """What a search or a comparison starts from, whichever way it was named."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from vitrail.context import Context
 from vitrail.errors import InputError, NotFoundError
+from vitrail.search.scores import weighted
 from vitrail.store.catalog import images
 from vitrail.store.index import keys
-from vitrail.store.index.keys import SEARCH_KEYS, Space, Spaces
+from vitrail.store.index.keys import Space, Spaces
 from vitrail.vision.copies import QUERY_PIXELS, CopyQuery, FileFacts, Matchable, Original
 from vitrail.vision.decode import Box, Picture, decode
 from vitrail.vision.describe import Description
@@ -20,7 +22,7 @@ from vitrail.vision.versions import key_version
 
 
 @dataclass
-class Subject:
+class QueryImage:
     """A file's content, or else stored images. With a box, only that part of one image."""
 
     context: Context
@@ -29,13 +31,20 @@ class Subject:
     ids: tuple[int, ...] = ()
     box: Box | None = None
 
-    def key(self, space: Space) -> Key:
-        """The search or coefficient key. That of several images is their mean."""
+    def search_key(self, color: float | None) -> Key:
+        return weighted(self.plain_search_key(), color)
+
+    def plain_search_key(self) -> Key:
+        """As the index would hold it."""
+        return self._key(self.spaces.search, lambda image: image.key)
+
+    def coefficient_key(self) -> Key:
+        return self._key(self.spaces.coefficient, lambda image: coefficient_key(image.coefficients))
+
+    def _key(self, space: Space, of: Callable[[Description], Key]) -> Key:
+        """That of several images is their mean."""
         if self.content is not None or self.box:
-            image = self.description
-            return keys.as_stored(
-                image.key if space.table == SEARCH_KEYS else coefficient_key(image.coefficients)
-            )
+            return keys.as_stored(of(self.description))
         with self.context.database.transaction() as cursor:
             stored = keys.read(cursor, space, self.ids)
         if not self.ids:
@@ -81,7 +90,7 @@ class Subject:
         with self.context.database.transaction() as cursor:
             return images.thumbnail(cursor, self.ids[0])
 
-    def each(self) -> list["Subject"]:
+    def each(self) -> list["QueryImage"]:
         if len(self.ids) < 2 or self.box:
             return [self]
-        return [Subject(self.context, self.spaces, ids=(image_id,)) for image_id in self.ids]
+        return [QueryImage(self.context, self.spaces, ids=(image_id,)) for image_id in self.ids]
