@@ -17,8 +17,9 @@ import time
 from pathlib import Path
 
 from bench import corpus, old_web
-from bench.ingest import read_into_cache
 from bench.stacks import cpu_seconds, follow, fresh_stack, largest_megabytes
+
+PHOTOS = 1000
 
 
 def ours(urls, good):
@@ -65,13 +66,12 @@ def peer(python, urls, good, threads):
 
 
 def run(arguments):
-    folder, names = corpus.crops(arguments.data / "web-photos", "jpeg", arguments.urls)
-    urls, good = old_web.make_list(arguments.hosts, names)
+    folder, names = corpus.crops(arguments.data / "web-photos", "jpeg", PHOTOS)
+    urls, good = old_web.make_list(arguments.hosts, arguments.urls)
     print(
         f"{len(urls):,} URLs on {arguments.hosts:,} hosts, {1 - len(good) / len(urls):.1%} dead", flush=True
     )
-    with old_web.serving(folder):
-        read_into_cache(folder / name for name in names)
+    with old_web.serving([(folder / name).read_bytes() for name in names]):
         rate = ours(urls, good)
         if arguments.peer:
             rates = (peer(arguments.peer, urls, good, threads) for threads in arguments.threads)

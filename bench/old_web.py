@@ -19,8 +19,8 @@ ROBOTS = b"User-agent: *\nDisallow: /admin/\nDisallow: /cart\n"
 _REFUSING_ADDRESS = "127.0.0.2"
 
 
-def make_list(hosts, names):
-    """One URL for each file, in random order. Returns them, and the set of those that lead to an image."""
+def make_list(hosts, count):
+    """Returns `count` URLs in random order, and the set of those that lead to an image."""
     random = Random(19)
 
     def pick(shares):
@@ -29,20 +29,20 @@ def make_list(hosts, names):
     # The largest hosts are alive, as in real lists.
     sites = [f"{pick(DEAD_HOSTS) if rank > hosts // 200 else 'ok'}-{rank}.test" for rank in range(hosts)]
     owners = sites + random.choices(
-        sites, [(rank + 1) ** -0.8 for rank in range(hosts)], k=len(names) - hosts
+        sites, [(rank + 1) ** -0.8 for rank in range(hosts)], k=count - hosts
     )
     random.shuffle(owners)
     urls, good = [], set()
-    for site, name in zip(owners, names, strict=True):
+    for number, site in enumerate(owners):
         fate = pick(DEAD_URLS | {"moved": REDIRECTED})
-        urls.append(f"http://{site}/{random.randint(50, 500)}/{fate}/{name}")
+        urls.append(f"http://{site}/{random.randint(50, 500)}/{fate}/{number}.jpg")
         if site.startswith("ok") and fate in ("ok", "moved"):
             good.add(urls[-1])
     return urls, good
 
 
 @contextmanager
-def serving(folder):
+def serving(photos):
     """Answer DNS and HTTP on their usual ports. It needs a network namespace of its own."""
     with ExitStack() as stack:
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 80), backlog=8192))
@@ -50,16 +50,16 @@ def serving(folder):
         names.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**23)
         names.bind(("127.0.0.1", 53))
         server = multiprocessing.get_context("fork").Process(
-            target=lambda: asyncio.run(_serve(listener, names, folder))
+            target=lambda: asyncio.run(_serve(listener, names, photos))
         )
         server.start()
         stack.callback(server.kill)
-        yield server.pid
+        yield
 
 
-async def _serve(listener, names, folder):
+async def _serve(listener, names, photos):
     loop = asyncio.get_running_loop()
-    await loop.create_server(lambda: _Web(folder), sock=listener, backlog=8192)
+    await loop.create_server(lambda: _Web(photos), sock=listener, backlog=8192)
     await loop.create_datagram_endpoint(_Names, sock=names)
     await asyncio.Event().wait()
 
@@ -88,8 +88,8 @@ class _Names(asyncio.DatagramProtocol):
 
 
 class _Web(asyncio.Protocol):
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, photos):
+        self.photos = photos
 
     def connection_made(self, transport):
         self.transport = transport
@@ -106,7 +106,9 @@ class _Web(asyncio.Protocol):
         if path != "/robots.txt":
             _, _, fate, name = path.split("/")
             if fate == "ok":
-                body = (self.folder / name).read_bytes()
+                # A comment makes each file distinct, so that neither crawler can skip any work.
+                photo = self.photos[int(name.removesuffix(".jpg")) % len(self.photos)]
+                body = b"%b\xff\xfe\0\x12%16b%b" % (photo[:20], name.encode(), photo[20:])
             elif fate == "moved":
                 status, more, body = 301, f"Location: {path.replace('moved', 'ok')}\r\n", b""
             else:
