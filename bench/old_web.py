@@ -13,7 +13,7 @@ from random import Random
 
 # Shares of the hosts. With the URLs that are dead on living hosts, they make a fifth of the list.
 DEAD_HOSTS = {"gone": 0.06, "hang": 0.02, "broken": 0.01, "refuses": 0.015, "silent": 0.005}
-DEAD_URLS = {"404": 0.06, "403": 0.02, "page": 0.015, "500": 0.005}
+DEAD_URLS = {"404": 0.08, "403": 0.02, "page": 0.015, "500": 0.005}
 REDIRECTED = 0.05
 ROBOTS = b"User-agent: *\nDisallow: /admin/\nDisallow: /cart\n"
 _REFUSING_ADDRESS = "127.0.0.2"
@@ -28,9 +28,7 @@ def make_list(hosts, count):
 
     # The largest hosts are alive, as in real lists.
     sites = [f"{pick(DEAD_HOSTS) if rank > hosts // 200 else 'ok'}-{rank}.test" for rank in range(hosts)]
-    owners = sites + random.choices(
-        sites, [(rank + 1) ** -0.8 for rank in range(hosts)], k=count - hosts
-    )
+    owners = sites + random.choices(sites, [(rank + 1) ** -0.8 for rank in range(hosts)], k=count - hosts)
     random.shuffle(owners)
     urls, good = [], set()
     for number, site in enumerate(owners):

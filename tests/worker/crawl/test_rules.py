@@ -11,7 +11,7 @@ from vitrail.net.robots import opt_out
 from vitrail.settings import Settings
 from vitrail.store.crawl.origin_queues import OriginQueue
 from vitrail.store.crawl.origins import Origin, host_of
-from vitrail_worker.crawl.fair_share import MAX_PERMITS, batch_size, share_permits
+from vitrail_worker.crawl.fair_share import MAX_PERMITS, batch_size, next_intake, share_permits
 from vitrail_worker.crawl.politeness import OriginReport, apply_report, connections
 
 SETTINGS = Settings()
@@ -86,6 +86,13 @@ def test_requests_that_wait_for_an_answer_leave_room_for_others():
 
     assert share_permits(new, origins, Counter(), held, 1, NOW, SETTINGS) == {}
     assert len(share_permits(new, origins, Counter(), held, 1, NOW, SETTINGS, waiting=300)) == 224
+
+
+def test_new_hosts_are_taken_more_slowly_while_describing_is_behind_but_never_not_at_all():
+    intakes = [MAX_PERMITS]
+    for behind in [False, *[True] * 6, False]:
+        intakes.append(next_intake(intakes[-1], behind=behind))
+    assert intakes[1:] == [256, 128, 64, 32, 16, 8, 8, 16]
 
 
 def test_a_host_whose_every_download_hangs_is_given_up():

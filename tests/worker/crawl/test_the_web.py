@@ -46,7 +46,7 @@ def test_a_large_host_does_not_wait_for_all_the_small_ones(system_database, syst
     with system_database.transaction() as cursor:
         origin_queues.activate(cursor, crawl_id, [f"http://{number}.test" for number in range(2000)])
         origin_queues.wake(cursor, [(crawl_id, "http://large.test")])
-        assert "http://large.test" in [queue.origin for queue in origin_queues.due(cursor, 256)[:2]]
+        assert "http://large.test" in [queue.origin for queue in origin_queues.due(cursor, 256, 256)[:2]]
         cursor.execute("DELETE FROM origin_queues")
 
 

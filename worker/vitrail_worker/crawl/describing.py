@@ -49,6 +49,8 @@ class Describer:
             asyncio.create_task(self._work(self._suspects, self._describe_isolated)),
         ]
         self._progress = asyncio.Event()
+        self.waits = 0
+        """How many downloads have had to wait for room. The session sets it back."""
         self._seconds_each = _BACKLOG_SECONDS / 8
         # A cache by digest, because hosts answer many URLs with the same placeholder image.
         self._recent: dict[tuple[bytes, int | None], Described] = {}
@@ -62,6 +64,7 @@ class Describer:
         return not (self._backlog_is_full() or (self.budget.is_spent and self._backlog))
 
     async def wait_for_room(self) -> None:
+        self.waits += not self.has_room
         while not self.has_room:
             self._progress.clear()
             await self._progress.wait()
@@ -100,7 +103,8 @@ class Describer:
             download.close()
             self._backlog.remove(download)
             self._deliver(outcome)
-            self._progress.set()
+            if self.has_room:
+                self._progress.set()
             if waiting.empty():
                 burst_ends = 0
 

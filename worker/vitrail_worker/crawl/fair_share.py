@@ -11,7 +11,7 @@ from vitrail_worker.crawl import politeness
 
 MAX_PERMITS = 256
 MAX_WAITING_PERMITS = 768
-"""On top of those. A request that waits for a host's first word takes no bandwidth and next to no memory."""
+"""On top of those, for first requests that wait for an answer. They take no bandwidth."""
 BATCH_SECONDS = 1.0
 """A permit is given back after about this long, so that every queue gets its turn."""
 
@@ -21,6 +21,7 @@ _PERMITS_FOR_SLOW_ORIGINS = 192
 _PERMITS_FOR_NEW_ORIGINS = 224
 _LARGEST_BATCH = 64
 _LOCAL_PERMITS = 2
+_FEWEST_NEW_QUEUES = 8
 
 
 def share_permits(
@@ -59,6 +60,15 @@ def share_permits(
                 served.append(queue)
         queues = served
     return granted
+
+
+def next_intake(intake: int, *, behind: bool) -> int:
+    """How many new queues of a crawl the next check-in may start.
+
+    Fewer while describing is `behind`. Or the session's permits would all stand in line for the processor,
+    and a large host, which has only a few of them, would be left to be fetched last and slowly.
+    """
+    return max(intake // 2, _FEWEST_NEW_QUEUES) if behind else min(intake + _FEWEST_NEW_QUEUES, MAX_PERMITS)
 
 
 def batch_size(origin: Origin) -> int:

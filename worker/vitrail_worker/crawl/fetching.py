@@ -38,13 +38,14 @@ class Fetcher:
         self._agent = robots.product_token(context.settings.user_agent)
         # Each with the time at which it was fetched.
         self._rules: dict[tuple[str, datetime | None], tuple[robots.Rules, float]] = {}
-        self._visits = self._downloads = 0
+        self._met: set[str] = set()
+        self._unanswered: set[tuple[int, int]] = set()
         self._maybe_down: set[str] = set()
 
     @property
     def unanswered(self) -> int:
-        """How many visits wait for a host's first word."""
-        return self._visits - self._downloads
+        """How many URLs are the session's first on their origins, and wait for their answers to begin."""
+        return len(self._unanswered)
 
     async def visit(
         self, entry: Entry, origin: Origin, report: OriginReport
@@ -52,11 +53,14 @@ class Fetcher:
         """Make at most one request for the entry, and note in `report` what it showed of the origin."""
         if entry.origin == LOCAL:
             return await self._read_local(entry)
-        self._visits += 1
+        if origin.name not in self._met:
+            self._unanswered.add(entry[:2])
         try:
             return await self._visit(entry, origin, report)
         finally:
-            self._visits -= 1
+            self._unanswered.discard(entry[:2])
+            if report.answered:
+                self._met.add(origin.name)
 
     async def _visit(
         self, entry: Entry, origin: Origin, report: OriginReport
@@ -155,14 +159,12 @@ class Fetcher:
         if entry.pages:
             download.charset, download.cookies = response.charset, _cookies(entry, url, response)
             download.referrer_policy = ",".join(response.headers.getall("Referrer-Policy", ()))
-        self._downloads += 1
+        self._unanswered.discard(entry[:2])
         try:
             await read_body(response, self._settings.max_image_bytes, download.write)
         except BaseException:
             download.close()
             raise
-        finally:
-            self._downloads -= 1
         return download
 
     async def _read_local(self, entry: Entry) -> Download | Result:

@@ -67,8 +67,10 @@ def check_in(
     settings: Settings,
     *,
     claiming: bool,
+    intake: int = fair_share.MAX_PERMITS,
     waiting: int = 0,
 ) -> Assignments:
+    """Each crawl may start `intake` new queues. `waiting` of the `held` permits do not count as used."""
     force_index_scans(cursor)
     origin_queues.lock(cursor)
     renewal = sessions.renew(cursor, session_id, settings.lease_seconds)
@@ -80,7 +82,7 @@ def check_in(
     permits.release(cursor, session_report.freed_permits)
     url_queue.postpone(cursor, session_id, session_report.postponed)
     room = max(fair_share.MAX_PERMITS + waiting - len(held), 0)
-    queues = origin_queues.due(cursor, room) if claiming else []
+    queues = origin_queues.due(cursor, room, min(intake, room)) if claiming else []
 
     named = [*queues, *held, *(target for _, target in session_report.redirects)]
     known = origins.load(cursor, {queue.origin for queue in named} | session_report.origins.keys())

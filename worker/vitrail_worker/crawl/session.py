@@ -25,7 +25,7 @@ from vitrail_worker import trouble
 from vitrail_worker.crawl import retries, scheduling
 from vitrail_worker.crawl.describing import Describer
 from vitrail_worker.crawl.downloads import Download
-from vitrail_worker.crawl.fair_share import BATCH_SECONDS, MAX_WAITING_PERMITS
+from vitrail_worker.crawl.fair_share import BATCH_SECONDS, MAX_PERMITS, MAX_WAITING_PERMITS, next_intake
 from vitrail_worker.crawl.fetching import Fetcher
 from vitrail_worker.crawl.keeping import Keeper
 from vitrail_worker.crawl.politeness import OriginReport
@@ -73,6 +73,7 @@ class _Session:
         self._slow_after: dict[int, float] = {}
         self._halted: set[OriginQueue] = set()
         self._must_yield = False
+        self._intake = MAX_PERMITS
         self._report = SessionReport()
         self._results: list[Result] = []
         self._check_in_now = asyncio.Event()
@@ -127,7 +128,8 @@ class _Session:
         session_report, self._report = self._report, SessionReport()
         held = [queue for queue, _ in self._batches.values()]
         settings = self._context.settings
-        waiting = min(self._fetcher.unanswered, MAX_WAITING_PERMITS) if self._describer.has_room else 0
+        self._intake = next_intake(self._intake, behind=self._describer.waits > 0)
+        self._describer.waits = 0
         assignments = await transact(
             self._context,
             scheduling.check_in,
@@ -136,7 +138,8 @@ class _Session:
             held,
             settings,
             claiming=claiming,
-            waiting=waiting,
+            intake=self._intake,
+            waiting=min(self._fetcher.unanswered, MAX_WAITING_PERMITS),
         )
         self._must_yield = assignments.must_yield
         troubled = {name for name, report in self._report.origins.items() if report.trouble}

@@ -30,20 +30,20 @@ def activate(cursor: Cursor, crawl_id: int, names: Collection[str]) -> None:
         wake(cursor, [OriginQueue(crawl_id, name) for name in names], started=False)
 
 
-def due(cursor: Cursor, per_crawl: int) -> list[OriginQueue]:
-    """Every running crawl's longest-waiting queues, then every crawl's next, and so on.
+def due(cursor: Cursor, started: int, new: int) -> list[OriginQueue]:
+    """Every running crawl's longest-waiting queues, then every crawl's next, and so on, up to these numbers.
 
     Started queues and new ones alternate. In one line, a large host would wait a turn of all the small ones.
     """
     cursor.execute(
         """SELECT crawls.id, q.origin
-           FROM crawls, (VALUES (true), (false)) line (started), LATERAL (
+           FROM crawls, (VALUES (true, %s), (false, %s)) line (started, most), LATERAL (
                SELECT origin, due_at, row_number() OVER (ORDER BY due_at) AS turn FROM origin_queues
                WHERE crawl_id = crawls.id AND started = line.started AND due_at <= statement_timestamp()
-               ORDER BY due_at LIMIT %s
+               ORDER BY due_at LIMIT line.most
            ) q
            WHERE state = 'running' ORDER BY q.turn, q.due_at LIMIT 1000""",
-        [per_crawl],
+        [started, new],
     )
     return [OriginQueue(*row) for row in cursor]
 
