@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from vitrail.context import Context
-from vitrail.duplicates import neighbors
+from vitrail.duplicates import insets, neighbors
 from vitrail.duplicates.comparisons import Comparisons
 from vitrail.duplicates.matching import Matcher
 from vitrail.duplicates.regrouping import OutOfTimeError, regroup
@@ -41,12 +41,17 @@ class Batch:
 
     def work(self, claimed: Sequence[Member]) -> None:
         """Members left when the time is up wait for another batch. Collapsing takes a batch whole."""
+        with_objects = self._job.step != "grouping" and insets.prepare(self._context, self._job, claimed)
         if self._job.step == "collapsing":
             self._collapse(claimed)
             return
         if self._job.step == "matching":
             matcher = Matcher(self._context, self._job, self._space, self._comparisons)
+            finder = insets.Insets(self._context, self._job, self._comparisons) if with_objects else None
+            by_id = {member.image_id: member for member in claimed}
             for image_id, search in matcher.match(claimed):
+                if finder:
+                    finder.link(by_id[image_id])
                 self._searches[image_id], self._steps[image_id] = search, NextStep("linking")
                 if self._time_is_up():
                     return

@@ -58,6 +58,11 @@ class Comparisons:
             self.new[ids] = _as_link(verdict, ids) if verdict else None
         return self.new[ids]
 
+    def add(self, one: int, another: int, link: Link) -> None:
+        """A link between two images that are no copies."""
+        self._recalled.pop(pair(one, another), None)
+        self.new[pair(one, another)] = link
+
     def _look_the_same(self, one: int, another: int) -> bool:
         a, b = map(self.image, pair(one, another))
         return bool(a and b and same_pixels(a.rgb, b.rgb))

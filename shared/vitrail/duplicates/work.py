@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from vitrail.context import Context
-from vitrail.duplicates import neighbors, searches
+from vitrail.duplicates import insets, neighbors, searches
 from vitrail.duplicates.batch import SIZES, Batch
 from vitrail.duplicates.grouping import components
 from vitrail.store.db.database import Cursor
@@ -82,6 +82,7 @@ def _enroll(cursor: Cursor, job: JobRow) -> int:
     if job.is_update:
         return duplicate_members.enroll(cursor, job, watches.take_arrivals(cursor, job))
     watches.drop_arrivals(cursor, job)
+    insets.catch_up(cursor, job)
     new = duplicate_members.enroll(cursor, job)
     duplicate_jobs.count_members(cursor, job.id)
     return new

@@ -1,6 +1,6 @@
 """The background jobs that give local features to the images that need them, and take them from the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from vitrail.context import Context
 from vitrail.jobs import backfill
@@ -43,6 +43,17 @@ def free_step(context: Context, lease: Lease, _time_is_up: Callable[[], bool]) -
         backfills.forget(cursor, Kind.OBJECTS, 0)
         leases.finish(cursor, lease)
     return 0
+
+
+def describe_now(context: Context, image_ids: Sequence[int]) -> None:
+    """For those who cannot wait for the job. Images that have features, or need none, are passed over."""
+    with context.database.transaction() as cursor:
+        lacking = backfills.still_lacking(cursor, object_keys.wanted(cursor), image_ids)
+        thumbnails = images.thumbnails(cursor, lacking)
+    if features := _describe(thumbnails):
+        with context.database.transaction() as cursor:
+            lacking = backfills.still_lacking(cursor, object_keys.wanted(cursor), lacking)
+            object_keys.add(cursor, {image_id: features[image_id] for image_id in lacking})
 
 
 def _describe(thumbnails: dict[int, bytes]) -> dict[int, Features]:

@@ -54,14 +54,18 @@ def of_images(cursor: Cursor, job: JobRow, ids: Sequence[int]) -> Verdicts:
 
 
 def add(cursor: Cursor, job: JobRow, found: Verdicts) -> None:
+    """A link takes the place of the verdict that two images are unrelated. Nothing else is replaced."""
     if found:
+        given = ", ".join(f"excluded.{name}" for name in Link._fields)
         unrelated = (None,) * len(Link._fields)
         cursor.execute(
             f"""INSERT INTO duplicate_pairs (job_id, low, high, {", ".join(Link._fields)})
                 SELECT %s, * FROM unnest(
                     %s::bigint[], %s::bigint[], %s::bool[], %s::text[],
                     %s::bigint[], %s::bigint[], %s::bigint[]) given (low, high)
-                WHERE (SELECT count(*) FROM images WHERE id IN (low, high)) = 2 ON CONFLICT DO NOTHING""",
+                WHERE (SELECT count(*) FROM images WHERE id IN (low, high)) = 2
+                ON CONFLICT (job_id, low, high) DO UPDATE SET ({", ".join(Link._fields)}) = ({given})
+                WHERE duplicate_pairs.duplicate IS NULL AND excluded.duplicate IS NOT NULL""",
             [job.id, *as_arrays((*ids, *(link or unrelated)) for ids, link in found.items())],
         )
 

@@ -69,6 +69,24 @@ def repeat(cursor: Cursor, job: JobRow, ids: Sequence[int]) -> None:
     )
 
 
+def repeat_all(cursor: Cursor, job_id: int) -> None:
+    cursor.execute(
+        """UPDATE duplicate_members SET step = 'matching'
+           WHERE job_id = %s AND searches AND representative IS NULL AND step <> 'collapsing'""",
+        [job_id],
+    )
+
+
+def had_objects(cursor: Cursor, job_id: int) -> list[int]:
+    """The collections whose objects the members have searched."""
+    cursor.execute("SELECT objects_in FROM duplicate_jobs WHERE id = %s", [job_id])
+    return list(cursor.fetchone()[0])
+
+
+def set_objects(cursor: Cursor, job_id: int, collection_ids: list[int]) -> None:
+    cursor.execute("UPDATE duplicate_jobs SET objects_in = %s WHERE id = %s", [collection_ids, job_id])
+
+
 def are_outdated(cursor: Cursor, job_id: int) -> bool:
     """Whether members have arrived since others searched."""
     cursor.execute(

@@ -3,6 +3,7 @@
 `detector` and `descriptors` find and describe keypoints, and `features` compresses them. `postings` indexes
 those, and `voting` turns their matches into candidates. `alignment` lays the query on a candidate, and
 `confirmation` compares the two in `blocks` of pixels. `query` takes one image through all of it.
+`insets` says what an appearance means to a duplicates job.
 """
 
 from vitrail.vision.objects.confirmation import Appearance

@@ -43,7 +43,10 @@ class ObjectQuery:
         return vote(self._probes, found)
 
     def confirm(self, candidate: Candidate, thumbnail: bytes) -> Appearance | None:
-        stored = View(stored_view(to_gray(decode_thumbnail(thumbnail))))
+        return self.confirm_pixels(candidate, to_gray(decode_thumbnail(thumbnail)))
+
+    def confirm_pixels(self, candidate: Candidate, gray: Pixels) -> Appearance | None:
+        stored = View(stored_view(gray))
         rough = alignment.from_frames(candidate.stored_frames, candidate.query_frames)
         exact = alignment.refine(stored, self._view, rough)
         return None if exact is None else confirmation.confirm(stored, self._view, exact)

@@ -1,4 +1,5 @@
 ALTER TABLE collections ADD objects boolean NOT NULL DEFAULT false;
+ALTER TABLE duplicate_jobs ADD objects_in integer[] NOT NULL DEFAULT '{}';
 
 -- All the local features of an image, for the collections that have objects on.
 CREATE TABLE object_keys (
