@@ -38,6 +38,9 @@ def report(client: Client, crawl: Crawl) -> None:
         free = "" if disk["free"] is None else f"; {disk['free'] / 1e9:,.1f} GB is free"
         say(f"It needs up to {disk['needed'] / 1e9:,.1f} GB more disk{free}.")
     _report_sync(crawl)
+    if urls := client.crawls.placeholders(crawl.id).urls:
+        say(f"{counted(urls, 'URL')} gave a placeholder, which a host serves in place of missing images.")
+        say(f"To see them: vitrail browse --crawl {crawl.id} --flag placeholder")
     if crawl["unusable"]:
         say(f"Rows without a usable URL: {crawl['unusable']:,}.")
     if crawl["failed"] or crawl["skipped"] or crawl["unusable"]:

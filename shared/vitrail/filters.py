@@ -58,6 +58,11 @@ class Filters(BaseModel):
     max_height: Id | None = None
     orientation: Literal["landscape", "portrait", "square"] | None = None
     format: Name | None = Field(None, description="Such as `jpeg`, `png` or `webp`.")
+    group: Annotated[int, Field(ge=1, le=1000)] | Literal["outliers", "repeated"] | None = Field(
+        None,
+        description="With `collection`, a part of its overview: a visual group's number, `outliers`, or "
+        "`repeated` for files that have several URLs.",
+    )
     flag: Annotated[list[Literal[Flag, "any"]], OneOrMany] = Field(
         [], description="Only images that have this flag. If it is repeated, one of them is enough."
     )

@@ -26,6 +26,7 @@ _OPTIONS = [
     click.option("--max-height", type=int, metavar="PIXELS"),
     click.option("--orientation", type=click.Choice(["landscape", "portrait", "square"])),
     click.option("--format", help="Only images of this format, such as jpeg or png."),
+    click.option("--group", help="A group from `vitrail audit`: its number, outliers or repeated."),
     click.option("--flag", multiple=True, type=_FLAG, help="Only images with this flag, or one of several."),
     click.option(
         "--without-flag", multiple=True, type=_FLAG, help="No images with this flag. May be repeated."

@@ -8,7 +8,7 @@ from vitrail.tables import csv_chunks
 
 ResultsType = Literal["csv", "json"]
 
-_COLUMNS = ("rank", "score", "id", "url", "collection", "item", "width", "height", "format")
+_COLUMNS = ("rank", "score", "id", "url", "collection", "item", "width", "height", "format", "flags")
 
 
 def results_file(results: Results, kind: ResultsType) -> tuple[Iterable[bytes], str]:

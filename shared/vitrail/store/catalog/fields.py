@@ -20,6 +20,7 @@ _RATIOS = {
     "K123_PX": ("ia", "px"),
 }
 NUMBERS = {
+    "shorter_side": "least(i.width, i.height)",
     **{name: f"i.{name.lower()}" for name in ("width", "height", "bytes", *SCORE_COLUMNS.values(), *NAMES)},
     **{name: f"coalesce(i.{a}::float8 / nullif(i.{b}, 0), 0)" for name, (a, b) in _RATIOS.items()},
 }

@@ -3,12 +3,14 @@
 import json
 from dataclasses import dataclass, field
 
+from vitrail.errors import InputError
 from vitrail.filters import Filters
 from vitrail.net.urls import parse_host_or_url
 from vitrail.store.catalog import collections, conditions, flags
 from vitrail.store.classes import classes
 from vitrail.store.crawl import crawls
 from vitrail.store.db.database import Cursor
+from vitrail.store.overview import groups
 
 # A filter's name and its condition, in which the filter's value goes by the same name.
 _ON_ROWS = {
@@ -94,6 +96,14 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
 
     on_rows = [condition for name, condition in _ON_ROWS.items() if values[name] is not None]
     on_images = [condition for name, condition in _ON_IMAGES.items() if values[name] is not None]
+    if filters.group:
+        if not filters.collection:
+            raise InputError(
+                "invalid_request", "A group belongs to a collection, so name the collection too."
+            )
+        on_images.append(
+            groups.condition(cursor, collections.find(cursor, filters.collection), filters.group)
+        )
     if filters.flag:
         on_images.append(flags.has_any(filters.flag))
     if filters.without_flag:
