@@ -24,7 +24,7 @@ _NAMES_SHOWN = 5
 class Plan(NamedTuple):
     examples: Examples
     disputed: int
-    """Examples that a person put into another class than the column does."""
+    """Examples that a person withdrew, or put into another class than the column does."""
 
 
 def preview(context: Context, request: ColumnRequest) -> ColumnPreview:
@@ -40,7 +40,7 @@ def preview(context: Context, request: ColumnRequest) -> ColumnPreview:
     if len(examples) > max(images / 2, _NAMES_SHOWN):
         summary += " Nearly every image has a value of its own, so this may not be a column of classes."
     if disputed:
-        summary += f" The column disagrees with {counted(disputed, 'example')} taught by hand, which it "
+        summary += f" The column disagrees with {counted(disputed, 'example')} chosen by hand, which it "
         summary += "overwrites." if request.overwrite else "does not change."
     return ColumnPreview(
         summary=summary, examples=images, classes=len(examples), new_classes=len(new), disputed=disputed
@@ -68,7 +68,7 @@ def read(cursor: Cursor, collection_id: int, request: ColumnRequest) -> Examples
 
 def plan(cursor: Cursor, collection_id: int, by_value: Examples, request: ColumnRequest) -> Plan:
     """What a person has taught stays theirs, unless it is disputed and the request says to overwrite it."""
-    by_hand = members.taught_by_hand(cursor, collection_id)
+    by_hand = members.chosen_by_hand(cursor, collection_id)
     commonest = sorted(by_value, key=lambda value: -len(by_value[value]))
     examples, disputed = defaultdict(list), 0
     for value, name in classes.spellings(cursor, collection_id, commonest).items():

@@ -69,7 +69,8 @@ def teach_from_column(context: Context, request: ColumnRequest) -> ClassList:
 def forget(context: Context, request: ExamplesRequest) -> ClassList:
     """Let the classifier decide on these images again."""
     with _editing(context, request.collection) as (cursor, collection_id):
-        _leave_taught_classes(cursor, collection_id, _held(cursor, collection_id, request))
+        examples = _leave_taught_classes(cursor, collection_id, _held(cursor, collection_id, request))
+        class_members.mark_withdrawn(cursor, collection_id, examples)
         sweeps.discard_model(cursor, collection_id)
     return views.list_classes(context, request)
 
@@ -151,13 +152,16 @@ def _teach(
         for some in _batches(examples[name]):
             held = collection_images.among(cursor, collection_id, some)
             _leave_taught_classes(cursor, collection_id, held)
+            class_members.unmark_withdrawn(cursor, collection_id, held)
             _add(cursor, collection_id, class_id, held, examples=True, from_column=from_column)
     sweeps.discard_model(cursor, collection_id)
 
 
-def _leave_taught_classes(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> None:
+def _leave_taught_classes(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> list[int]:
+    """Returns those that were examples."""
     rows = class_members.of_images(cursor, collection_id, ids)
     class_members.remove(cursor, [Member(*row[:3]) for row in rows if row.kind == "taught"])
+    return [row.image_id for row in rows if row.example]
 
 
 def _add(cursor: Cursor, collection_id: int, class_id: int, ids: Sequence[int], **origin: bool) -> None:

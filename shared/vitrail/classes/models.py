@@ -154,7 +154,7 @@ class ColumnPreview(BaseModel):
     examples: int
     classes: int
     new_classes: int
-    disputed: int = Field(description="Examples taught by hand that the column puts into another class.")
+    disputed: int = Field(description="Choices made by hand that the column disagrees with.")
 
 
 class Class(BaseModel):

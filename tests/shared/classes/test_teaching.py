@@ -80,6 +80,8 @@ def test_a_column_changes_its_own_examples_and_a_persons_only_when_told_to(api, 
     assert (preview["examples"], preview["new_classes"], preview["disputed"]) == (5, 1, 1)
     assert examples(column="kind") == {"Hunde": 3, "Kätzchen": 4}
     assert examples(column="better") == {"Hunde": 5, "Kätzchen": 2}
+    api("DELETE", "/classes/examples", id=cats[4])
+    assert examples(column="kind") == {"Hunde": 3, "Kätzchen": 3}
     assert examples(column="kind", overwrite=True) == {"Hunde": 2, "Kätzchen": 5}
 
 

@@ -92,7 +92,7 @@ def test_a_column_teaches_and_classes_are_renamed_chosen_and_deleted(page, index
     page.get_by_role("button", name="Teach from the column").click()
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text(
-        re.compile("18 examples of 4 classes.*3 new classes.*1 example taught by hand")
+        re.compile("18 examples of 4 classes.*3 new classes.*1 example chosen by hand")
     )
     dialog.get_by_role("button", name="Teach").click()
     expect(page.locator(".caption.example")).to_have_count(19)

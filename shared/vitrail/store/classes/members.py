@@ -40,6 +40,9 @@ def add(
 def copy_examples(cursor: Cursor, image_id: int, new_image_id: int) -> set[int]:
     """Teach another image wherever this one is taught, and return the collections of those classes."""
     cursor.execute(
+        "UPDATE withdrawn_examples SET image_id = %s WHERE image_id = %s", [new_image_id, image_id]
+    )
+    cursor.execute(
         """INSERT INTO class_members
            SELECT class_id, %s, confidence, taught_at, from_column FROM class_members
            WHERE image_id = %s AND taught_at IS NOT NULL
@@ -85,14 +88,29 @@ def examples(cursor: Cursor, class_ids: Sequence[int], each: int) -> list[Member
     return [Member(*row) for row in cursor]
 
 
-def taught_by_hand(cursor: Cursor, collection_id: int) -> dict[int, str]:
-    """The name of the class of each example that a person chose."""
+def chosen_by_hand(cursor: Cursor, collection_id: int) -> dict[int, str | None]:
+    """The name of the class of each example that a person taught, and None for each that they withdrew."""
     cursor.execute(
         """SELECT image_id, name FROM classes JOIN class_members ON class_id = id
-           WHERE collection_id = %s AND taught_at IS NOT NULL AND NOT from_column""",
-        [collection_id],
+           WHERE collection_id = %(id)s AND taught_at IS NOT NULL AND NOT from_column
+           UNION ALL SELECT image_id, NULL FROM withdrawn_examples WHERE collection_id = %(id)s""",
+        {"id": collection_id},
     )
     return dict(cursor.fetchall())
+
+
+def mark_withdrawn(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> None:
+    cursor.execute(
+        "INSERT INTO withdrawn_examples SELECT %s, unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
+        [collection_id, list(ids)],
+    )
+
+
+def unmark_withdrawn(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> None:
+    cursor.execute(
+        "DELETE FROM withdrawn_examples WHERE collection_id = %s AND image_id = ANY(%s::bigint[])",
+        [collection_id, list(ids)],
+    )
 
 
 def by_confidence(
