@@ -20,9 +20,11 @@ x-vitrail: &vitrail
     VITRAIL_DATABASE_URL_FILE: /secrets/database_url
     VITRAIL_BROKER_URL_FILE: /secrets/broker_url
     VITRAIL_DATABASE_DISK: /database
+    VITRAIL_STORAGE: ${VITRAIL_STORAGE:-/images} # or s3://BUCKET/PREFIX, with the AWS_ variables in .env
   volumes:
     - secrets:/secrets:ro
     - database:/database:ro # to read its free space; the files belong to another user
+    - images:/images
 
 x-after-migration: &after-migration
   migrate: { condition: service_completed_successfully }
@@ -123,4 +125,5 @@ services:
 
 volumes:
   database:
+  images:
   secrets:

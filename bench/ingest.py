@@ -1,6 +1,8 @@
 """Images a second from submit until the last is searchable, beside the floor and the peer.
 
-python -m bench.ingest DATA [--peer PYTHON] [--cases jpeg 12mp png webp slow] [--rounds 3]
+python -m bench.ingest DATA [--peer PYTHON] [--cases jpeg 12mp png webp slow] [--rounds 3] [--shards]
+
+With --shards the time runs until shards of 256 px are written, and the peer is img2dataset alone.
 """
 
 import argparse
@@ -16,6 +18,7 @@ from statistics import median
 from bench import corpus, hosts
 from bench.stacks import cpu_seconds, family, follow, fresh_stack
 
+import vitrail
 from vitrail.net.client import Client
 from vitrail.net.urls import parse_url
 from vitrail.settings import Settings
@@ -31,7 +34,7 @@ CASES = {
 }
 
 
-def ours(stack, urls):
+def ours(stack, urls, shards=False):
     """Return images a second, and print where the CPU went."""
     memory, workers = [], family(stack.pids["worker"])
 
@@ -39,8 +42,14 @@ def ours(stack, urls):
         memory.extend(process.memory_info().rss / 1e6 for process in workers)
 
     cpu_before, started = cpu_seconds(stack), time.perf_counter()
-    crawl = stack.api.post("/crawls", {"urls": urls})
+    crawl = stack.api.post("/crawls", {"urls": urls, "keep_images": 256 if shards else None})
     crawl = follow(stack, crawl, watch)
+    if shards:
+        crawled, own_cpu = time.perf_counter(), time.process_time()
+        dataset = vitrail.Client(stack.url).export(stack.data.path.with_name("shards"), type="webdataset")
+        assert dataset.samples == len(urls), dataset
+        own_ms = (time.process_time() - own_cpu) / len(urls) * 1000
+        print(f"  export: {time.perf_counter() - crawled:.2f} s; the client's CPU ms an image: {own_ms:.3f}")
     seconds = time.perf_counter() - started
     assert crawl["indexed"] == len(urls), crawl
     cpu = {part: (now - cpu_before[part]) / len(urls) * 1000 for part, now in cpu_seconds(stack).items()}
@@ -51,11 +60,11 @@ def ours(stack, urls):
     return len(urls) / seconds
 
 
-def peer(python, urls, threads):
+def peer(python, urls, threads, shards=False):
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
         file.write("\n".join(urls))
         file.flush()
-        command = [python, Path(__file__).with_name("peer.py"), file.name, str(threads)]
+        command = [python, Path(__file__).with_name("peer.py"), file.name, str(threads), *["shards"] * shards]
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     figures = json.loads(output.splitlines()[-1])
     rate, alone = (figures["images"] / figures[seconds] for seconds in ("seconds", "fetching"))
@@ -84,16 +93,18 @@ def floor(urls):
         print(f"  floor, fetch and decode only: {len(urls) / (time.perf_counter() - started):,.0f} images/s")
 
 
-def compare(urls, files, peer_python, thread_counts, rounds):
+def compare(urls, files, peer_python, thread_counts, rounds, shards):
     """They take turns, so that a slow moment of the machine hits both. The first round picks the threads."""
     rates, peer_rates = [], []
     for _ in range(rounds):
         with fresh_stack() as stack:
             read_into_cache(files)
-            rates.append(ours(stack, urls))
+            rates.append(ours(stack, urls, shards))
         if peer_python:
             read_into_cache(files)
-            best, threads = max((peer(peer_python, urls, threads), threads) for threads in thread_counts)
+            best, threads = max(
+                (peer(peer_python, urls, threads, shards), threads) for threads in thread_counts
+            )
             peer_rates.append(best)
             thread_counts = [threads]
     print(f"  medians: Vitrail {median(rates):,.0f}", end="" if peer_rates else "\n")
@@ -107,9 +118,10 @@ def read_into_cache(files):
         file.read_bytes()
 
 
-def run(data, cases, peer_python=None, rounds=1):
+def run(data, cases, peer_python=None, rounds=1, shards=False, most=None):
     for case in cases:
         kind, count, thread_counts = CASES[case]
+        count = min(count, most or count)
         folder, names = corpus.crops(data / "web-photos", kind, count)
         files = [folder / name for name in names]
         print(
@@ -117,8 +129,8 @@ def run(data, cases, peer_python=None, rounds=1):
         )
         with hosts.slow_hosts(folder, 200, 0.2) if case == "slow" else hosts.nginx(folder) as bases:
             urls = hosts.spread(names, bases)
-            compare(urls, files, peer_python, thread_counts, rounds)
-            if case != "slow":
+            compare(urls, files, peer_python, thread_counts, rounds, shards)
+            if case != "slow" and not shards:
                 floor(urls)
 
 
@@ -128,5 +140,7 @@ if __name__ == "__main__":
     parser.add_argument("--peer", metavar="PYTHON", help="a Python that has the peer's packages")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--shards", action="store_true", help="keep the images, and write them as shards")
+    parser.add_argument("--images", type=int, help="at most this many in each case")
     arguments = parser.parse_args()
-    run(arguments.data, arguments.cases, arguments.peer, arguments.rounds)
+    run(arguments.data, arguments.cases, arguments.peer, arguments.rounds, arguments.shards, arguments.images)

@@ -1,7 +1,9 @@
 """The peer: img2dataset, then PDQ hashes on two cores, then a FAISS index. Prints its figures as JSON.
 
 It runs in an environment of its own, with `pip install img2dataset pdqhash faiss-cpu`:
-    python bench/peer.py LIST THREADS
+    python bench/peer.py LIST THREADS [shards]
+
+With `shards` it is img2dataset alone, making the shorter side 256 px and enlarging nothing, as we do.
 """
 
 import json
@@ -37,7 +39,7 @@ def hash_shard(path):
     return hashes
 
 
-def main(url_list, threads):
+def main(url_list, threads, only_shards):
     count = len(Path(url_list).read_text().split())
     with tempfile.TemporaryDirectory() as folder, multiprocessing.Pool(PROCESSES) as pool:
         download(
@@ -48,10 +50,15 @@ def main(url_list, threads):
             thread_count=threads,
             # With its default of 10,000 a shard, one of the processes would have nothing to do.
             number_sample_per_shard=-(-count // PROCESSES),
+            **{"resize_mode": "keep_ratio", "resize_only_if_bigger": True} if only_shards else {},
         )
         # The shards' own clocks leave the start-up out.
         shards = [json.loads(path.read_text()) for path in Path(folder).glob("*_stats.json")]
         fetching = max(shard["end_time"] for shard in shards) - min(shard["start_time"] for shard in shards)
+        if only_shards:
+            images = sum(shard["successes"] for shard in shards)
+            print(json.dumps({"images": images, "seconds": fetching, "fetching": fetching}))
+            return
         started = time.perf_counter()
         index = faiss.IndexBinaryFlat(256)
         for hashes in pool.map(hash_shard, Path(folder).glob("*.tar")):
@@ -61,4 +68,4 @@ def main(url_list, threads):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]), sys.argv[3:] == ["shards"])

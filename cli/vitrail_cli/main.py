@@ -25,7 +25,7 @@ COMMANDS: dict[str, str] = {
     "delete": "delete:delete",
     "doctor": "monitoring:doctor",
     "duplicates": "duplicates:duplicates",
-    "export": "catalog:export",
+    "export": "export:export",
     "fields": "fields:fields",
     "jobs": "monitoring:jobs",
     "migrate": "serve:migrate",

@@ -7,7 +7,7 @@ RUN python -m venv --without-pip /opt/vitrail \
 FROM python:3.13-slim
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --user-group --create-home vitrail \
- && install --directory --owner=vitrail --group=vitrail --mode=700 /secrets /var/cache/vitrail
+ && install --directory --owner=vitrail --group=vitrail --mode=700 /secrets /images /var/cache/vitrail
 COPY --from=build /opt/vitrail /opt/vitrail
 COPY --chown=10001:10001 deploy/docker/*.py /opt/deploy/
 ENV PATH=/opt/vitrail/bin:$PATH NUMBA_CACHE_DIR=/var/cache/vitrail PYTHONUNBUFFERED=1

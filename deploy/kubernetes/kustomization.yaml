@@ -12,3 +12,7 @@ configMapGenerator:
   - name: vitrail
     literals:
       - VITRAIL_HOST_CONNECTIONS=8
+      # Pods share no disk, so kept images need a bucket. Its keys go in the Secret.
+      # - VITRAIL_STORAGE=s3://BUCKET/PREFIX
+      # - AWS_REGION=us-east-1
+      # - AWS_ENDPOINT_URL=https://s3.example.org

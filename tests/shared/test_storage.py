@@ -15,15 +15,15 @@ def storage(request, tmp_path):
 
 
 def test_files_are_written_listed_read_and_deleted(storage):
-    assert (storage.read("a/b.gz"), storage.size("a/b.gz"), storage.sizes()) == (None, None, {})
+    assert (storage.read("a/b.gz"), storage.size("a/b.gz"), dict(storage.listing())) == (None, None, {})
     large = bytes(range(256)) * 50_000  # It is uploaded in parts.
     storage.write("a/b.gz", [b"one", b"two"])
     storage.write("ü +%.tar", large)
-    assert storage.sizes() == {"a/b.gz": 6, "ü +%.tar": len(large)}
+    assert dict(storage.listing()) == {"a/b.gz": 6, "ü +%.tar": len(large)}
     assert storage.each(storage.read, ["a/b.gz", "ü +%.tar"]) == [b"onetwo", large]
     storage.delete("a/b.gz")
     storage.delete("a/b.gz")
-    assert (storage.size("a/b.gz"), list(storage.sizes())) == (None, ["ü +%.tar"])
+    assert (storage.size("a/b.gz"), list(dict(storage.listing()))) == (None, ["ü +%.tar"])
 
 
 def test_a_write_that_breaks_off_leaves_the_earlier_file(storage):
@@ -34,7 +34,7 @@ def test_a_write_that_breaks_off_leaves_the_earlier_file(storage):
     storage.write("a", b"old")
     with pytest.raises(UnavailableError, match="The server has gone"):
         storage.write("a", chunks())
-    assert storage.sizes() == {"a": 3}
+    assert dict(storage.listing()) == {"a": 3}
 
 
 def test_only_aws_itself_may_be_used_without_keys(monkeypatch):

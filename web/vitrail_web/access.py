@@ -31,7 +31,15 @@ _SEARCHERS_POSTS = {
     "api.search.keep_query",
     "api.search.search",
 }
-_OWNERS_PAGES = {"pages.classes.teach", "pages.crawls.add"}
+_OWNERS_PAGES = {
+    "pages.datasets.new",
+    "pages.datasets.dataset",
+    # Original files may say where they were taken.
+    "api.datasets.dataset_file",
+    "api.datasets.dataset_zip",
+    "pages.classes.teach",
+    "pages.crawls.add",
+}
 
 blueprint = Blueprint("access", __name__)
 

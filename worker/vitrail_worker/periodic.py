@@ -17,6 +17,7 @@ from vitrail.kept.upkeep import schedule_cleanup
 from vitrail.search.index_builder import schedule_builds
 from vitrail.search.object_features import schedule_objects
 from vitrail.store.crawl import origins, sessions
+from vitrail.store.datasets import datasets
 from vitrail.store.db import disk_watch
 from vitrail.store.index import queries
 from vitrail.store.monitoring import workers
@@ -82,3 +83,4 @@ def _expire(context: Context) -> None:
     with context.database.transaction() as cursor:
         origins.forget_idle(cursor)
         queries.expire(cursor)
+        datasets.expire(cursor)

@@ -35,6 +35,11 @@ encoding_option = click.option(
 @click.option("--id-column", metavar="NAME", help="The column that names each row's item.")
 @encoding_option
 @click.option("--list", "urls_are_lists", is_flag=True, help="URLs are lists, whatever their endings.")
+@click.option(
+    "--keep-images",
+    metavar="PIXELS|original",
+    help="Keep a copy of each image: at this shorter side, never enlarged, or the file itself.",
+)
 @click.option("--pages", is_flag=True, help="Index the images on listed web pages.")
 @click.option("--refresh", is_flag=True, help="Ask again for URLs that are already indexed.")
 @click.option(
@@ -69,6 +74,7 @@ def add(
       vitrail add ~/Pictures --wait
       vitrail add products.csv --collection shop --id-column sku
       vitrail add products.csv --collection shop --id-column sku --sync
+      vitrail add captions.parquet --collection train --keep-images 256
       vitrail add shards/ --sample 100 --wait
     """
     if options["sync"] and not options["collection"]:

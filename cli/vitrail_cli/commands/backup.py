@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
@@ -16,12 +16,15 @@ from vitrail.errors import InputError, UnavailableError
 from vitrail_cli.commands.serve import data_option
 from vitrail_cli.output import progress, say
 
+if TYPE_CHECKING:
+    from vitrail.store.db.database import Database
+
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @data_option
 def backup(file: Path, data: Path | None) -> None:
-    """Write the whole index to one file, whether or not Vitrail is running.
+    """Write the whole index to one file, whether or not Vitrail is running. Kept images are not in it.
 
     \b
     Example:
@@ -46,8 +49,23 @@ def backup(file: Path, data: Path | None) -> None:
             manifest = write_backup(database, out, update)
             out.flush()
             os.fsync(out.fileno())
+            kept = _kept_images(database, data)
         draft.replace(file)
     say(f"Wrote {manifest.rows['images']:,} images to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    say("It holds their thumbnails, keys and lists, and all classes, decisions and crawls.")
+    if kept:
+        say(f"It does not hold the {kept}. Copy those as well.")
+
+
+def _kept_images(database: "Database", data: Path | None) -> str | None:
+    """How many there are, and where."""
+    from vitrail.store.catalog import kept_images
+    from vitrail_cli.stack.data_folder import DataFolder
+
+    with database.transaction() as cursor:
+        count, size = kept_images.totals(cursor)
+    storage = os.environ.get("VITRAIL_STORAGE") or DataFolder(data).images
+    return f"{count:,} kept images ({size / 1e6:,.1f} MB), which belong in {storage}" if count else None
 
 
 @contextmanager
@@ -89,4 +107,7 @@ def restore(file: Path, data: Path | None) -> None:
         progress("Tables") as update,
     ):
         manifest = restore_backup(database, source, update)
+        kept = _kept_images(database, data)
     say(f"Restored {manifest.rows['images']:,} images.")
+    if kept:
+        say(f"A backup does not hold the {kept}. Copy them there.")

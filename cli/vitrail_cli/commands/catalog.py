@@ -1,4 +1,4 @@
-"""The commands that read the index: `browse`, `show`, `export` and `status`."""
+"""The commands that read the index: `browse`, `show` and `status`."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,10 @@ from typing import Any
 
 import click
 
-from vitrail.client.saving import TYPE_BY_SUFFIX
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.filters import cursor_option, filter_options
 from vitrail_cli.commands.search import image_cells
-from vitrail_cli.output import destination, json_option, note, print_json, print_table, say
+from vitrail_cli.output import json_option, note, print_json, print_table, say
 
 
 @click.command()
@@ -69,37 +68,6 @@ def show(
         _print_details(answer)
     else:
         _print_images(answer["images"])
-
-
-@click.command()
-@click.option(
-    "--out",
-    "-o",
-    type=click.Path(dir_okay=False, allow_dash=True),
-    default="-",
-    help="The file to write. Default: standard output.",
-)
-@click.option(
-    "--type",
-    "kind",
-    type=click.Choice(["parquet", "csv", "jsonl"]),
-    help="Default: by the ending of --out, or jsonl on standard output.",
-)
-@click.option("--keys/--no-keys", default=True, help="Include each image's search key.")
-@filter_options
-@pass_client
-def export(client: Client, out: str, kind: str | None, **fields: Any) -> None:
-    """Write URLs, metadata, coefficients and keys, a line for each source of each image.
-
-    \b
-    Examples:
-      vitrail export --out index.parquet
-      vitrail export --collection shop --no-keys --out shop.csv
-      vitrail export | jq .url
-    """
-    if (fields["format"] or "").lower() in TYPE_BY_SUFFIX.values():
-        raise click.UsageError(f"--format filters images. For the file, give --type {fields['format']}.")
-    client.export(destination(out), type=kind, **fields)
 
 
 @click.command()

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 from urllib.parse import quote
 
 from vitrail.client.administration import Collections, Fleet, Jobs, Rekey, Status
 from vitrail.client.classes import Classes
 from vitrail.client.connection import DEFAULT_SERVER, Connection
 from vitrail.client.crawls import Crawls, require_success
+from vitrail.client.datasets import DATASET_TYPES, Dataset, Datasets
 from vitrail.client.duplicates import Duplicates
 from vitrail.client.paging import Listing, Page
 from vitrail.client.part import Part
@@ -51,6 +52,7 @@ class Client(Part):
         self.classes = Classes(self.api, self.reporter)
         self.collections = Collections(self.api, self.reporter)
         self.crawls = Crawls(self.api, self.reporter)
+        self.datasets = Datasets(self.api, self.reporter)
         self.duplicates = Duplicates(self.api, self.reporter)
         self.jobs = Jobs(self.api, self.reporter)
 
@@ -119,9 +121,18 @@ class Client(Part):
     def item(self, item: str, collection: str | None = None) -> Item:
         return Item(self.api.get(f"/items/{quote(item, safe='')}", {"collection": collection}))
 
-    def export(self, out: Destination, *, type: str | None = None, **fields: Any) -> None:
-        """Write a line for each source of each image that passes the filters."""
+    @overload
+    def export(
+        self, out: Location, *, type: Literal["webdataset", "imagefolder"], **fields: Any
+    ) -> Dataset: ...
+    @overload
+    def export(self, out: Destination, *, type: str | None = None, **fields: Any) -> Dataset | None: ...
+    def export(self, out: Any, *, type: str | None = None, **fields: Any) -> Dataset | None:
+        """Write a line for each source of each image that passes the filters, or a data set of them."""
+        if type in DATASET_TYPES:
+            return self.datasets.write(out, type=type, **fields)
         save(self.api.download("/export", fields | {"type": export_type(out, type)}), out, self.reporter)
+        return None
 
     def dedupe(self, *sources: Location | Sequence[Location], out: Destination, **options: Any) -> "Deduped":
         """Write the rows of the sources to `out`, each marked with its outcome, group and keep."""

@@ -131,6 +131,7 @@ class Crawl(Record):
     lists: list[ListSummary]
     pages: bool
     refresh: bool
+    keep_images: int | Literal["original"] | None
     sample: int | None
     sync: bool
     sync_state: str | None

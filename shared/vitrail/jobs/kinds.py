@@ -6,6 +6,7 @@ from vitrail.catalog import flagging
 from vitrail.classes import rankings, sweep
 from vitrail.context import Context
 from vitrail.crawls import sync
+from vitrail.datasets import planning
 from vitrail.duplicates import work
 from vitrail.kept import upkeep
 from vitrail.rekey import backfill
@@ -31,6 +32,7 @@ STEPS: dict[Kind, Step] = {
     Kind.SUBJECT: subject_job.step,
     Kind.SYNC: sync.step,
     Kind.FLAGS: flagging.step,
+    Kind.DATASET: planning.step,
     Kind.CLEANUP: upkeep.cleanup_step,
     Kind.KEPT_CHECK: upkeep.check_step,
 }

@@ -17,6 +17,7 @@ _TITLES = {
     Kind.OBJECTS_OFF: "Freeing the space of objects",
     Kind.SUBJECT: "Computing subject keys",
     Kind.SYNC: "Completing a sync",
+    Kind.DATASET: "Preparing a data set",
     Kind.CLEANUP: "Deleting kept images",
     Kind.KEPT_CHECK: "Checking kept images",
 }

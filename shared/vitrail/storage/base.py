@@ -1,7 +1,7 @@
 """What every kind of storage does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from vitrail.errors import UnavailableError
@@ -34,8 +34,8 @@ class Storage(ABC):
     def remove_empty_folders(self) -> None: ...
 
     @abstractmethod
-    def sizes(self) -> dict[str, int]:
-        """Every file, at any depth."""
+    def listing(self) -> Iterator[tuple[str, int]]:
+        """Every file at any depth, with its size."""
 
     @abstractmethod
     def each(self, action: Callable[[Given], Answer], given: Iterable[Given]) -> list[Answer]:

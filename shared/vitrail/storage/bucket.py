@@ -54,9 +54,10 @@ class Bucket(Storage):
     def remove_empty_folders(self) -> None:
         """A bucket has no folders."""
 
-    def sizes(self) -> dict[str, int]:
+    def listing(self) -> Iterator[tuple[str, int]]:
         with self._explained("read from"):
-            return {one["path"]: one["size"] for page in self._store.list(chunk_size=1000) for one in page}
+            for page in self._store.list(chunk_size=1000):
+                yield from ((one["path"], one["size"]) for one in page)
 
     def each(self, action: Callable[[Given], Answer], given: Iterable[Given]) -> list[Answer]:
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE, "storage") as threads:

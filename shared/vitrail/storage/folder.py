@@ -1,6 +1,7 @@
 """Files in a folder. Its disk may be PostgreSQL's, so writes stop at the reserve."""
 
 import errno
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,6 +37,11 @@ class Folder(Storage):
                     file.writelines(
                         map(self._within_room, [content] if isinstance(content, bytes) else content)
                     )
+                    if not isinstance(
+                        content, bytes
+                    ):  # For each of many small files, this would be too slow.
+                        file.flush()
+                        os.fsync(file.fileno())
                 draft.replace(path)
             except BaseException:
                 draft.unlink(missing_ok=True)
@@ -52,10 +58,13 @@ class Folder(Storage):
             with suppress(OSError):
                 folder.rmdir()
 
-    def sizes(self) -> dict[str, int]:
+    def listing(self) -> Iterator[tuple[str, int]]:
         with self._explained("read from"):
-            files = (path for path in self._path.rglob("*") if path.is_file())
-            return {path.relative_to(self._path).as_posix(): path.stat().st_size for path in files}
+            for folder, _, names in os.walk(self._path):
+                within = Path(folder).relative_to(self._path)
+                for name in names:
+                    with suppress(FileNotFoundError):
+                        yield (within / name).as_posix(), Path(folder, name).stat().st_size
 
     def each(self, action: Callable[[Given], Answer], given: Iterable[Given]) -> list[Answer]:
         return list(map(action, given))

@@ -16,6 +16,7 @@ FEATURES = [
     "classes",
     "collections",
     "crawls",
+    "datasets",
     "duplicates",
     "explore",
     "images",

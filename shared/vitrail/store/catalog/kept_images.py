@@ -112,5 +112,8 @@ def forget_unused(cursor: Cursor, names: Sequence[str]) -> None:
 
 
 def totals(cursor: Cursor) -> Totals:
+    cursor.execute("SELECT WHERE to_regclass('kept_images') IS NULL")
+    if cursor.rowcount:  # A backup is also made of a database that is yet to be migrated.
+        return Totals(0, 0)
     cursor.execute("SELECT count(*) AS images, coalesce(sum(bytes), 0)::bigint AS bytes FROM kept_images")
     return cursor.rows(Totals)[0]

@@ -27,6 +27,7 @@ Progress = Callable[[int, int, str], None]
 TRANSIENT = {
     *("migrations", "workers", "fetch_rules", "job_leases", "disk_reports", "logins"),  # Of a deployment.
     *("image_counts", "queries", "rankings", "ranking_arrays", "duplicate_probes", "backfills"),  # Caches.
+    *("datasets", "dataset_samples"),  # The same request chooses them again.
     "unused_files",  # Since the backup, a file that was being written may have come into use.
 }
 """The tables that a backup leaves out."""

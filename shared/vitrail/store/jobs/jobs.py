@@ -35,6 +35,7 @@ class Kind(StrEnum):
     OBJECTS_OFF = "objects_off"  # 0
     SUBJECT = "subject"  # the version of a model
     SYNC = "sync"  # a crawl's id
+    DATASET = "dataset"  # a data set's id
     CLEANUP = "cleanup"  # always 0
     KEPT_CHECK = "kept_check"  # always 0
 

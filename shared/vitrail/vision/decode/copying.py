@@ -1,5 +1,6 @@
 """The copy of an image that a crawl keeps: the file itself, or a JPEG with a given shorter side."""
 
+import warnings
 from contextlib import suppress
 from typing import NamedTuple, cast
 
@@ -41,6 +42,17 @@ def copy_of(content: bytes, size: int) -> Copy:
     picture = decode_sized(content, lambda width, height: sized(width, height, size))
     encoded = cast(bytes, simplejpeg.encode_jpeg(picture.rgb, _QUALITY, colorsubsampling="420"))
     return Copy(encoded, FULL_SIZE if min(picture.width, picture.height) <= size else size)
+
+
+def as_jpeg(content: bytes) -> bytes:
+    """The file itself, if it is a JPEG that any loader reads as upright RGB. Otherwise a full-size copy."""
+    with suppress(ValueError, OSError, SyntaxError):
+        is_whole = recognize(content) == "jpeg" and b"\xff\xd9" in content[-4096:]
+        if is_whole and simplejpeg.decode_jpeg_header(content)[2] in ("YCbCr", "Gray"):
+            with warnings.catch_warnings(action="ignore"):  # Pillow warns about odd metadata.
+                if jpeg.open_jpeg(content).orientation <= 1:
+                    return content
+    return copy_of(content, FULL_SIZE).content
 
 
 def sized(width: int, height: int, size: int) -> tuple[int, int]:

@@ -23,3 +23,26 @@ BEGIN
 END $$;
 CREATE TRIGGER note_unused_file AFTER DELETE OR UPDATE OF name ON kept_images
     FOR EACH ROW EXECUTE FUNCTION note_unused_file();
+
+-- A data set: which rows become its samples, in which order. Its files are made when they are asked for.
+CREATE TABLE datasets (
+    id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    request jsonb NOT NULL,
+    duplicates_job integer,
+    leak_jobs integer[] NOT NULL,
+    plan jsonb,  -- set once the samples are chosen
+    error jsonb,  -- or why they cannot be
+    used_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE TRIGGER delete_job AFTER DELETE ON datasets FOR EACH ROW EXECUTE FUNCTION delete_job('dataset');
+
+-- No foreign keys, which would slow down deleting. A sample whose row or image has gone is an error to read.
+CREATE TABLE dataset_samples (
+    dataset_id integer,
+    crawl_id integer NOT NULL,
+    number bigint,
+    position bigint NOT NULL,
+    image_id bigint NOT NULL,
+    size integer NOT NULL,
+    PRIMARY KEY (dataset_id, number)
+);
