@@ -18,6 +18,12 @@ Mode = Literal["similar", "copies", "objects", "coefficients", "subject"]
 Relation = Literal["duplicate", "variant"]
 
 _IMAGE_FIELDS = ("image", "url", "id", "item", "query")
+_MODES = (
+    "`similar`: alike in structure and color. `copies`: only confirmed copies, so there may be none. "
+    "`objects`: pictures that appear in the query, or in which it appears, where objects are on. "
+    "`subject`: alike in what they show, if the server has a model. "
+    "`coefficients`: nearest by the paper's twelve numbers."
+)
 _RELATION = "`duplicate`: one of the two shows all that the other does. `variant`: they differ, or may."
 _REASON = "In plain words: how variants differ, or what was done to the lesser of two duplicates."
 
@@ -46,7 +52,7 @@ class Ranking(Filters, Paging):
     """Everything about a search but its query."""
 
     limit: int = Field(20, ge=1, le=MAX_PAGE)
-    mode: Mode = "similar"
+    mode: Mode = Field("similar", description=_MODES)
     color: Color | None = Field(None, description="How much color counts. 0 is structure alone.")
     structure: Color | None = Field(
         None,

@@ -117,3 +117,13 @@ def test_the_pages_are_accessible_and_fit_the_window(open_page, stocked, scheme,
         violations = Axe().run(page).response["violations"]
         assert [each["id"] for each in violations if each["impact"] in ("serious", "critical")] == []
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_counts_of_a_watched_job_follow_new_images(page, indexed, system):
+    job = system.api.post("/duplicates", {"collection": "shop", "level": "fast", "watch": True})
+    page.goto(f"/duplicates/{job['id']}")
+    counts = page.locator("#progress .stats")
+    expect(counts).to_contain_text(re.compile(r"Groups\s*0"), timeout=60_000)
+    indexed.host.routes["/again.jpg"] = indexed.host.routes["/blocks-0.jpg"] + b"\0"
+    system.crawl([indexed.url("again")], collection="shop")
+    expect(counts).to_contain_text(re.compile(r"Groups\s*1"), timeout=60_000)

@@ -47,8 +47,9 @@ class SearchForm(SearchAddress, QueryForm):
 
 @blueprint.operation("POST", "/search", limit=image_body, produces=["text/csv"])
 def search(fields: SearchForm) -> Results | Response:
-    """Search with an upload, a URL, stored images, an item or a kept query.
+    """Search with an upload, a URL, stored images, an item, a kept query or words.
 
+    Give exactly one of `image`, `url`, `id`, `item` and `query`. `text` goes with one of them, or alone.
     The answer names an upload or a URL as `query`, so that later pages and other filters need no new upload.
     """
     return _answer(SearchRequest(**dict(fields) | {"image": fields.content()}), fields.download)
@@ -56,7 +57,10 @@ def search(fields: SearchForm) -> Results | Response:
 
 @blueprint.operation("GET", "/search", produces=["text/csv"])
 def search_stored(fields: SearchAddress) -> Results | Response:
-    """Search with stored images, an item or a kept query."""
+    """Search with stored images, an item, a kept query or words.
+
+    Give exactly one of `id`, `item` and `query`. `text` goes with one of them, or alone.
+    """
     return _answer(fields, fields.download)
 
 

@@ -2,9 +2,11 @@
 
 import { call, fetchPage } from "./api.js";
 import { confirmed } from "./confirm.js";
+import { patch } from "./patch.js";
 import { hideToast, showError, showToast } from "./toast.js";
 
 const GROUPS_AHEAD = 5;
+const COUNT_MILLISECONDS = 3000;
 const decisions = [];
 let queue = Promise.resolve();
 
@@ -103,6 +105,19 @@ function press(key, within) {
   if (control) return control.click();
   if (key === "a" || !current(".group")) return moveGroup(1);
 }
+
+/** A watched job finds groups by itself. Its counts follow, and the cards under review stay where they are. */
+async function followCounts() {
+  if (document.querySelector("[data-watched]") && !document.hidden) {
+    const before = queue;
+    const counts = (await fetchPage(location.href).catch(() => null))?.querySelector("#progress .stats");
+    // A decision made meanwhile has brought later counts.
+    if (counts && before === queue) enqueue(() => patch(document.querySelector("#progress .stats"), counts));
+  }
+  setTimeout(followCounts, COUNT_MILLISECONDS);
+}
+
+setTimeout(followCounts, COUNT_MILLISECONDS);
 
 const KEYS = {
   j: () => moveGroup(1),
