@@ -92,7 +92,10 @@ class _Pass:
             placed[best] = Placement(best)
             for one in taken - needed:
                 link = self._links[pair(best, one)]
-                placed[one] = Placement(best, best if link.duplicate else None, link.reason)
+                # A duplicate's reason tells of the worse image, which need not be the one that goes.
+                of_other = link.duplicate and link.better == one
+                reason = f"the other collection's copy: {link.reason}" if of_other else link.reason
+                placed[one] = Placement(best, best if link.duplicate else None, reason)
         return placed
 
     def _duplicates(self, images: set[int]) -> dict[int, list[int]]:
