@@ -1,6 +1,6 @@
 """Copy recall per edit and false matches, beside pHash and PDQ: python -m bench.copies DATA_FOLDER
 
-Every JPEG under the folder is indexed, in memory, with an exact scan in place of the database's index.
+Five data sets are indexed, in memory, with an exact scan in place of the database's index.
 The images of one subfolder are the originals from which queries are made.
 """
 
@@ -29,6 +29,7 @@ from vitrail.vision.describe import describe
 
 PHASH_DISTANCE = 10  # Of 64 bits.
 LOOK_ALIKES = 100
+INDEXED = "caltech101", "corel1k", "bsds", "blood-cells", "web-photos"
 
 
 class Vitrail:
@@ -148,7 +149,7 @@ def main():
     parser.add_argument("--time", action="store_true", help="also report the CPU time of a query")
     arguments = parser.parse_args()
 
-    paths = sorted(path for path in arguments.folder.rglob("*.jpg") if "formats" not in path.parts)
+    paths = sorted(path for name in INDEXED for path in (arguments.folder / name).rglob("*.jpg"))
     pool = [path for path in paths if path.is_relative_to(arguments.folder / arguments.originals)]
     chosen = pool[:: max(1, len(pool) // arguments.count)][: arguments.count]
     originals = [Image.open(path).convert("RGB") for path in chosen]

@@ -28,7 +28,6 @@ from tests.support.stack import Stack, wait_for
 PHOTO_FOLDERS = ("web-photos", "corel1k", "caltech101")
 LOOK_ALIKE_FOLDERS = ("kth-tips", "blood-cells")
 PDQ_DISTANCE = 31
-SHARE_WITH_COPIES = 0.2
 SHARE_ADDED_LATER = 0.02
 
 
@@ -59,11 +58,11 @@ def pictures(folder, random):
         yield "mosaic", mosaic
 
 
-def files(folder, random):
+def files(folder, random, share_with_copies):
     """Names and contents. A name starts with its picture's number and ends with its kind."""
     for number, (name, image) in zip(count(), pictures(folder, random)):
         yield f"{number}-{name}-plain.jpg", edits.saved(image, 92)
-        for copy in range(random.integers(1, 4) if random.random() < SHARE_WITH_COPIES else 0):
+        for copy in range(random.integers(1, 4) if random.random() < share_with_copies else 0):
             kind, choices = ("plain", PLAIN) if random.random() < 0.3 else ("edited", EDITED)
             edit = random.choice(choices)
             content = edits.saved(edit(image, random), random.integers(50, 90))
@@ -129,7 +128,7 @@ def measure_peer(paths):
 
 def measure_command(stack, folder):
     out, start, before = folder.with_suffix(".csv"), time.monotonic(), cpu_seconds(stack)
-    stack.cli("dedupe", folder, "--out", out).check_returncode()
+    stack.cli("dedupe", folder, "--out", out, timeout=None).check_returncode()
     seconds, groups, names = time.monotonic() - start, defaultdict(list), []
     with out.open() as file:
         for row in csv.DictReader(file):
@@ -144,6 +143,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--count", type=int, default=10_000, help="how many images the first run checks")
+    parser.add_argument("--copied", type=float, default=0.2, help="the share of pictures that get copies")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", action="store_true", help="also time both levels of the job, and reruns")
     parser.add_argument("--names", action="store_true", help="print the further pairs")
@@ -153,14 +153,18 @@ def main():
     later = round(arguments.count * SHARE_ADDED_LATER)
     batches = random.permutation(["first"] * arguments.count + ["later"] * later)
     with tempfile.TemporaryDirectory() as scratch, closing(Stack(Path(scratch))) as stack:
-        for batch, (name, content) in zip(batches, files(arguments.folder, random), strict=False):
+        for batch, (name, content) in zip(
+            batches, files(arguments.folder, random, arguments.copied), strict=False
+        ):
             Path(scratch, batch).mkdir(exist_ok=True)
             Path(scratch, batch, name).write_bytes(content)
         print("| run | images | seconds | pair recall | on resized and recompressed | further pairs |")
         measure_peer(sorted(Path(scratch, "first").iterdir()))
         names, further = [], measure_command(stack.start(), Path(scratch, "first"))
         for batch, suffix in (("first", ""), ("later", ", rerun")) * arguments.jobs:
-            stack.cli("add", Path(scratch, batch), "--collection", "bench", "--wait").check_returncode()
+            stack.cli(
+                "add", Path(scratch, batch), "--collection", "bench", "--wait", timeout=None
+            ).check_returncode()
             names += [path.name for path in Path(scratch, batch).iterdir()]
             for level in ("fast", "thorough"):
                 further |= measure(stack, level + suffix, level, names)
