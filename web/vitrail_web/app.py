@@ -26,7 +26,7 @@ def create_app(settings: Settings) -> Flask:
     app.url_map.merge_slashes = False  # A redirect would take the collection "/a" for the collection "a".
     app.request_class = UploadRequest
     app.json = _OrderedJson(app)
-    app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB)
+    app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB, SUBJECT=bool(settings.subject_model))
     app.extensions["vitrail"] = Context(settings)
     if settings.subject_model:
         load_model(settings).warm_up(texts=True)

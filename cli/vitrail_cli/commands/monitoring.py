@@ -44,7 +44,7 @@ def list_jobs(client: Client, as_json: bool) -> None:
     if as_json:
         print_json(unfinished)
     elif unfinished:
-        columns = ["id", "title", "collection", "state", "stage", "done", "total", "error"]
+        columns = ["id", "title", "collection", "state", "stage", "done", "total", "seconds_left", "error"]
         print_table(columns, [[job[name] or "" for name in columns] for job in unfinished])
     else:
         note("There is no unfinished background job.")

@@ -28,10 +28,15 @@ _box_option = click.option(
 @click.option("--item-collection", metavar="NAME", help="Where the item is, if several collections have it.")
 @click.option(
     "--mode",
-    type=click.Choice(["similar", "copies", "objects", "coefficients"]),
-    default="similar",
-    show_default=True,
-    help="Look for similar structure, confirmed copies, pictures inside others, or by the twelve numbers.",
+    type=click.Choice(["similar", "copies", "objects", "subject", "coefficients"]),
+    help="Look for similar structure (the default), confirmed copies, pictures inside others, "
+    "the same subject, or by the twelve numbers.",
+)
+@click.option("--text", help="What the images should show, in words. Alone, or together with an image.")
+@click.option(
+    "--structure",
+    type=click.FloatRange(0, 1),
+    help="In the mode subject: 0 is subject alone, 1 structure alone.",
 )
 @click.option("--limit", type=int, default=20, show_default=True, help="The number of results.")
 @_color_option
@@ -56,18 +61,24 @@ def search(
       vitrail search https://example.com/a.jpg --mode copies
       vitrail search shelf.jpg --mode objects
       vitrail search photo.jpg --box 0,0,0.5,0.5 --color 0 --collection shop
+      vitrail search --text "a fish"
       vitrail search --id 12 --id 40 --exclude-self
       vitrail search --item SKU-7 --per-item --exclude-item --json
     """
     if as_json and as_csv:
         raise click.UsageError("Give either --json or --csv.")
-    if not (images or ids or fields["item"]):
-        raise click.UsageError("Give an image file, a URL, --id or --item.")
+    if not (images or ids or fields["item"] or fields["text"]):
+        raise click.UsageError("Give an image file, a URL, --id, --item or --text.")
     queries = [*ids, *map(_query, images)]
     if as_csv:
         client.save_search(*queries, out=sys.stdout.buffer, **fields)
         return
     results = client.search(*queries, **fields)
+    if (subject := results.answer.get("subject")) and subject["share"] < 1:
+        waiting = f", and {subject['pending']:,} more will" if subject["pending"] else ""
+        note(
+            f"Only {subject['images']:,} images ({int(100 * subject['share'])}%) have a subject key{waiting}."
+        )
     if as_json:
         print_json(results.answer)
     elif not results:

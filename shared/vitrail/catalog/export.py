@@ -12,7 +12,7 @@ from vitrail.flags import SCORE_COLUMNS, as_columns
 from vitrail.store.catalog import browsing, images, sources
 from vitrail.store.catalog.selection import Selection, select
 from vitrail.store.catalog.sources import SourceRow
-from vitrail.store.index import keys
+from vitrail.store.index import keys, subject_keys
 from vitrail.tables import arrow_type, csv_chunks, jsonl_chunks, parquet_chunks
 from vitrail.vision.tree.coefficients import NAMES, RATIOS, Coefficients
 
@@ -35,15 +35,26 @@ def export(context: Context, request: ExportRequest) -> Iterator[bytes]:
     """Pages are read as the file is consumed, each in a short transaction."""
     with context.database.transaction() as cursor:
         selection = select(cursor, request)
-    lines = _lines(context, selection, browsing.ORDERS[request.order], request.keys)
+        model = subject_keys.active_model(cursor) if request.keys else None
+    lines = _lines(context, selection, browsing.ORDERS[request.order], request.keys, model)
+    key_columns = [
+        *(("key_version", "key") if request.keys else ()),
+        *(("subject_model", "subject_key") if model else ()),
+    ]
     if request.type == "parquet":
-        return _parquet_chunks(lines, request.keys)
+        return _parquet_chunks(lines, key_columns)
     if request.type == "csv":
-        return csv_chunks([*_COLUMNS, *(("key_version", "key") if request.keys else ())], lines)
+        return csv_chunks([*_COLUMNS, *key_columns], lines)
     return jsonl_chunks(lines)
 
 
-def _lines(context: Context, selection: Selection, order: browsing.Order, with_keys: bool) -> Iterator[Line]:
+def _lines(
+    context: Context,
+    selection: Selection,
+    order: browsing.Order,
+    with_keys: bool,
+    model: subject_keys.ModelRow | None,
+) -> Iterator[Line]:
     after = None
     while True:
         with context.database.transaction() as cursor:
@@ -52,6 +63,7 @@ def _lines(context: Context, selection: Selection, order: browsing.Order, with_k
             found = images.by_id(cursor, ids)
             space = keys.active(cursor).search
             stored = keys.read(cursor, space, ids) if with_keys else {}
+            subjects = keys.read(cursor, model.space, ids) if model else {}
             rows = defaultdict(list)
             for row in sources.of_images(cursor, ids, selection, MAX_SOURCES):
                 rows[row.image_id].append(row)
@@ -61,6 +73,8 @@ def _lines(context: Context, selection: Selection, order: browsing.Order, with_k
             shared |= as_columns(image.scores)
             if image.id in stored:
                 shared |= {"key_version": space.version, "key": stored[image.id]}
+            if model:
+                shared |= {"subject_model": model.name, "subject_key": subjects.get(image.id)}
             written = set()
             for source in map(as_source, _with_the_rest(context, selection, rows[image.id])):
                 if (content := source_content(source)) not in written:
@@ -83,11 +97,15 @@ def _with_the_rest(context: Context, selection: Selection, rows: list[SourceRow]
         yield from rows
 
 
-def _parquet_chunks(lines: Iterable[Line], with_keys: bool) -> Iterator[bytes]:
+def _parquet_chunks(lines: Iterable[Line], key_columns: list[str]) -> Iterator[bytes]:
     import pyarrow as pa
 
-    key_columns = {"key_version": pa.int16(), "key": pa.list_(pa.float32())} if with_keys else {}
-    schema = pa.schema({name: arrow_type(kind) for name, kind in _COLUMNS.items()} | key_columns)
+    vector = pa.list_(pa.float32())
+    types = {"key_version": pa.int16(), "key": vector, "subject_model": pa.string(), "subject_key": vector}
+    schema = pa.schema(
+        {name: arrow_type(kind) for name, kind in _COLUMNS.items()}
+        | {name: types[name] for name in key_columns}
+    )
     # Lists differ in their columns, so metadata is JSON text.
     flat = (line | {"metadata": json.dumps(line["metadata"], ensure_ascii=False)} for line in lines)
     return parquet_chunks(schema, flat)

@@ -3,32 +3,38 @@
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from vitrail.catalog.models import MAX_PAGE
+from vitrail.catalog.images import browse
+from vitrail.catalog.models import MAX_PAGE, BrowseRequest, ImagePage
 from vitrail.catalog.status import status
 from vitrail.errors import InputError
+from vitrail.filters import Filters
 from vitrail.search import compare as comparing
 from vitrail.search import objects
 from vitrail.search.actions import search
 from vitrail.search.download import ResultsType, results_file
 from vitrail.search.models import QUERY_FIELDS, CompareRequest, Results, StoredSearch
+from vitrail.subject.model import HOW_TO_TURN_ON
 from vitrail.vision.key import DEFAULT_COLOR
+from vitrail.vision.subject import DEFAULT_STRUCTURE
 from vitrail_web.current import current_context
-from vitrail_web.pages.addresses import read_address, with_address
+from vitrail_web.pages.addresses import read_address, scope, with_address
 from vitrail_web.pages.leading import NOTHING, SHOWN, Leading, find_leading
 from vitrail_web.plumbing import download
 
 PAGE = 60
+NAMED_SHOWN = 12
 
 blueprint = Blueprint("search", __name__)
 
 
 @blueprint.get("/search")
 def results() -> ResponseReturnValue:
-    if not any(request.args.get(name) for name in ("id", "query", "item")):
-        return redirect(url_for("pages.browse.home"))
+    if not any(request.args.get(name, "").strip() for name in ("id", "query", "item", "text")):
+        return redirect(url_for("pages.browse.home", **scope()))
     asked = _asked()
     objects_off = asked.mode == "objects" and not objects.is_on(current_context(), asked.collection)
-    found = NOTHING if objects_off else search(current_context(), asked)
+    subject_off = asked.mode == "subject" and not current_context().settings.subject_model
+    found = NOTHING if objects_off or subject_off else search(current_context(), asked)
     leading, copies_url, alike = Leading(NOTHING, NOTHING), None, found.results
     if asked.mode in Leading._fields:
         leading, alike = leading._replace(**{asked.mode: found}), []
@@ -43,12 +49,16 @@ def results() -> ResponseReturnValue:
         single=asked.query or (asked.id[0] if len(asked.id) == 1 else None),
         leading=leading,
         objects_off=objects_off,
+        subject_off=HOW_TO_TURN_ON if subject_off else None,
+        coverage=found.subject,
+        named=_named(asked),
+        default_structure=DEFAULT_STRUCTURE,
         unprepared=status(current_context()).objects.pending if asked.mode == "objects" else 0,
         copies_url=copies_url,
         alike=alike,
         next=found.next,
         default_color=DEFAULT_COLOR,
-        query_fields=[name for name in QUERY_FIELDS if name != "box"],
+        query_fields=[name for name in QUERY_FIELDS if name not in ("box", "text")],
         download_limit=MAX_PAGE,
     )
 
@@ -99,6 +109,15 @@ def leading_copies(asked: StoredSearch) -> Results:
 def _asked() -> StoredSearch:
     # A stored image would be its own first result. An upload that is already indexed should show.
     return read_address(StoredSearch, limit=PAGE, exclude_self="query" not in request.args)
+
+
+def _named(asked: StoredSearch) -> ImagePage | None:
+    """The first images whose URL or metadata holds the words. They are shown apart."""
+    if asked.has_image or asked.cursor:
+        return None
+    filters = {name: getattr(asked, name) for name in Filters.model_fields}
+    filters["q"] = f"{asked.text} {asked.q or ''}".strip()
+    return browse(current_context(), BrowseRequest(limit=NAMED_SHOWN).model_copy(update=filters))
 
 
 def _leads_with_copies(asked: StoredSearch) -> bool:
