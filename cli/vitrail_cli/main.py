@@ -34,6 +34,7 @@ COMMANDS: dict[str, str] = {
     "search": "search:search",
     "show": "catalog:show",
     "status": "catalog:status",
+    "subject": "subject:subject",
     "up": "serve:up",
     "web": "serve:web",
     "worker": "serve:worker",

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from vitrail.classes import words
 from vitrail.subject.actions import publish_model
 from vitrail_web.app import create_app
 
@@ -53,6 +54,8 @@ def write_model(folder, seed=0):
     add("vision_model.head.attention.in_proj_weight", 3 * WIDTH, WIDTH)
     weights["vision_model.head.attention.in_proj_bias"] = random.normal(0, 0.05, 3 * WIDTH).astype(np.float32)
 
+    weights |= {"logit_scale": np.float32([4]), "logit_bias": np.float32([-7])}
+
     folder.mkdir(parents=True, exist_ok=True)
     save_file(weights, folder / "model.safetensors")
     tower = {"num_hidden_layers": LAYERS, "num_attention_heads": HEADS}
@@ -82,6 +85,7 @@ def use_model(index, tmp_path_factory, monkeypatch):
             update={"subject_model": model, "subject_collections": [], "subject_device": "cpu"} | settings
         )
         publish_model(index)
+        words.renew(index)
         apps.append(create_app(index.settings))
         return apps[-1].test_client()
 

@@ -21,6 +21,8 @@ from vitrail.store.datasets import datasets
 from vitrail.store.db import disk_watch
 from vitrail.store.index import queries
 from vitrail.store.monitoring import workers
+from vitrail.subject.job import schedule_subject_keys
+from vitrail.subject.model import load_model
 from vitrail_worker import trouble
 
 Task = Callable[[Context], None]
@@ -39,6 +41,9 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         allowed = rules["allow_private"]
         with context.database.transaction() as cursor:
             workers.announce(cursor, name, processes, __version__, rules, context.settings.lease_seconds)
+            if context.settings.subject_model:
+                fingerprint = load_model(context.settings).fingerprint
+                workers.announce_subject(cursor, name, fingerprint, only=context.settings.subject_only)
 
     disk_watch.start(context.database, stopping)
     # A thread each, so that a slow task holds up no other. While they are quick, they share one connection.
@@ -52,6 +57,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (schedule_builds, 2),
         (schedule_objects, 2),
         (schedule_cleanup, 1),
+        (schedule_subject_keys, 2),
         (_expire, 10),
         (scratch.delete_expired, 10),
     ]

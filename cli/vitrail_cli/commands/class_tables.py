@@ -18,7 +18,7 @@ def read_ranges(texts: Iterable[str]) -> dict[str, dict[str, float]]:
 
 def label_text(labels: Sequence[Mapping[str, Any]]) -> str:
     def text(label: Mapping[str, Any]) -> str:
-        if label["kind"] != "taught":
+        if label["kind"] not in ("taught", "words"):
             return str(label["name"])
         return f"{label['name']} ({'example' if label['example'] else format(label['confidence'], '.0%')})"
 

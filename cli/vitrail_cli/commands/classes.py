@@ -63,6 +63,18 @@ def rule(
 
 
 @classes.command()
+@click.argument("name")
+@click.argument("words", required=False)
+@_collection
+@yes_option
+@json_option
+@pass_client
+def describe(client: Client, name: str, words: str | None, collection: str, yes: bool, as_json: bool) -> None:
+    """Make a class of the images that show WORDS, or else its NAME. It needs search by subject."""
+    _print(_replacing(partial(client.classes.describe, collection, name, words), yes), as_json)
+
+
+@classes.command()
 @click.argument("name", required=False)
 @click.argument("ids", nargs=-1, type=int)
 @click.option("--column", help="Take classes from this metadata column. `folder` holds folder names.")
@@ -199,4 +211,11 @@ def _cells(one: Mapping[str, Any]) -> list[object]:
         for name, ends in (one["ranges"] or {}).items()
     )
     accuracy = None if one["accuracy"] is None else f"{one['accuracy']:.0%}"
-    return [one["name"], one["kind"], one["images"], one["examples"] or None, accuracy, ranges]
+    return [
+        one["name"],
+        one["kind"],
+        one["images"],
+        one["examples"] or None,
+        accuracy,
+        one["words"] or ranges,
+    ]

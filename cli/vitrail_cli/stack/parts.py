@@ -89,12 +89,14 @@ def publish_fetch_rules(settings: Settings) -> None:
 
 
 def publish_subject_model(settings: Settings) -> None:
+    from vitrail.classes import words
     from vitrail.subject.actions import publish_model
 
     prepare_subject_model(settings)
     context = Context(settings)
     with closing(context.database):
         publish_model(context)
+        words.renew(context)
 
 
 def migrate_database(settings: Settings) -> int:

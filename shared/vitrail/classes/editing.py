@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from vitrail import broker
-from vitrail.classes import column_examples, rankings, sweep, views
+from vitrail.classes import column_examples, rankings, sweep, views, words
 from vitrail.classes.models import (
     MAX_CLASSES,
     Class,
@@ -15,6 +15,7 @@ from vitrail.classes.models import (
     Replacing,
     RuleRequest,
     TeachRequest,
+    WordsRequest,
 )
 from vitrail.context import Context
 from vitrail.errors import ConflictError, NotFoundError, TooLargeError
@@ -34,6 +35,16 @@ def save_rule(context: Context, request: RuleRequest) -> Class:
     ranges = request.model_dump(exclude_none=True)["ranges"]
     with _editing(context, request.collection) as (cursor, collection_id):
         class_id = _class_to_fill(cursor, collection_id, request, "rule", ranges)
+    return _class(context, class_id)
+
+
+def save_words(context: Context, request: WordsRequest) -> Class:
+    """Create a class from words, or change the words of the one with this name."""
+    text = request.words or request.name
+    encoded = words.encode(context, text)
+    with _editing(context, request.collection) as (cursor, collection_id):
+        class_id = _class_to_fill(cursor, collection_id, request, "words")
+        classes.set_words(cursor, class_id, text, *encoded)
     return _class(context, class_id)
 
 
@@ -130,7 +141,7 @@ def _class_to_fill(
     name = classes.spellings(cursor, collection_id, [request.name])[request.name]
     for row in classes.listed(cursor, collection_id):
         if (row.name, row.kind) == (name, kind) and not request.replace:
-            lost = "its ranges" if kind == "rule" else "the choice of those images"
+            lost = {"rule": "its ranges", "words": "its words"}.get(kind, "the choice of those images")
             held = counted(row.images, "image")
             raise ConflictError(
                 "would_replace", f"The class “{name}” exists, with {held}. This replaces {lost}."

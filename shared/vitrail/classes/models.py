@@ -13,7 +13,7 @@ from vitrail.filters import OneOrMany
 MAX_CLASSES = 500
 MAX_RANK_CLASSES = 100
 
-Kind = Literal["rank", "rule", "taught"]
+Kind = Literal["rank", "rule", "taught", "words"]
 Sort = Literal["place", "IA", "K123_MC", "K123_PX", "M", "D"]
 ImageIds = Annotated[list[Id], OneOrMany, Field(max_length=MAX_PAGE)]
 
@@ -111,6 +111,10 @@ class RuleRequest(Rule, Replacing):
     pass
 
 
+class WordsRequest(Replacing):
+    words: Name | None = Field(None, description="What its images show. Default: the name.")
+
+
 class ScatterRequest(InCollection):
     x: Coefficient = "M"
     y: Coefficient = "D"
@@ -164,6 +168,7 @@ class Class(BaseModel):
     images: int
     examples: int
     ranges: Ranges | None
+    words: str | None
     accuracy: float | None = Field(description="The share of its examples that cross-validation got right.")
 
 

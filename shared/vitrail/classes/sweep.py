@@ -3,21 +3,20 @@
 Indexing knows nothing of classes. Instead, a sweep compares the images that a collection holds with those
 it has seen, a batch at a time, and another follows for as long as anything has changed meanwhile. So an
 image is found whatever its id and however late it commits. Each step also checks the highest ids, which finds
-most new images much sooner.
+most new images much sooner. An image whose subject key comes later is judged again then.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from vitrail.classes.classifier import Classifier, quota
+from vitrail.classes import learning, words
 from vitrail.classes.rules import meets
 from vitrail.classes.views import as_class, coefficients_of
 from vitrail.context import Context
 from vitrail.store.catalog import collection_images, image_counts, images
 from vitrail.store.classes import classes, sweeps
 from vitrail.store.classes import members as class_members
-from vitrail.store.classes.members import CERTAIN, Member
+from vitrail.store.classes.members import Member
 from vitrail.store.db.database import Cursor
-from vitrail.store.index import keys
 from vitrail.store.jobs import jobs, leases
 from vitrail.store.jobs.jobs import Kind, NewJob
 from vitrail.store.jobs.leases import Lease
@@ -82,10 +81,10 @@ def _delay(cursor: Cursor) -> float:
 
 
 def _begin(cursor: Cursor, collection_id: int, sweep: sweeps.Sweep) -> None:
-    if not sweep.fitted:
-        _fit(cursor, collection_id)
+    if refit := not sweep.fitted or sweeps.examples_gained_keys(cursor, collection_id):
+        learning.fit(cursor, collection_id)
     images.block_deletes(cursor)
-    sweeps.begin(cursor, collection_id, thorough=sweep.thorough or not sweep.fitted)
+    sweeps.begin(cursor, collection_id, thorough=sweep.thorough or refit)
 
 
 def _classify_newest(cursor: Cursor, collection_id: int, position: int) -> bool:
@@ -93,26 +92,6 @@ def _classify_newest(cursor: Cursor, collection_id: int, position: int) -> bool:
     recent = max(sweeps.last_seen(cursor, collection_id) - _OVERLAP, position)
     beyond, arrived = _reconcile(cursor, collection_id, recent, anew=False)
     return arrived and beyond is not None
-
-
-def _fit(cursor: Cursor, collection_id: int) -> None:
-    taught = [row for row in classes.listed(cursor, collection_id) if row.examples]
-    sizes = [row.examples for row in taught]
-    examples = class_members.examples(cursor, [row.id for row in taught], quota(sizes))
-    space = keys.active(cursor).search
-    known = keys.read(cursor, space, [example.image_id for example in examples])
-    labels = {example.image_id: example.class_id for example in examples if example.image_id in known}
-    content, results = None, []
-    if len(set(labels.values())) > 1:
-        fitted = Classifier.fit([known[image_id] for image_id in labels], list(labels.values()))
-        content = fitted.to_bytes()
-        results = list(
-            zip(fitted.labels.tolist(), fitted.tested.tolist(), fitted.right.tolist(), strict=True)
-        )
-    # Deleting images changes the counts of classes, so their rows are written only under this lock.
-    images.block_deletes(cursor)
-    classes.record_validation(cursor, collection_id, results)
-    sweeps.save_model(cursor, collection_id, space.version, sum(sizes), content)
 
 
 def _reconcile(cursor: Cursor, collection_id: int, after: int, *, anew: bool) -> tuple[int | None, bool]:
@@ -123,6 +102,9 @@ def _reconcile(cursor: Cursor, collection_id: int, after: int, *, anew: bool) ->
     last = min((batch[-1] for batch in batches if len(batch) == BATCH), default=None)
     held, seen = ({id_ for id_ in batch if last is None or id_ <= last} for batch in batches)
     judged, left = held if anew else held - seen, seen - held
+    sweeps.mark_seen(cursor, collection_id, sorted(held - seen))
+    # Marked before their keys are read, so that a key that comes in between is not taken as used.
+    judged = judged | sweeps.mark_newly_keyed(cursor, collection_id, held)
     if not (judged or left):
         return last, False
 
@@ -133,10 +115,10 @@ def _reconcile(cursor: Cursor, collection_id: int, after: int, *, anew: bool) ->
         elif row.example:
             examples.add(row.image_id)
     members = _by_rules(cursor, collection_id, sorted(judged))
-    members |= _by_classifier(cursor, collection_id, sorted(judged - examples))
+    members |= learning.classify(cursor, collection_id, sorted(judged - examples))
+    members |= words.classify(cursor, collection_id, sorted(judged))
     class_members.remove(cursor, stale - members)
     class_members.add(cursor, sorted(members - stale))
-    sweeps.mark_seen(cursor, collection_id, sorted(held - seen))
     sweeps.forget_seen(cursor, collection_id, left)
     return last, True
 
@@ -151,12 +133,3 @@ def _by_rules(cursor: Cursor, collection_id: int, ids: list[int]) -> set[Member]
         for class_id, ranges in rules.items()
         if meets(coefficients, ranges)
     }
-
-
-def _by_classifier(cursor: Cursor, collection_id: int, ids: Sequence[int]) -> set[Member]:
-    if not (ids and (content := sweeps.model(cursor, collection_id))):
-        return set()
-    known = keys.read(cursor, keys.active(cursor).search, ids)
-    class_ids, chances = Classifier.from_bytes(content).predict(list(known.values()))
-    percents = (chances * CERTAIN).round().astype(int)
-    return set(map(Member, class_ids.tolist(), known, percents.tolist()))

@@ -19,10 +19,11 @@ _PAGE = 1000
 class Class(Record):
     id: int
     name: str
-    kind: Literal["rank", "rule", "taught"]
+    kind: Literal["rank", "rule", "taught", "words"]
     images: int
     examples: int
     ranges: Ranges | None
+    words: str | None
     accuracy: float | None
 
 
@@ -79,6 +80,13 @@ class Table(Record):
 class Classes(Part):
     def rule(self, collection: str, name: str, ranges: Ranges, **fields: Any) -> ClassList:
         self.api.post("/classes/rules", {"collection": collection, "name": name, "ranges": ranges, **fields})
+        return self._applied(collection)
+
+    def describe(self, collection: str, name: str, words: str | None = None, **fields: Any) -> ClassList:
+        """Make a class of the images that show what the words say. They default to its name."""
+        self.api.post(
+            "/classes/words", {"collection": collection, "name": name, "words": words or name, **fields}
+        )
         return self._applied(collection)
 
     def try_rule(self, collection: str, ranges: Ranges) -> Scatter:

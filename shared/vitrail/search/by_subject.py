@@ -13,8 +13,8 @@ from vitrail.store.db.database import Cursor
 from vitrail.store.index import keys, subject_keys
 from vitrail.store.index.keys import Space, as_stored
 from vitrail.store.index.nearest import Hit, KeyIndex
-from vitrail.subject.actions import progress
-from vitrail.subject.model import Model, is_off, load_model
+from vitrail.subject.actions import progress, stored_model
+from vitrail.subject.model import Model
 from vitrail.subject.models import SubjectStatus
 from vitrail.vision.decode import THUMBNAIL_PIXELS, decode_thumbnail, thumbnail_of
 from vitrail.vision.key import Key
@@ -58,16 +58,6 @@ class SubjectSearch:
             np.array([structures[id_] for id_ in ids], np.float64) @ self.structure_key
         )
         return sorted(map(Hit, (-mixed).round(7).tolist(), ids))[:depth]
-
-
-def stored_model(context: Context) -> tuple[Model, subject_keys.ModelRow]:
-    """This server's model. While servers change to another one by one, each answers from its own keys."""
-    model = load_model(context.settings)
-    with context.database.transaction() as cursor:
-        rows = [row for row in subject_keys.models(cursor) if row.fingerprint == model.fingerprint]
-    if not rows:
-        raise is_off()
-    return model, rows[0]
 
 
 def coverage(context: Context) -> SubjectStatus:

@@ -8,7 +8,7 @@ from vitrail.store.index import subject_keys
 from vitrail.store.jobs import backfills, jobs
 from vitrail.store.jobs.jobs import Kind
 from vitrail.store.monitoring import workers
-from vitrail.subject.model import load_model
+from vitrail.subject.model import Model, is_off, load_model
 from vitrail.subject.models import SubjectStatus
 from vitrail.wording import counted
 
@@ -17,16 +17,28 @@ def publish_model(context: Context) -> None:
     """Make this server's model, or none, the one in use. The keys of the others are kept."""
     settings, version = context.settings, None
     model = load_model(settings) if settings.subject_model else None
-    described = model and (model.fingerprint, str(settings.subject_model), model.dimensions)
+    name, chosen = str(settings.subject_model), settings.subject_collections
     with context.database.transaction() as cursor:
         reserve.use(cursor)
-        if described:
-            version = subject_keys.activate(cursor, *described, settings.subject_collections)
+        if model:
+            version = subject_keys.activate(
+                cursor, model.fingerprint, name, model.dimensions, chosen, model.center
+            )
         else:
             subject_keys.deactivate(cursor)
         for other in subject_keys.models(cursor):
             if other.version != version:
                 jobs.delete(cursor, Kind.SUBJECT, other.version)
+
+
+def stored_model(context: Context) -> tuple[Model, subject_keys.ModelRow]:
+    """This server's model. While servers change to another one by one, each answers from its own keys."""
+    model = load_model(context.settings)
+    with context.database.transaction() as cursor:
+        rows = [row for row in subject_keys.models(cursor) if row.fingerprint == model.fingerprint]
+    if not rows:
+        raise is_off()
+    return model, rows[0]
 
 
 def progress(cursor: Cursor, model: subject_keys.ModelRow | None) -> SubjectStatus:

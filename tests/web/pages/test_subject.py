@@ -83,6 +83,19 @@ def test_words_find_what_a_picture_shows_and_steer_a_search_by_image(stack, open
     expect(page.locator("#named img")).to_have_attribute("alt", "drawing-4.png")
 
 
+def test_a_class_is_made_from_words(stack, open_page):
+    page = open_page(stack.url)
+    page.goto("/classes?collection=default")
+    for shape in SHAPES:
+        page.get_by_label("Words for a new class").fill(shape)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text(f"from the words “{shape}”")).to_be_visible()
+    stars = stack.api.get("/images", {"collection": "default", "in_class": "star"})["images"]
+    assert sorted(one["urls"][0].rpartition("/")[2] for one in stars) == [
+        file_of(color, shape) for color, shape in DRAWINGS if shape == "star"
+    ]
+
+
 def test_the_command_takes_words(stack):
     results = json.loads(stack.cli("search", "--text", "un triangle bleu", "--json").stdout)["results"]
     assert results[0]["urls"][0].endswith(file_of("blue", "triangle"))

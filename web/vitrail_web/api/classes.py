@@ -1,4 +1,4 @@
-"""Classes of a collection's images: by rank, by rule and by example."""
+"""Classes of a collection's images: by rank, by rule, by example and by words."""
 
 from vitrail.classes import column_examples, editing, views
 from vitrail.classes.models import (
@@ -18,6 +18,7 @@ from vitrail.classes.models import (
     Table,
     TableRequest,
     TeachRequest,
+    WordsRequest,
 )
 from vitrail.fields import Id
 from vitrail_web.current import current_context
@@ -60,6 +61,12 @@ def scatter(fields: ScatterRequest) -> Scatter:
 def save_rule(fields: RuleRequest) -> Class:
     """Create a rule class, or change the ranges of the one with this name."""
     return editing.save_rule(current_context(), fields)
+
+
+@blueprint.operation("POST", "/classes/words")
+def save_words(fields: WordsRequest) -> Class:
+    """Create a class from words alone, or change its words. It needs the subject key."""
+    return editing.save_words(current_context(), fields)
 
 
 @blueprint.operation("POST", "/classes/examples")

@@ -30,7 +30,7 @@ blueprint = Blueprint("search", __name__)
 @blueprint.get("/search")
 def results() -> ResponseReturnValue:
     if not any(request.args.get(name, "").strip() for name in ("id", "query", "item", "text")):
-        return redirect(url_for("pages.browse.home", **scope()))
+        return redirect(url_for("pages.browse.home", collection=scope().get("collection")))
     asked = _asked()
     objects_off = asked.mode == "objects" and not objects.is_on(current_context(), asked.collection)
     subject_off = asked.mode == "subject" and not current_context().settings.subject_model

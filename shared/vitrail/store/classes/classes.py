@@ -21,6 +21,7 @@ class ClassRow(NamedTuple):
     name: str
     kind: str
     ranges: dict[str, Any] | None
+    words: str | None
     images: int
     examples: int
     tested: int
@@ -109,6 +110,26 @@ def ensure(
             "class_exists", f"The collection has a class {min(taken)!r} of another kind. Choose another name."
         )
     return ids
+
+
+def set_words(cursor: Cursor, class_id: int, words: str, version: int, key: bytes) -> None:
+    cursor.execute(
+        "UPDATE classes SET words = %s, words_version = %s, words_key = %s WHERE id = %s",
+        [words, version, key, class_id],
+    )
+
+
+def word_keys(cursor: Cursor, collection_id: int, version: int) -> dict[int, bytes]:
+    cursor.execute(
+        "SELECT id, words_key FROM classes WHERE collection_id = %s AND words_version = %s ORDER BY id",
+        [collection_id, version],
+    )
+    return dict(cursor.fetchall())
+
+
+def with_words_of_another(cursor: Cursor, version: int) -> list[ClassRow]:
+    cursor.execute(f"{_SELECT} WHERE words_version <> %s", [version])
+    return cursor.rows(ClassRow)
 
 
 def rename(cursor: Cursor, class_id: int, name: str) -> None:

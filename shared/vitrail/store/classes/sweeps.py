@@ -7,9 +7,18 @@ from vitrail.store.db.database import Cursor
 from vitrail.store.index import key_versions
 from vitrail.store.jobs.jobs import Kind
 
+_SUBJECT_VERSION = "(SELECT version FROM subject_models WHERE active)"
+_SUBJECT_KEYS = f"""(SELECT sum(keys) FROM segments
+                     WHERE key_table = 'subject_keys' AND version = {_SUBJECT_VERSION})"""
+# While subject keys keep coming, a sweep a minute takes them in.
+_GAINED_KEYS = f"""s.subject_keys IS DISTINCT FROM {_SUBJECT_KEYS}
+    AND (began_at < now() - interval '1 minute'
+        OR NOT EXISTS (SELECT FROM jobs WHERE kind = '{Kind.SUBJECT}'))"""
+
 # Deleting an image deletes its example, so a classifier is out of date when the count of examples changes.
-_FITTED = """EXISTS (
+_FITTED = f"""EXISTS (
     SELECT FROM classifiers c WHERE c.collection_id = s.collection_id AND key_version = %(version)s
+        AND subject_version IS NOT DISTINCT FROM {_SUBJECT_VERSION}
         AND c.examples = (SELECT sum(examples) FROM classes WHERE collection_id = s.collection_id))"""
 
 
@@ -22,11 +31,19 @@ class Sweep(NamedTuple):
     """The classifier matches the present examples and key version."""
 
 
+class Classifiers(NamedTuple):
+    key_version: int
+    model: bytes | None
+    subject_version: int | None
+    subject_model: bytes | None
+
+
 def due(cursor: Cursor) -> list[int]:
     """The collections that have no job, and have changed since their last sweep began."""
     cursor.execute(
         f"""SELECT collection_id FROM class_sweeps s JOIN collections ON id = collection_id
-            WHERE (thorough OR s.revision IS DISTINCT FROM collections.revision OR NOT {_FITTED})
+            WHERE (thorough OR s.revision IS DISTINCT FROM collections.revision OR NOT {_FITTED}
+                    OR {_GAINED_KEYS})
                 AND NOT EXISTS (SELECT FROM jobs WHERE kind = %(kind)s AND subject = s.collection_id)
             ORDER BY 1 FOR KEY SHARE OF collections SKIP LOCKED""",
         {"kind": Kind.CLASSES, "version": key_versions.in_use(cursor)[0]},
@@ -45,10 +62,11 @@ def get(cursor: Cursor, collection_id: int) -> Sweep | None:
 def begin(cursor: Cursor, collection_id: int, *, thorough: bool) -> None:
     """Record the revision before the sweep, so that any change during it starts another sweep."""
     cursor.execute(
-        """INSERT INTO class_sweeps (collection_id, thorough, revision)
-           SELECT id, %s, revision FROM collections WHERE id = %s
+        f"""INSERT INTO class_sweeps (collection_id, thorough, revision, subject_keys)
+           SELECT id, %s, revision, {_SUBJECT_KEYS} FROM collections WHERE id = %s
            ON CONFLICT (collection_id) DO UPDATE
-           SET thorough = excluded.thorough, revision = excluded.revision""",
+           SET thorough = excluded.thorough, revision = excluded.revision,
+               subject_keys = excluded.subject_keys, began_at = now()""",
         [thorough, collection_id],
     )
 
@@ -90,6 +108,22 @@ def mark_seen(cursor: Cursor, collection_id: int, ids: Collection[int]) -> None:
         )
 
 
+def mark_newly_keyed(cursor: Cursor, collection_id: int, ids: Collection[int]) -> set[int]:
+    """Those of the seen images that have a subject key which they were not judged with."""
+    cursor.execute(f"SELECT {_SUBJECT_VERSION}")
+    if not (ids and (version := cursor.fetchone()[0])):
+        return set()
+    cursor.execute(
+        """UPDATE classified_images seen SET subject_version = %(version)s
+           WHERE collection_id = %(collection)s AND image_id = ANY(%(ids)s::bigint[])
+               AND subject_version IS DISTINCT FROM %(version)s AND EXISTS (
+                   SELECT FROM subject_keys WHERE image_id = seen.image_id AND version = %(version)s OFFSET 0)
+           RETURNING image_id""",
+        {"version": version, "collection": collection_id, "ids": list(ids)},
+    )
+    return {image_id for (image_id,) in cursor}
+
+
 def forget_seen(cursor: Cursor, collection_id: int, ids: Collection[int]) -> None:
     if ids:
         cursor.execute(
@@ -98,20 +132,29 @@ def forget_seen(cursor: Cursor, collection_id: int, ids: Collection[int]) -> Non
         )
 
 
-def model(cursor: Cursor, collection_id: int) -> bytes | None:
-    cursor.execute(
-        "SELECT model FROM classifiers WHERE collection_id = %s AND model IS NOT NULL", [collection_id]
-    )
-    return next((bytes(content) for (content,) in cursor), None)
+def classifiers(cursor: Cursor, collection_id: int) -> Classifiers | None:
+    cursor.execute("SELECT * FROM classifiers WHERE collection_id = %s", [collection_id])
+    return cursor.row(Classifiers)
 
 
-def save_model(
-    cursor: Cursor, collection_id: int, key_version: int, examples: int, content: bytes | None
+def save_classifiers(
+    cursor: Cursor, collection_id: int, fitted: Classifiers, examples: int, awaited: list[int]
 ) -> None:
     discard_model(cursor, collection_id)
     cursor.execute(
-        "INSERT INTO classifiers VALUES (%s, %s, %s, %s)", [collection_id, key_version, examples, content]
+        f"""INSERT INTO classifiers (collection_id, examples, awaited, {", ".join(Classifiers._fields)})
+            VALUES (%s, %s, %s::bigint[], %s, %s, %s, %s)""",
+        [collection_id, examples, awaited, *fitted],
     )
+
+
+def examples_gained_keys(cursor: Cursor, collection_id: int) -> bool:
+    cursor.execute(
+        """SELECT FROM classifiers JOIN subject_keys ON image_id = ANY(awaited) AND version = subject_version
+           WHERE collection_id = %s LIMIT 1""",
+        [collection_id],
+    )
+    return bool(cursor.rowcount)
 
 
 def discard_model(cursor: Cursor, collection_id: int) -> None:

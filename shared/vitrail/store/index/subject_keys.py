@@ -23,6 +23,7 @@ class ModelRow(NamedTuple):
     fingerprint: str
     name: str
     dimensions: int
+    center: bytes | None
     active: bool
     collections: list[str] | None
     """The names of those whose images get keys, or None for all."""
@@ -54,18 +55,27 @@ def deactivate(cursor: Cursor) -> None:
     )
 
 
-def activate(cursor: Cursor, fingerprint: str, name: str, dimensions: int, collections: Sequence[str]) -> int:
+def activate(
+    cursor: Cursor,
+    fingerprint: str,
+    name: str,
+    dimensions: int,
+    collections: Sequence[str],
+    center: Key | None = None,
+) -> int:
     """Returns the model's version. One that was in use before finds its keys again."""
     deactivate(cursor)
     cursor.execute(
         """INSERT INTO subject_models (fingerprint, name, dimensions)
            SELECT %(fingerprint)s, %(name)s, %(size)s
            WHERE NOT EXISTS (SELECT FROM subject_models WHERE fingerprint = %(fingerprint)s);
-           UPDATE subject_models SET active = true, name = %(name)s, collections = %(collections)s
+           UPDATE subject_models SET active = true, name = %(name)s, center = %(center)s,
+               collections = %(collections)s
            WHERE fingerprint = %(fingerprint)s RETURNING version""",
         {
             "fingerprint": fingerprint,
             "name": name,
+            "center": None if center is None else center.astype("<f4").tobytes(),
             "size": dimensions,
             "collections": list(collections) or None,
         },

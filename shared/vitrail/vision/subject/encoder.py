@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from vitrail.vision.decode import Pixels
 from vitrail.vision.key import Key
 from vitrail.vision.subject import runtime
-from vitrail.vision.subject.checkpoint import Checkpoint
+from vitrail.vision.subject.checkpoint import Checkpoint, bad_model
 from vitrail.vision.subject.likeness import unit
 
 IMAGE_TOWER, TEXT_TOWER, EXACT_IMAGE_TOWER = "image.onnx", "text.onnx", "image-float.onnx"
@@ -58,11 +58,22 @@ class TextEncoder:
     def __init__(self, graphs: Path, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
         self._session = runtime.Session(graphs / TEXT_TOWER)
-        self._tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
-        length, pad = self._session.input_shape[0], checkpoint.pad_token
+        length = self._session.input_shape[0]
+        try:
+            self._tokenizer, pad = (
+                Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json")),
+                checkpoint.pad_token,
+            )
+        except Exception:  # noqa: BLE001 - the library raises no class of its own
+            raise bad_model(checkpoint.folder, "tokenizer.json is damaged") from None
         self._tokenizer.enable_truncation(length)
         self._tokenizer.enable_padding(length=length, pad_token=pad, pad_id=self._tokenizer.token_to_id(pad))
         self.key = functools.lru_cache(1000)(self._key)  # Paging and filtering ask for the same words again.
+
+    def classifier(self, text: str) -> Key:
+        """Weights on an image's key, and a bias, that give the log odds that the text is its caption."""
+        scale, bias = np.exp(self._checkpoint["logit_scale"]), self._checkpoint["logit_bias"]
+        return np.append(scale * self.key(text), bias)
 
     def _key(self, text: str) -> Key:
         """The model was trained on lower-case captions."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vitrail.vision.key import Key
+from vitrail.vision.subject import DEFAULT_STRUCTURE
 
 # Words score images within a far narrower range than an image does. This gives them the larger say.
 _WEIGHT_OF_WORDS = 6
@@ -21,6 +22,12 @@ def default_center() -> Key:
     """The mean key of some photos under the default model. `fitting/subject_center.py` writes it."""
     with (files(__package__) / "center.npy").open("rb") as file:
         return np.asarray(np.load(file), np.float32)
+
+
+def joined(subject: Key, center: Key, structure: Key) -> Key:
+    """One vector whose inner products mix the two keys' scores as a search does by default."""
+    parts = (1 - DEFAULT_STRUCTURE) ** 0.5 * unit(subject - center), DEFAULT_STRUCTURE**0.5 * structure
+    return np.concatenate(parts)
 
 
 @dataclass(frozen=True)
