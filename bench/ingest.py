@@ -1,6 +1,6 @@
 """Images a second from submit until the last is searchable, beside the floor and the peer.
 
-python -m bench.ingest DATA [--peer PYTHON] [--cases jpeg 12mp png webp slow] [--rounds 3] [--shards]
+python -m bench.ingest DATA [--peer PYTHON] [--cases CASE...] [--rounds 3] [--shards]
 
 With --shards the time runs until shards of 256 px are written, and the peer is img2dataset alone.
 """
@@ -11,16 +11,20 @@ import json
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from multiprocessing import Pool
 from pathlib import Path
 from statistics import median
 
 from bench import corpus, hosts
 from bench.stacks import cpu_seconds, family, follow, fresh_stack
+from tests.support.stack import wait_for
 
 import vitrail
+from vitrail.context import Context
 from vitrail.net.client import Client
 from vitrail.net.urls import parse_url
+from vitrail.search.index_builder import is_up_to_date
 from vitrail.settings import Settings
 from vitrail.vision.decode import decode
 
@@ -31,7 +35,10 @@ CASES = {
     "png": ("png", 3000, (4, 16)),
     "webp": ("webp", 3000, (4, 16)),
     "slow": ("jpeg", 10_000, (128, 256)),
+    "mixed": ("mixed", 5000, (4, 16)),
+    "long": ("jpeg", 200_000, (4,)),
 }
+MOST_CROPS = 10_000
 
 
 def ours(stack, urls, shards=False):
@@ -50,6 +57,10 @@ def ours(stack, urls, shards=False):
         assert dataset.samples == len(urls), dataset
         own_ms = (time.process_time() - own_cpu) / len(urls) * 1000
         print(f"  export: {time.perf_counter() - crawled:.2f} s; the client's CPU ms an image: {own_ms:.3f}")
+    elif len(urls) > MOST_CROPS:  # So many are not quickly searchable until their index is built.
+        context = Context(Settings(database_url=stack.database_url))
+        with closing(context.database):
+            wait_for(lambda: time.sleep(0.2) or is_up_to_date(context), 3600)
     seconds = time.perf_counter() - started
     assert crawl["indexed"] == len(urls), crawl
     cpu = {part: (now - cpu_before[part]) / len(urls) * 1000 for part, now in cpu_seconds(stack).items()}
@@ -122,7 +133,8 @@ def run(data, cases, peer_python=None, rounds=1, shards=False, most=None):
     for case in cases:
         kind, count, thread_counts = CASES[case]
         count = min(count, most or count)
-        folder, names = corpus.crops(data / "web-photos", kind, count)
+        folder, names = corpus.crops(data / "web-photos", kind, min(count, MOST_CROPS))
+        names = corpus.repeated(folder, names, count) if count > MOST_CROPS else names
         files = [folder / name for name in names]
         print(
             f"{case}: {count:,} images of {sum(file.stat().st_size for file in files) / count / 1000:,.0f} kB"
@@ -130,7 +142,7 @@ def run(data, cases, peer_python=None, rounds=1, shards=False, most=None):
         with hosts.slow_hosts(folder, 200, 0.2) if case == "slow" else hosts.nginx(folder) as bases:
             urls = hosts.spread(names, bases)
             compare(urls, files, peer_python, thread_counts, rounds, shards)
-            if case != "slow" and not shards:
+            if case not in ("slow", "long") and not shards:
                 floor(urls)
 
 

@@ -57,8 +57,8 @@ def mixtures(real, count, random):
         firsts, seconds = (
             [real[n] for n in random.integers(len(real), size=min(BATCH, count - start))] for _ in range(2)
         )
-        keys = _mixed([one.key for one in firsts], [one.key for one in seconds], KEY_PARTS)
-        copy_keys = _mixed([one.copy_key for one in firsts], [one.copy_key for one in seconds], PARTS)
+        keys = mixed([one.key for one in firsts], [one.key for one in seconds], KEY_PARTS)
+        copy_keys = mixed([one.copy_key for one in firsts], [one.copy_key for one in seconds], PARTS)
         for first, second, key, copy_key in zip(firsts, seconds, keys, copy_keys, strict=True):
             counts = {
                 name: type(value)(0.75 * value + 0.25 * getattr(second.coefficients, name))
@@ -69,13 +69,13 @@ def mixtures(real, count, random):
             yield dataclasses.replace(first, key=key, copy_key=copy_key, coefficients=coefficients)
 
 
-def _mixed(firsts, seconds, parts):
+def mixed(firsts, seconds, parts):
     firsts = np.array(firsts)
-    mixed = firsts + SECOND_WEIGHT * np.array(seconds)
+    sums = firsts + SECOND_WEIGHT * np.array(seconds)
     for part in parts:
-        lengths = [np.linalg.norm(keys[:, part], axis=1, keepdims=True) for keys in (firsts, mixed)]
-        mixed[:, part] *= lengths[0] / lengths[1]
-    return mixed
+        lengths = [np.linalg.norm(keys[:, part], axis=1, keepdims=True) for keys in (firsts, sums)]
+        sums[:, part] *= lengths[0] / lengths[1]
+    return sums
 
 
 class MadeUpIndex:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from psycopg2 import DataError, IntegrityError
 from psycopg2.errors import QueryCanceled
@@ -33,7 +33,7 @@ TRANSIENT = {
 """The tables that a backup leaves out."""
 
 _MANIFEST = "manifest.json"
-_INCOMPRESSIBLE = {"thumbnails", "waiting_files", "segment_files"}
+_INCOMPRESSIBLE = "thumbnails", "_files", "_keys"  # Endings of table names.
 _CHUNK_BYTES = 2**20
 
 
@@ -57,9 +57,12 @@ def write_backup(database: Database, file: IO[bytes], progress: Progress) -> Man
         rows = {}
         for done, table in enumerate(tables):
             progress(done, len(tables), table)
-            archive.compression = zipfile.ZIP_STORED if table in _INCOMPRESSIBLE else zipfile.ZIP_DEFLATED
-            with archive.open(table, "w", force_zip64=True) as member:
-                cursor.copy_expert(f"COPY {table} TO STDOUT (FORMAT binary)", member)
+            archive.compression = (
+                zipfile.ZIP_STORED if table.endswith(_INCOMPRESSIBLE) else zipfile.ZIP_DEFLATED
+            )
+            member = cast(io.RawIOBase, archive.open(table, "w", force_zip64=True))
+            with io.BufferedWriter(member, _CHUNK_BYTES) as buffered:  # COPY writes each row apart.
+                cursor.copy_expert(f"COPY {table} TO STDOUT (FORMAT binary)", buffered)
             rows[table] = cursor.rowcount
         manifest = Manifest(migrations=steps, rows=rows, sequences=_sequences(cursor, tables))
         archive.writestr(_MANIFEST, manifest.model_dump_json())
@@ -72,11 +75,12 @@ def restore_backup(database: Database, file: IO[bytes], progress: Progress) -> M
         with zipfile.ZipFile(file) as archive, database.transaction() as cursor:
             cursor.execute("SET LOCAL statement_timeout = 0")
             manifest = Manifest.model_validate_json(archive.read(_MANIFEST))
+            is_new = not migrations.applied(cursor)
             tables = _make_room(cursor, manifest)
             room = reserve.room(cursor) if cursor.disk or migrations.is_current(cursor) else None
             if room is not None and room < sum(member.file_size for member in archive.infolist()):
                 raise _does_not_fit()
-            with _without_triggers(cursor, tables):
+            with _without_triggers(cursor, tables), _without_indexes(cursor, tables if is_new else []):
                 for table in reversed(tables):
                     cursor.execute(f"DELETE FROM {table}")
                 for done, table in enumerate(tables):
@@ -113,12 +117,36 @@ def _make_room(cursor: Cursor, manifest: Manifest) -> list[str]:
 
 @contextmanager
 def _without_triggers(cursor: Cursor, tables: list[str]) -> Iterator[None]:
-    """What a trigger would write is in the backup already. Foreign keys are still checked."""
+    """What a trigger would write is in the backup already."""
     for table in tables:
         cursor.execute(f"ALTER TABLE {table} DISABLE TRIGGER USER")
     yield
     for table in tables:
         cursor.execute(f"ALTER TABLE {table} ENABLE TRIGGER USER")
+
+
+@contextmanager
+def _without_indexes(cursor: Cursor, tables: list[str]) -> Iterator[None]:
+    """Building an index or checking a foreign key at the end is many times quicker than row by row.
+
+    Dropping them shuts readers out, so this is for tables that nobody else can see yet.
+    """
+    cursor.execute(
+        """SELECT format('DROP INDEX %%s', indexrelid::regclass), pg_get_indexdef(indexrelid)
+           FROM pg_index WHERE indrelid = ANY(%(tables)s::regclass[]) AND NOT indisunique
+           UNION ALL
+           SELECT format('ALTER TABLE %%s DROP CONSTRAINT %%I', conrelid::regclass, conname),
+               format('ALTER TABLE %%s ADD CONSTRAINT %%I ', conrelid::regclass, conname)
+                   || pg_get_constraintdef(oid)
+           FROM pg_constraint WHERE conrelid = ANY(%(tables)s::regclass[]) AND contype = 'f'""",
+        {"tables": tables},
+    )
+    statements = cursor.fetchall()
+    for drop, _ in statements:
+        cursor.execute(drop)
+    yield
+    for _, create in statements:
+        cursor.execute(create)
 
 
 def _load(cursor: Cursor, table: str, archive: zipfile.ZipFile) -> None:

@@ -69,6 +69,12 @@ def test_a_restored_index_equals_the_original_in_every_table(filled_url, other_u
     assert execute(other_url, "SELECT sum(images), sum(examples) FROM classes") == [(0, 0)]
 
 
+def test_a_restore_brings_back_every_index_and_constraint(filled_url, database_url):
+    definitions = """SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' UNION ALL
+                     SELECT conname || pg_get_constraintdef(oid) FROM pg_constraint ORDER BY 1"""
+    assert execute(filled_url, definitions) == execute(database_url, definitions)
+
+
 def test_another_programs_tables_are_neither_read_nor_written(filled_url, database_url):
     for url in (filled_url, database_url):
         execute(url, f"CREATE TABLE orders AS SELECT {int(url == filled_url)} AS id")
