@@ -14,6 +14,7 @@ from vitrail_cli.secret_files import read_secret_files
 COMMANDS: dict[str, str] = {
     "add": "add:add",
     "analyze": "analyze:analyze",
+    "audit": "audit:audit",
     "backup": "backup:backup",
     "browse": "catalog:browse",
     "classes": "classes:classes",

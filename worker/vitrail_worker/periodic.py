@@ -14,6 +14,7 @@ from vitrail.duplicates import scratch
 from vitrail.duplicates.jobs import update_watched
 from vitrail.errors import VitrailError
 from vitrail.kept.upkeep import schedule_cleanup
+from vitrail.overview.passes import schedule_overviews
 from vitrail.search.index_builder import schedule_builds
 from vitrail.search.object_features import schedule_objects
 from vitrail.store.crawl import origins, sessions
@@ -54,6 +55,7 @@ def start(context: Context, name: str, processes: int, stopping: threading.Event
         (update_watched, 1),
         (refresh_counts, 5),
         (schedule_flags, 5),
+        (schedule_overviews, 10),
         (schedule_builds, 2),
         (schedule_objects, 2),
         (schedule_cleanup, 1),

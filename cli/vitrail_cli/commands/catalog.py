@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from vitrail.flags import FLAGS
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.filters import cursor_option, filter_options
 from vitrail_cli.commands.search import image_cells
@@ -17,7 +18,7 @@ from vitrail_cli.output import json_option, note, print_json, print_table, say
 @click.option("--limit", type=int, default=50, show_default=True, help="The number of images.")
 @click.option(
     "--order",
-    type=click.Choice(["newest", "oldest", "sharpest", "blurriest"]),
+    type=click.Choice(["newest", "oldest", "sharpest", "blurriest", *FLAGS]),
     default="newest",
     show_default=True,
 )
@@ -94,7 +95,9 @@ def status(client: Client, as_json: bool) -> None:
 
 def _print_images(images: Sequence[Mapping[str, Any]]) -> None:
     if images:
-        print_table(["id", "size", "item", "url"], map(image_cells, images))
+        flagged = any(image["flags"] for image in images)
+        rows = ([*image_cells(image), *[",".join(image["flags"])] * flagged] for image in images)
+        print_table(["id", "size", "item", "url", *["flags"] * flagged], rows)
     else:
         note("No images found.")
 
@@ -103,6 +106,8 @@ def _print_details(image: Mapping[str, Any]) -> None:
     say(
         f"Image {image['id']}: {image['width']}×{image['height']} {image['format']}, {image['bytes']:,} bytes"
     )
+    if image["flags"]:
+        say("Flags: " + ", ".join(f"{flag} ({image['flag_scores'][flag]:.2f})" for flag in image["flags"]))
     say("")
     print_table(
         ["collection", "crawl", "item", "url", "metadata"],

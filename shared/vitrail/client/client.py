@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 from urllib.parse import quote
 
 from vitrail.client.administration import Collections, Fleet, Jobs, Rekey, Status
+from vitrail.client.audit import Audit
 from vitrail.client.classes import Classes
 from vitrail.client.connection import DEFAULT_SERVER, Connection
 from vitrail.client.crawls import Crawls, require_success
@@ -161,6 +162,17 @@ class Client(Part):
             name: sum(one[name] for one in answers) for name in ("rows", "urls", "images", "kept_images")
         }
         return Removal(summary=" ".join(one["summary"] for one in answers), **counts)
+
+    def audit(self, collection: str | None = None, *, wait: bool = True) -> Audit:
+        """What a collection holds. Without `wait`, a large one's figures may be old or missing."""
+
+        def ask() -> Audit:
+            return Audit(self.api.get("/audit", {"collection": collection}))
+
+        first = ask()
+        if not (wait and first.counting):
+            return first
+        return self._when_ready(ask, lambda now: not now.counting or now.made_at != first.made_at)
 
     def status(self) -> Status:
         return Status(self.api.get("/status"))

@@ -9,6 +9,7 @@ from vitrail.crawls import sync
 from vitrail.datasets import planning
 from vitrail.duplicates import work
 from vitrail.kept import upkeep
+from vitrail.overview import passes
 from vitrail.rekey import backfill
 from vitrail.search import index_builder, object_features
 from vitrail.store.jobs.jobs import Kind
@@ -31,6 +32,7 @@ STEPS: dict[Kind, Step] = {
     Kind.OBJECTS_OFF: object_features.free_step,
     Kind.SUBJECT: subject_job.step,
     Kind.SYNC: sync.step,
+    Kind.OVERVIEW: passes.step,
     Kind.FLAGS: flagging.step,
     Kind.DATASET: planning.step,
     Kind.CLEANUP: upkeep.cleanup_step,

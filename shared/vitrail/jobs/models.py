@@ -16,6 +16,7 @@ _TITLES = {
     Kind.OBJECTS: "Preparing images for objects",
     Kind.OBJECTS_OFF: "Freeing the space of objects",
     Kind.SUBJECT: "Computing subject keys",
+    Kind.OVERVIEW: "Making an overview",
     Kind.SYNC: "Completing a sync",
     Kind.DATASET: "Preparing a data set",
     Kind.CLEANUP: "Deleting kept images",

@@ -5,6 +5,7 @@ from importlib import import_module
 from flask import Blueprint
 from flask.blueprints import BlueprintSetupState
 
+from vitrail.flags import FLAGS
 from vitrail.vision.decode.formats import SUFFIXES
 from vitrail_web.access import has_login, may_change
 from vitrail_web.pages import addresses, formats
@@ -20,6 +21,7 @@ FEATURES = [
     "duplicates",
     "explore",
     "images",
+    "overview",
     "pictures",
     "reference",
     "search",
@@ -40,6 +42,7 @@ def _equip_templates(state: BlueprintSetupState) -> None:
     jinja.globals.update(
         compare_url=addresses.compare_url,
         filter_choices=filter_choices,
+        flag_names=FLAGS,
         has_login=has_login,
         here=addresses.here,
         image_types=",".join(["image/*", *(f".{suffix}" for suffix in SUFFIXES)]),

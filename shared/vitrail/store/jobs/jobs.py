@@ -34,6 +34,7 @@ class Kind(StrEnum):
     OBJECTS = "objects"  # 0
     OBJECTS_OFF = "objects_off"  # 0
     SUBJECT = "subject"  # the version of a model
+    OVERVIEW = "overview"  # a collection's id
     SYNC = "sync"  # a crawl's id
     DATASET = "dataset"  # a data set's id
     CLEANUP = "cleanup"  # always 0
