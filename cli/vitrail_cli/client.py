@@ -1,6 +1,8 @@
 """How a command gets its client."""
 
+import atexit
 import functools
+import gc
 from collections.abc import Callable
 
 import click
@@ -26,6 +28,7 @@ def pass_client(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def with_client(server: str, **options: object) -> None:
+        atexit.register(gc.freeze)  # The last garbage collection is a sixth of a short command's time.
         with Client(server, reporter=Terminal()) as client:
             command(client, **options)
 

@@ -39,6 +39,8 @@ class Connection:
 
     def __init__(self, server: str = DEFAULT_SERVER, token: str | None = None) -> None:
         self.server = (server if "://" in server else f"http://{server}").rstrip("/")
+        if token and not token.strip().isprintable():  # The library's own error would show the token.
+            raise errors.InputError("bad_token", "The token holds a line break or another control character.")
         self._headers = {b"Authorization": f"Bearer {token.strip()}".encode()} if token else {}
 
     def get(self, path: str, params: Fields | None = None) -> Any:

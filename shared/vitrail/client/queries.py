@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from vitrail.client.connection import Connection
+from vitrail.client.record import Record
 from vitrail.errors import InputError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Query: TypeAlias = "int | str | os.PathLike[str] | bytes | IO[bytes] | Image"
-"""A stored image's id, a URL, a path, a file's bytes, an open file or a PIL image."""
+Query: TypeAlias = "int | str | os.PathLike[str] | bytes | IO[bytes] | Image | Record"
+"""A stored image or its id, a URL, a path, a file's bytes, an open file or a PIL image."""
 
 
 def search_fields(api: Connection, images: Sequence[Any], fields: dict[str, Any]) -> dict[str, Any]:
@@ -41,6 +42,8 @@ def name_for_server(api: Connection, image: Query) -> str:
         if isinstance(image, str) and image.isdecimal():
             return image
         raise InputError("no_file", f"There is no file {image}. Give a file, a URL or a stored image's id.")
+    if isinstance(image, Record):
+        return str(image["id"])
     if isinstance(image, Integral):
         return str(image)
     return str(api.upload("/queries", [("image", "query", _content(image))])["query"])
@@ -55,4 +58,9 @@ def _content(image: Any) -> bytes:
         # TIFF holds every mode of PIL without loss.
         ImageOps.exif_transpose(image).save(file := io.BytesIO(), "TIFF")
         return file.getvalue()
-    return bytes(image.read() if hasattr(image, "read") else image)
+    content = image.read() if hasattr(image, "read") else image
+    if not isinstance(content, bytes | bytearray):
+        raise TypeError(
+            f"An image is a path, a URL, bytes, a PIL image or an id, not {type(content).__name__}."
+        )
+    return bytes(content)

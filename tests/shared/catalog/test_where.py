@@ -148,6 +148,26 @@ def test_numbers_are_read_as_price_lists_write_them(shelf):
     ]
 
 
+def test_a_spreadsheets_dates_are_read_in_the_order_that_their_column_shows(index, shelf):
+    columns = {
+        "us": ["5/31/2024 6:30 PM", "6/1/2024 12:05 AM"],
+        "uk": ["31/05/2024 18:30", "01/06/2024"],
+        "de": ["9.5.2024", "1.6.2024"],
+        "unclear": ["9/5/2024", "1/6/2024"],
+        "mixed": ["31/5/2024", "6/13/2024"],
+    }
+    for row, item in enumerate("ab"):
+        metadata = {name: values[row] for name, values in columns.items()}
+        shelf.add_keys(random_keys(row, 1), item=item, metadata=metadata)
+    for name in ("us", "uk", "de"):
+        found = [items(index, name + test) for test in ("<2024-06", "=2024-06-01", "=2024")]
+        assert found == ["a", "b", "ab"]
+    assert items(index, "us=2024-05-31T18:30..2024-06-01T00:05") == "ab"
+    for name in ("unclear", "mixed"):
+        with pytest.raises(InputError, match="whether the day or the month"):
+            items(index, f"{name}<2024-06")
+
+
 def test_images_are_filtered_by_their_flags_scores_and_coefficients(index, shelf):
     ids = [shelf.add(collage(seed, (96, 64 + seed)), item=str(seed)) for seed in range(4)]
     shelf.sql(

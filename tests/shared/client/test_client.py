@@ -31,6 +31,7 @@ def test_a_list_is_indexed_searched_paged_exported_and_deleted(client, host, tmp
     (tmp_path / "query.jpg").write_bytes(content)
     picture = Image.open(io.BytesIO(content))
     for query in (
+        stored,
         stored.id,
         [stored.id],
         urls[2],

@@ -3,13 +3,22 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from vitrail.flags import FLAGS
-from vitrail.store.catalog import fields, flags
+from vitrail.store.catalog import dates, fields, flags
 from vitrail.store.catalog.fields import Column, literal
-from vitrail.store.catalog.where import Condition, Span, Value, bad_condition, quoted, read_condition
+from vitrail.store.catalog.where import (
+    Condition,
+    Span,
+    Value,
+    as_numbers,
+    as_times,
+    bad_condition,
+    in_order,
+    quoted,
+    read_condition,
+)
 from vitrail.store.db.database import Cursor
 from vitrail.vision.decode.formats import FORMATS
 
@@ -52,7 +61,7 @@ def _on_image(cursor: Cursor, condition: Condition, field: str) -> str:
         names = _names(condition, FORMATS, [format_name(value.text) for value in condition.values])
         return f"i.format IN {literal(cursor, tuple(names))}" if names else "true"
     spans = [*condition.spans, *(Span(value, value) for value in condition.values)]
-    numbers = [_numbers(span) for span in spans]
+    numbers = [as_numbers(span) for span in spans]
     if None in numbers:
         raise bad_condition(f"`{field}` is a number, and `{condition.given}` is not.")
     number = fields.NUMBERS[field]
@@ -77,22 +86,22 @@ def _on_column(cursor: Cursor, condition: Condition, column: Column, collection_
         _refuse_if_one_value(cursor, condition, column)
     texts = [one.text for one in condition.values if _is_text(one)]
     spans = [*condition.spans, *(Span(one, one) for one in condition.values if not _is_text(one))]
-    numbers = list(filter(None, map(_numbers, spans)))
-    times = list(filter(None, map(_times, spans)))
-    text_spans = [span for span in spans if not (_numbers(span) or _times(span))]
+    numbers = list(filter(None, map(as_numbers, spans)))
+    times = list(filter(None, map(as_times, spans)))
+    text_spans = [span for span in spans if not (as_numbers(span) or as_times(span))]
 
     tests = [_equals(cursor, column, texts)] if texts else []
     if numbers or times:
+        text = dates.as_year_first(cursor, column, collection_id) if times else column.sql(cursor, "->>")
         everything = [Span[Any](None, None)]
         # Where there is nothing to compare, finding nothing would pass for an answer.
-        if condition.spans and not exists(
-            _within(cursor, column, numbers and everything, times and everything)
-        ):
-            kind = "number" if numbers else "date such as 2024-05-31"
+        if not (texts or exists(_within(value, text, numbers and everything, times and everything))):
             raise bad_condition(
-                f"No value of `{condition.field}` is a {kind}. To compare as text, use double quotes."
+                f"No value of `{condition.field}` is a number. To compare as text, use double quotes."
+                if numbers
+                else f"No value of `{condition.field}` is a date like 2024-05-31, 31.05.2024 or 5/31/2024."
             )
-        tests.append(_within(cursor, column, numbers, times))
+        tests.append(_within(value, text, numbers, times))
     for span in text_spans:
         if plain := [end.text for end in span.ends if not end.quoted]:
             is_text = _each_text(value, "text <> '' AND coalesce(as_number(text), as_time(text)) IS NULL")
@@ -128,11 +137,10 @@ def _equals(cursor: Cursor, column: Column, texts: Iterable[str]) -> str:
     return f"r.metadata @> ANY ({literal(cursor, patterns)}::jsonb[])"
 
 
-def _within(cursor: Cursor, column: Column, numbers: list[Span[Any]], times: list[Span[Any]]) -> str:
+def _within(value: str, text: str, numbers: list[Span[Any]], times: list[Span[Any]]) -> str:
     ranges = f"{_multirange(numbers)}, {_multirange(times)}"
-    value = column.sql(cursor)
     return f"""CASE jsonb_typeof({value}) WHEN 'array' THEN any_within({value}, {ranges})
-               ELSE is_within({column.sql(cursor, "->>")}, {ranges}) END"""
+               ELSE is_within({text}, {ranges}) END"""
 
 
 def _multirange(spans: list[Span[Any]]) -> str:
@@ -157,7 +165,7 @@ def _in_alphabet(cursor: Cursor, span: Span[Value]) -> str:
         text = f"""CASE WHEN text ~* {literal(cursor, cursor.redaction.suspect)}
                         THEN substring(text FROM '^[^:/=%%]*') ELSE text END"""
     ends = Span(span.low and span.low.text, span.high and span.high.text, span.strict)
-    _in_order(span, Span(ends.low and ends.low.lower(), ends.high and ends.high.lower()))
+    in_order(span, Span(ends.low and ends.low.lower(), ends.high and ends.high.lower()))
     between = _between(cursor, f'lower({text}) COLLATE "C"', ends, "lower")
     return f"text <> '' AND {between}"
 
@@ -168,27 +176,6 @@ def _between(cursor: Cursor, expression: str, span: Span[Any], function: str = "
         for sign, end in ((">", span.low), ("<", span.high))
         if end is not None
     )
-
-
-def _numbers(span: Span[Value]) -> Span[Decimal] | None:
-    if any(end.number is None for end in span.ends):
-        return None
-    return _in_order(span, Span(span.low and span.low.number, span.high and span.high.number, span.strict))
-
-
-def _times(span: Span[Value]) -> Span[int] | None:
-    """`<=2024-05` takes in the whole of May, and `>2024-05` begins after it."""
-    if not all(end.period for end in span.ends):
-        return None
-    low, high = (end and end.period for end in (span.low, span.high))
-    return _in_order(span, Span(low and low[span.strict], high and high[not span.strict], span.strict))
-
-
-def _in_order(given: Span[Value], span: Span[Any]) -> Span[Any]:
-    if span.ends != sorted(span.ends):
-        low, high = (end.text for end in given.ends)
-        raise bad_condition(f"The lower end of a range comes first: write {high}..{low}.")
-    return span
 
 
 def _any(tests: Iterable[str]) -> str:

@@ -109,7 +109,8 @@ def kinds(cursor: Cursor, values: Mapping[str, Sequence[str]]) -> dict[str, str]
     pairs = [(name, value) for name, of_column in values.items() for value in of_column]
     cursor.execute(
         """SELECT name, CASE
-               WHEN count(as_time(value)) > greatest(count(as_number(value)), count(*) / 2) THEN 'date'
+               WHEN count(as_time(year_first(value, true))) > greatest(count(as_number(value)), count(*) / 2)
+                   THEN 'date'
                WHEN count(as_number(value)) > count(*) / 2 THEN 'number' ELSE 'text' END AS kind
            FROM unnest(%s::text[], %s::text[]) pairs (name, value) GROUP BY name""",
         [[name for name, _ in pairs], [value for _, value in pairs]],

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 from decimal import Decimal
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from vitrail.errors import InputError
 
@@ -73,7 +73,7 @@ class Condition(NamedTuple):
 
 def read_condition(text: str) -> Condition:
     if not (parts := _CONDITION.fullmatch(text)) or not parts[1].strip():
-        raise bad_condition(f"`{text}` is not a condition. {_FORMS}")
+        raise bad_condition(f"`{text}` is not a condition. {_FORMS} In a shell, put it in single quotes.")
     field, operator, given = _value(parts[1].strip()).text, parts[2], parts[3].strip()
     condition = Condition(field, [], [], operator == "!=", given)
     if given == "*" and operator[0] not in "<>":
@@ -97,6 +97,27 @@ def read_condition(text: str) -> Condition:
                     f"For rows without a value, write {field}!=*."
                 )
     return condition
+
+
+def as_numbers(span: Span[Value]) -> Span[Decimal] | None:
+    if any(end.number is None for end in span.ends):
+        return None
+    return in_order(span, Span(span.low and span.low.number, span.high and span.high.number, span.strict))
+
+
+def as_times(span: Span[Value]) -> Span[int] | None:
+    """`<=2024-05` takes in the whole of May, and `>2024-05` begins after it."""
+    if not all(end.period for end in span.ends):
+        return None
+    low, high = (end and end.period for end in (span.low, span.high))
+    return in_order(span, Span(low and low[span.strict], high and high[not span.strict], span.strict))
+
+
+def in_order(given: Span[Value], span: Span[Any]) -> Span[Any]:
+    if span.ends != sorted(span.ends):
+        low, high = (end.text for end in given.ends)
+        raise bad_condition(f"The lower end of a range comes first: write {high}..{low}.")
+    return span
 
 
 def quoted(text: str) -> str:

@@ -26,6 +26,24 @@ RETURN CASE WHEN value ~ '^[0-9]{4}([-/][01][0-9]|([-/:.][0-3][0-9]){2}([T ][0-2
         translate(left(value, CASE WHEN substr(value, 17, 1) = ':' THEN 19 ELSE 16 END), '-/:.T ', '') FROM 1)::numeric
 END;
 
+-- Turns "31.05.2024" and "5/31/2024 6:30 PM" into dates that begin with the year. Other text stays.
+CREATE FUNCTION year_first(value text, day_first boolean) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    part text[];
+BEGIN
+    IF value !~* '^[0-9]{1,2}[./-][0-9]{1,2}[./-][0-9]{4}( [0-9]{1,2}(:[0-9]{2}){1,2}( [ap]m)?)?$' THEN
+        RETURN value;
+    END IF;
+    part := string_to_array(translate(value, './-:', '    '), ' ');
+    day_first := day_first OR strpos(value, '.') > 0;
+    IF value ILIKE '%m' THEN
+        part[4] := part[4]::int % 12 + CASE WHEN value ILIKE '%pm' THEN 12 ELSE 0 END;
+    END IF;
+    RETURN concat(part[3], '-', lpad(part[1 + day_first::int], 2, '0'), '-', lpad(part[2 - day_first::int], 2, '0'),
+                  ' ' || lpad(part[4], 2, '0') || substring(value FROM ':[0-9:]+'));
+END $$;
+
 CREATE FUNCTION is_within(value text, numbers nummultirange, times nummultirange) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN isempty(times) THEN as_number(value) <@ numbers
