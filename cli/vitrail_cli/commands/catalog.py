@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from vitrail.flags import FLAGS
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.commands.filters import cursor_option, filter_options
+from vitrail_cli.commands.filters import ORDER, cursor_option, filter_options
 from vitrail_cli.commands.search import image_cells
 from vitrail_cli.output import json_option, note, print_json, print_table, say
 
@@ -16,12 +15,7 @@ from vitrail_cli.output import json_option, note, print_json, print_table, say
 @click.command()
 @click.argument("words", nargs=-1)
 @click.option("--limit", type=int, default=50, show_default=True, help="The number of images.")
-@click.option(
-    "--order",
-    type=click.Choice(["newest", "oldest", "sharpest", "blurriest", *FLAGS]),
-    default="newest",
-    show_default=True,
-)
+@click.option("--order", type=ORDER, default="newest", show_default=True)
 @filter_options
 @cursor_option
 @json_option

@@ -8,7 +8,7 @@ import click
 from vitrail.client.datasets import DATASET_TYPES, Dataset
 from vitrail.client.saving import TYPE_BY_SUFFIX
 from vitrail_cli.client import Client, pass_client
-from vitrail_cli.commands.filters import filter_options
+from vitrail_cli.commands.filters import ORDER, filter_options
 from vitrail_cli.output import destination, note, print_json, say
 
 _FOR_DATASETS = [
@@ -47,9 +47,10 @@ _FOR_DATASETS = [
     help="Default: by the ending of --out, or jsonl on standard output.",
 )
 @click.option("--keys/--no-keys", default=True, help="In a table, include each image's search key.")
+@click.option("--order", type=ORDER, help="Of a table's lines.  [default: oldest]")
 @filter_options
 @pass_client
-def export(client: Client, out: str, kind: str | None, keys: bool, **fields: Any) -> None:
+def export(client: Client, out: str, kind: str | None, keys: bool, order: str | None, **fields: Any) -> None:
     """Write the index as a table, or its kept images as a data set.
 
     A table has URLs, metadata, coefficients and keys, a line for each source of each image. A data set, of
@@ -69,6 +70,8 @@ def export(client: Client, out: str, kind: str | None, keys: bool, **fields: Any
     if kind in DATASET_TYPES:
         if out in ("-", ""):
             raise click.UsageError("A data set needs --out, with a folder or s3://BUCKET/PREFIX.")
+        if order:
+            raise click.UsageError("--order is for tables, not for data sets.")
         as_json = fields.pop("as_json")
         dataset = client.datasets.write(out, type=kind, **fields)
         print_json(dataset) if as_json else _report(dataset, out)
@@ -80,7 +83,7 @@ def export(client: Client, out: str, kind: str | None, keys: bool, **fields: Any
         raise click.UsageError(
             "A table goes to a file. A folder or bucket needs --type webdataset or imagefolder."
         )
-    client.export(destination(out), type=kind, keys=keys, **fields)
+    client.export(destination(out), type=kind, keys=keys, order=order, **fields)
 
 
 export.params += _FOR_DATASETS

@@ -33,6 +33,8 @@ _OPTIONS = [
     ),
 ]
 
+ORDER = click.Choice(["newest", "oldest", "sharpest", "blurriest", *FLAGS])
+
 cursor_option = click.option("--cursor", help="Go on where an earlier page ended.")
 
 

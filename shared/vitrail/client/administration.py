@@ -14,6 +14,15 @@ class ObjectsStatus(Record):
     pending: int
 
 
+class SubjectStatus(Record):
+    model: str | None
+    collections: list[str] | None
+    images: int
+    share: float
+    pending: int
+    seconds_left: float | None
+
+
 class Status(Record):
     images: int
     collections: int
@@ -22,6 +31,7 @@ class Status(Record):
     workers: int
     database_bytes: int
     objects: ObjectsStatus
+    subject: SubjectStatus
 
 
 class Worker(Record):
@@ -48,6 +58,7 @@ class BackgroundJob(Record):
     stage_began_at: datetime
     done: int
     total: int
+    seconds_left: float | None
     workers: list[str]
 
 

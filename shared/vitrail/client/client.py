@@ -88,7 +88,7 @@ class Client(Part):
         return crawl
 
     def search(self, *images: "Query | Sequence[int]", **fields: Any) -> Page[Result]:
-        """The best `limit` results for one image, for several stored ones, or for an `item`."""
+        """The best `limit` results for one image, for several stored ones, for an `item` or for `text`."""
         fields = search_fields(self.api, images, fields)
         return Listing(self.api, "/search", fields, "results", Result, _PAGE).page()
 
@@ -118,6 +118,10 @@ class Client(Part):
     def thumbnail(self, image_id: int) -> bytes:
         """A JPEG file."""
         return b"".join(self.api.download(f"/images/{image_id}/thumbnail"))
+
+    def picture(self, image_id: int) -> bytes:
+        """A JPEG file made from the kept copy, or the thumbnail if none is kept."""
+        return b"".join(self.api.download(f"/images/{image_id}/picture"))
 
     def item(self, item: str, collection: str | None = None) -> Item:
         return Item(self.api.get(f"/items/{quote(item, safe='')}", {"collection": collection}))
@@ -161,7 +165,8 @@ class Client(Part):
         counts = {
             name: sum(one[name] for one in answers) for name in ("rows", "urls", "images", "kept_images")
         }
-        return Removal(summary=" ".join(one["summary"] for one in answers), **counts)
+        changed = sorted({name for one in answers for name in one["collections"]})
+        return Removal(summary=" ".join(one["summary"] for one in answers), collections=changed, **counts)
 
     def audit(self, collection: str | None = None, *, wait: bool = True) -> Audit:
         """What a collection holds. Without `wait`, a large one's figures may be old or missing."""

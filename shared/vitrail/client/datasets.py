@@ -39,6 +39,8 @@ class Dataset(Record):
     id: int
     state: Literal["preparing", "ready", "failed"]
     stage: str | None
+    error: dict[str, str] | None
+    request: dict[str, Any]
     samples: int
     splits: dict[str, int]
     left_out: LeftOut

@@ -56,9 +56,16 @@ class Overlap(Record):
     rotation: float
 
 
+class Appearance(Record):
+    in_query: bool
+    outline: list[list[float]]
+    query_outline: list[list[float]]
+
+
 class Result(Image):
     score: float
     overlap: Overlap | None
+    appearance: Appearance | None
     relation: Literal["duplicate", "variant"] | None
     reason: str | None
 
@@ -89,6 +96,7 @@ class Collection(Record):
     name: str
     images: int
     crawls: int
+    objects: bool
     created_at: datetime
 
 
@@ -98,6 +106,7 @@ class Removal(Record):
     urls: int
     images: int
     kept_images: int
+    collections: list[str]
 
 
 class ListSummary(Record):
@@ -153,6 +162,7 @@ class ProblemGroup(Record):
     cause: str
     host: str | None
     count: int
+    urls: int
     message: str
     example: str
     lines: list[int]
