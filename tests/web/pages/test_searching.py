@@ -184,6 +184,9 @@ def test_downloads_hold_the_rows_shown_in_their_order(page, indexed, system):
     assert (rows[0]["id"], rows[0]["relation"]) == (str(indexed.ids["mirror"]), "duplicate")
     assert {row["collection"] for row in rows} == {"shop"}
 
+    page.goto("/search?text=stripes&collection=shop")
+    assert [row["id"] for row in downloaded(page, "Download", "Matches in URLs")] == shown_ids(page) != []
+
     page.goto("/?collection=shop")
     page.get_by_label("Sharpest").check()
     expect(page).to_have_url(re.compile("order=sharpest"))

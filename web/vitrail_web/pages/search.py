@@ -4,7 +4,7 @@ from flask import Blueprint, Response, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 
 from vitrail.catalog.images import browse
-from vitrail.catalog.models import MAX_PAGE, BrowseRequest, ImagePage
+from vitrail.catalog.models import MAX_PAGE, BrowseRequest
 from vitrail.catalog.status import status
 from vitrail.errors import InputError
 from vitrail.filters import Filters
@@ -17,7 +17,7 @@ from vitrail.subject.model import HOW_TO_TURN_ON
 from vitrail.vision.key import DEFAULT_COLOR
 from vitrail.vision.subject import DEFAULT_STRUCTURE
 from vitrail_web.current import current_context
-from vitrail_web.pages.addresses import read_address, scope, with_address
+from vitrail_web.pages.addresses import read_address, search_settings, with_address
 from vitrail_web.pages.leading import NOTHING, SHOWN, Leading, find_leading
 from vitrail_web.plumbing import download
 
@@ -30,7 +30,7 @@ blueprint = Blueprint("search", __name__)
 @blueprint.get("/search")
 def results() -> ResponseReturnValue:
     if not any(request.args.get(name, "").strip() for name in ("id", "query", "item", "text")):
-        return redirect(url_for("pages.browse.home", collection=scope().get("collection")))
+        return redirect(url_for("pages.browse.home", **dict(search_settings(), mode=None)))
     asked = _asked()
     objects_off = asked.mode == "objects" and not objects.is_on(current_context(), asked.collection)
     subject_off = asked.mode == "subject" and not current_context().settings.subject_model
@@ -43,6 +43,7 @@ def results() -> ResponseReturnValue:
             copies_url = with_address(".copies")
         else:
             leading = find_leading(asked)
+    named = _named(asked)
     return render_template(
         "results.html",
         asked=asked,
@@ -51,7 +52,8 @@ def results() -> ResponseReturnValue:
         objects_off=objects_off,
         subject_off=HOW_TO_TURN_ON if subject_off else None,
         coverage=found.subject,
-        named=_named(asked),
+        named=browse(current_context(), named) if named else None,
+        named_filters=named and named.model_dump(include=set(Filters.model_fields), exclude_defaults=True),
         default_structure=DEFAULT_STRUCTURE,
         unprepared=status(current_context()).objects.pending if asked.mode == "objects" else 0,
         copies_url=copies_url,
@@ -111,13 +113,13 @@ def _asked() -> StoredSearch:
     return read_address(StoredSearch, limit=PAGE, exclude_self="query" not in request.args)
 
 
-def _named(asked: StoredSearch) -> ImagePage | None:
-    """The first images whose URL or metadata holds the words. They are shown apart."""
+def _named(asked: StoredSearch) -> BrowseRequest | None:
+    """For the first images whose URL or metadata holds the words. They are shown apart."""
     if asked.has_image or asked.cursor:
         return None
     filters = {name: getattr(asked, name) for name in Filters.model_fields}
     filters["q"] = f"{asked.text} {asked.q or ''}".strip()
-    return browse(current_context(), BrowseRequest(limit=NAMED_SHOWN).model_copy(update=filters))
+    return BrowseRequest(limit=NAMED_SHOWN).model_copy(update=filters)
 
 
 def _leads_with_copies(asked: StoredSearch) -> bool:
