@@ -27,6 +27,7 @@ Progress = Callable[[int, int, str], None]
 TRANSIENT = {
     *("migrations", "workers", "fetch_rules", "job_leases", "disk_reports", "logins"),  # Of a deployment.
     *("image_counts", "queries", "rankings", "ranking_arrays", "duplicate_probes", "backfills"),  # Caches.
+    *("overviews", "overview_counts", "overview_images"),
     *("datasets", "dataset_samples"),  # The same request chooses them again.
     "unused_files",  # Since the backup, a file that was being written may have come into use.
 }
