@@ -4,6 +4,7 @@ from flask import Flask
 from flask.json.provider import DefaultJSONProvider
 from PIL import Image
 from werkzeug.middleware.proxy_fix import ProxyFix
+from werkzeug.routing import PathConverter
 
 from vitrail.context import Context
 from vitrail.settings import Settings
@@ -21,9 +22,17 @@ class _OrderedJson(DefaultJSONProvider):
     sort_keys = False
 
 
+class _AnyText(PathConverter):
+    """A name may start with a slash, or hold a line break."""
+
+    regex = r"[\s\S]+?"
+    part_isolating = False
+
+
 def create_app(settings: Settings) -> Flask:
     app = Flask("vitrail_web")
     app.url_map.merge_slashes = False  # A redirect would take the collection "/a" for the collection "a".
+    app.url_map.converters["text"] = _AnyText
     app.request_class = UploadRequest
     app.json = _OrderedJson(app)
     app.config.update(MAX_CONTENT_LENGTH=MIB, MAX_FORM_MEMORY_SIZE=MIB, SUBJECT=bool(settings.subject_model))

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
-from urllib.parse import quote
 
 from vitrail.client.administration import Collections, Fleet, Jobs, Rekey, Status
 from vitrail.client.audit import Audit
@@ -124,7 +123,7 @@ class Client(Part):
         return b"".join(self.api.download(f"/images/{image_id}/picture"))
 
     def item(self, item: str, collection: str | None = None) -> Item:
-        return Item(self.api.get(f"/items/{quote(item, safe='')}", {"collection": collection}))
+        return Item(self.api.get("/items/-", {"item": item, "collection": collection}))
 
     @overload
     def export(

@@ -27,7 +27,7 @@ def create(fields: CollectionRequest) -> Collection:
     return collections.create(current_context(), fields)
 
 
-@blueprint.operation("GET", "/collections/<path:name>")
+@blueprint.operation("GET", "/collections/<text:name>")
 def collection(name: Name) -> Collection:
     """One collection, with its counts."""
     return collections.collection(current_context(), CollectionRequest(name=name))

@@ -1,6 +1,7 @@
 """Reading the index."""
 
 from flask import Response
+from pydantic import BaseModel, Field
 
 from vitrail.catalog import export as exporting
 from vitrail.catalog import images, items
@@ -31,6 +32,14 @@ from vitrail_web.plumbing.caching import cacheable
 THUMBNAIL_SECONDS = 300
 
 blueprint = ApiBlueprint("images", __name__)
+
+
+class ItemInQuery(BaseModel):
+    item: Text | None = Field(None, description="Replaces the name in the path, which cannot be `..`.")
+
+
+class ItemFields(ItemScope, ItemInQuery):
+    pass
 
 
 @blueprint.operation("GET", "/images")
@@ -65,10 +74,10 @@ def picture(id: Id) -> Response:
     return cacheable(Response(jpeg, mimetype="image/jpeg"), 0)
 
 
-@blueprint.operation("GET", "/items/<path:item>")
-def item(item: Text, fields: ItemScope) -> Item:
+@blueprint.operation("GET", "/items/<text:item>")
+def item(item: Text, fields: ItemFields) -> Item:
     """An item with its images."""
-    return items.item(current_context(), ItemRequest(item=item, collection=fields.collection))
+    return items.item(current_context(), ItemRequest(item=fields.item or item, collection=fields.collection))
 
 
 @blueprint.operation("GET", "/export", produces=list(MEDIA_TYPES.values()))

@@ -19,6 +19,7 @@ from vitrail.search.models import (
     SearchRequest,
     StoredSearch,
 )
+from vitrail_web.api.images import ItemInQuery
 from vitrail_web.current import current_context
 from vitrail_web.plumbing import ApiBlueprint, Upload, download, image_body
 from vitrail_web.plumbing.caching import cacheable
@@ -27,6 +28,10 @@ from vitrail_web.plumbing.operations import json_response
 NEIGHBORS_SECONDS = 300
 
 blueprint = ApiBlueprint("search", __name__)
+
+
+class NeighborsFields(Ranking, ItemInQuery):
+    pass
 
 
 class QueryForm(BaseModel):
@@ -72,10 +77,12 @@ def _answer(fields: StoredSearch, kind: ResultsType | None) -> Results | Respons
     return download(chunks, f"results.{kind}", media_type)
 
 
-@blueprint.operation("GET", "/items/<path:item>/neighbors")
-def neighbors(item: Text, fields: Ranking) -> Results | Response:
+@blueprint.operation("GET", "/items/<text:item>/neighbors")
+def neighbors(item: Text, fields: NeighborsFields) -> Results | Response:
     """The items most like a stored item, each once. The answer may be cached for five minutes."""
-    results = actions.neighbors(current_context(), NeighborsRequest(item=item, **dict(fields)))
+    results = actions.neighbors(
+        current_context(), NeighborsRequest(**dict(fields) | {"item": fields.item or item})
+    )
     return cacheable(json_response(results), NEIGHBORS_SECONDS)
 
 
