@@ -89,10 +89,10 @@ def test_requests_that_wait_for_an_answer_leave_room_for_others():
 
 
 def test_new_hosts_are_taken_more_slowly_while_describing_is_behind_but_never_not_at_all():
-    intakes = [MAX_PERMITS]
-    for behind in [False, *[True] * 6, False]:
+    intakes = [40]
+    for behind in [False, *[True] * 5, False]:
         intakes.append(next_intake(intakes[-1], behind=behind))
-    assert intakes[1:] == [256, 128, 64, 32, 16, 8, 8, 16]
+    assert intakes[1:] == [48, 36, 27, 20, 16, 16, 24]
 
 
 def test_a_host_whose_every_download_hangs_is_given_up():

@@ -21,7 +21,7 @@ _PERMITS_FOR_SLOW_ORIGINS = 192
 _PERMITS_FOR_NEW_ORIGINS = 224
 _LARGEST_BATCH = 64
 _LOCAL_PERMITS = 2
-_FEWEST_NEW_QUEUES = 8
+_LEAST_INTAKE, _INTAKE_STEP = 16, 8
 
 
 def share_permits(
@@ -68,7 +68,7 @@ def next_intake(intake: int, *, behind: bool) -> int:
     Fewer while describing is `behind`. Or the session's permits would all stand in line for the processor,
     and a large host, which has only a few of them, would be left to be fetched last and slowly.
     """
-    return max(intake // 2, _FEWEST_NEW_QUEUES) if behind else min(intake + _FEWEST_NEW_QUEUES, MAX_PERMITS)
+    return max(intake * 3 // 4, _LEAST_INTAKE) if behind else min(intake + _INTAKE_STEP, MAX_PERMITS)
 
 
 def batch_size(origin: Origin) -> int:
