@@ -35,7 +35,10 @@ services:
     <<: *confined
     image: vitrail:local
     pull_policy: never
-    build: { context: ., dockerfile: deploy/docker/Dockerfile }
+    build:
+      context: .
+      dockerfile: deploy/docker/Dockerfile
+      args: { SUBJECT_MODEL: "${VITRAIL_SUBJECT_MODEL:-}" } # see docs/guide/subject.md
     command: [python, /opt/deploy/make_secrets.py, /secrets, "postgres:5432", "redis:6379"]
     network_mode: none
     volumes: ["secrets:/secrets"]

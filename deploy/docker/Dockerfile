@@ -1,8 +1,11 @@
 # From the top of the repository: docker build --file deploy/docker/Dockerfile --tag vitrail:local .
+# With --build-arg SUBJECT_MODEL=NAME, the image holds that model and searches by subject.
 FROM python:3.13-slim AS build
+ARG SUBJECT_MODEL
 COPY . /source
 RUN python -m venv --without-pip /opt/vitrail \
- && pip --python /opt/vitrail/bin/python install --no-cache-dir --constraint /source/constraints.txt /source
+ && pip --python /opt/vitrail/bin/python install --no-cache-dir --constraint /source/constraints.txt \
+    "/source${SUBJECT_MODEL:+[subject]}"
 
 FROM python:3.13-slim
 # A new volume takes its owner from the folder that it is mounted on.
@@ -15,5 +18,8 @@ USER 10001:10001
 WORKDIR /home/vitrail
 # This compiles for the builder's processor. On another kind, a container compiles again as it starts.
 RUN python -c "from vitrail_web.app import warm_up; warm_up()"
+ARG SUBJECT_MODEL
+ENV VITRAIL_SUBJECT_MODEL=$SUBJECT_MODEL
+RUN if [ -n "$SUBJECT_MODEL" ]; then vitrail subject download; fi
 EXPOSE 8000
 CMD ["vitrail", "--help"]

@@ -12,6 +12,8 @@ configMapGenerator:
   - name: vitrail
     literals:
       - VITRAIL_HOST_CONNECTIONS=8
+      # An image built with SUBJECT_MODEL searches by subject. This limits that to some collections.
+      # - VITRAIL_SUBJECT_COLLECTIONS=shop,archive
       # Pods share no disk, so kept images need a bucket. Its keys go in the Secret.
       # - VITRAIL_STORAGE=s3://BUCKET/PREFIX
       # - AWS_REGION=us-east-1

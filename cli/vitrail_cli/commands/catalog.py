@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
+import humanize
 
 from vitrail_cli.client import Client, pass_client
 from vitrail_cli.commands.filters import ORDER, cursor_option, filter_options
@@ -81,6 +82,13 @@ def status(client: Client, as_json: bool) -> None:
     say(f"Pending URLs    {answer['pending']:,}")
     if answer["objects"]["collections"]:
         say(f"Objects         {answer['objects']['pending']:,} images pending")
+    if (subject := answer["subject"])["model"]:
+        left = (
+            f", about {humanize.naturaldelta(subject['seconds_left'])} left"
+            if subject["seconds_left"]
+            else ""
+        )
+        say(f"Subject keys    {subject['images']:,} images, {subject['pending']:,} pending{left}")
     say(f"Workers         {answer['workers']:,} processes")
     say(f"Database        {answer['database_bytes'] / 1e6:,.0f} MB")
     if answer["pending"] and not answer["workers"]:

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import json
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -129,7 +130,8 @@ def _digests(folder: Path, cache: Path) -> dict[str, str]:
     for file in FILES:
         with (folder / file).open("rb") as content:
             digests[file] = hashlib.file_digest(content, "sha256").hexdigest()
-    record.write_text(json.dumps(digests))
+    with suppress(OSError):  # A container may hold the model on a read-only disk.
+        record.write_text(json.dumps(digests))
     return digests
 
 
@@ -158,6 +160,9 @@ def _build(checkpoint: Checkpoint, folder: Path, note: Note, accelerated: bool) 
 @contextmanager
 def _locked(cache: Path) -> Iterator[None]:
     cache.mkdir(parents=True, exist_ok=True)
-    with (cache / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    descriptor = os.open(cache, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
+    finally:
+        os.close(descriptor)
