@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from vitrail.client.client import Client
-    from vitrail.vision.analysis.image_analysis import analyze
+    from vitrail.vision.analysis.image_analysis import analyze, analyze_all
     from vitrail.vision.describe import describe
     from vitrail.vision.tree.decomposition import decompose
 
-__all__ = ["Client", "analyze", "decompose", "describe"]
+__all__ = ["Client", "analyze", "analyze_all", "decompose", "describe"]
 __version__ = "0.1.0"
 
 _MODULES = {
     "Client": "vitrail.client.client",
     "analyze": "vitrail.vision.analysis.image_analysis",
+    "analyze_all": "vitrail.vision.analysis.image_analysis",
     "decompose": "vitrail.vision.tree.decomposition",
     "describe": "vitrail.vision.describe",
 }

@@ -101,10 +101,10 @@ def run_examples(made_real, system):
     """A function that runs blocks of Python, `vitrail` and `curl`, and counts what it ran."""
 
     def run(blocks):
-        ran = 0
+        ran, names = 0, {}
         for language, code in blocks:
             if language == "python":
-                exec(made_real(code), {})
+                exec(made_real(code), names)
                 ran += 1
             for program, *words in commands(made_real(code)):
                 if program == "curl":

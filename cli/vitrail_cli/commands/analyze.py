@@ -3,17 +3,16 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from vitrail.client.folders import describe_skipped, images_in
-from vitrail.errors import InputError, VitrailError
-from vitrail_cli.analysis_reports import Result, print_many, print_one, print_parts, write_overview
+from vitrail.errors import InputError
+from vitrail_cli.analysis_reports import print_many, print_one, print_parts
 from vitrail_cli.commands.recipe_flags import pass_recipe
-from vitrail_cli.output import json_option, note, print_json, progress
+from vitrail_cli.output import json_option, note, print_json
 from vitrail_cli.ranges import read_range
 
 if TYPE_CHECKING:
@@ -23,51 +22,14 @@ if TYPE_CHECKING:
 
 LEVELS = ("microclusters", "clusters", "regions", "areas")
 KINDS = ("json", "csv", "png", "svg", "mask", "cutout", "skeleton")
-OVERVIEW = "coefficients.csv"
-
-
-@dataclass
-class Job:
-    """What to do with each image."""
-
-    recipe: "Recipe"
-    level: "Level"
-    split: int | None
-    ranges: dict[str, "Range"]
-    with_parts: bool
-    kinds: Sequence[str]
-
-    def run(self, image: Path, stem: Path | None) -> Result:
-        """Analyze one image, and write its files under names that start with `stem`."""
-        from vitrail.vision.analysis.image_analysis import analyze
-        from vitrail.vision.analysis.reports import REPORTS
-
-        analysis = analyze(image, self.recipe)
-        parts = analysis.parts(self.level) if self.split is None else analysis.split(self.split, self.level)
-        parts = parts.where(self.ranges)
-        if stem:
-            stem.parent.mkdir(parents=True, exist_ok=True)
-            for report in (REPORTS[kind] for kind in self.kinds):
-                with Path(f"{stem}.{report.ending.format(level=self.level)}").open("wb") as file:
-                    file.writelines(report.chunks(analysis, parts))
-        result = {"file": str(image), **analysis.summary()}
-        if self.ranges or self.split is not None or self.with_parts:
-            result |= {"level": self.level, "chosen": len(parts), "chosen_pixels": int(parts["pixels"].sum())}
-        return result | ({"parts": list(parts)} if self.with_parts else {})
-
-    def check(self) -> None:
-        """Refuse bounds that no image could meet, once, before any work."""
-        from PIL import Image
-
-        from vitrail.vision.analysis.image_analysis import analyze
-
-        analyze(Image.new("RGB", (1, 1)), self.recipe).parts(self.level).where(self.ranges)
 
 
 @click.command()
 @click.argument("sources", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=click.Path(True))
 @click.option(
-    "--level", type=click.Choice(LEVELS), help="Which parts. Default: areas; with --split, regions."
+    "--level",
+    type=click.Choice(LEVELS),
+    help="Which parts. Default: the settings' level, or areas; with --split, regions.",
 )
 @click.option(
     "--where",
@@ -82,6 +44,7 @@ class Job:
 @click.option(
     "--write", type=click.Choice(KINDS), multiple=True, help="Write only this kind of file. May be repeated."
 )
+@click.option("--overwrite", is_flag=True, help="Replace the files of an earlier run in --out.")
 @pass_recipe
 @json_option
 def analyze(
@@ -92,12 +55,15 @@ def analyze(
     with_parts: bool,
     out: Path | None,
     write: Sequence[str],
+    overwrite: bool,
     recipe: "Recipe",
     as_json: bool,
 ) -> None:
     """Measure images and their parts; extract and split parts. Needs no server.
 
-    A file that cannot be read is reported, the others are still analyzed, and the exit code is 1.
+    Every page of a TIFF stack is measured. For several images or pages, --out also gets coefficients.csv and
+    objects.csv. A file that cannot be read is reported, the others are still analyzed, and the exit
+    code is 1.
 
     \b
     Examples:
@@ -110,16 +76,35 @@ def analyze(
         raise click.UsageError("--write needs --out, the folder to write into.")
     if len(dict(where)) < len(where):
         raise click.UsageError("--where names a column twice. Give both bounds at once: NAME=LOW..HIGH.")
-    level = level or ("areas" if split is None else "regions")
-    job = Job(recipe, level, split, dict(where), with_parts, write or KINDS)
-    job.check()
+    from vitrail.vision.analysis.prepared import with_range_of_files
+    from vitrail_cli.analysis_runs import Run
+
     paths = [Path(source) for source in sources]
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-    alone = len(paths) == 1 and not paths[0].is_dir()
-    results = [job.run(paths[0], out and out / paths[0].name)] if alone else _run_all(job, paths, out)
-    if out and not alone:
-        write_overview(results, out / OVERVIEW)
+    images = _find_images(paths, out)
+    folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in paths]  # noqa: PTH100
+    run = Run(
+        recipe.without_bounds(dict(where)),
+        level or (recipe.level if split is None or recipe.level != "areas" else "regions"),
+        split,
+        dict(where),
+        with_parts,
+        write or KINDS,
+        out,
+        os.path.commonpath(folders),  # Links stay unresolved, so each output is named as its image is.
+    )
+    run.check()
+    alone = run.survey(images) and len(paths) == 1 and not paths[0].is_dir()
+    if not overwrite:
+        run.refuse_to_overwrite(alone)
+    if not alone:
+        run.recipe = with_range_of_files(run.recipe, images)
+    results = [run.one(images[0])] if alone else run.all(images)
+    for black, white in {tuple(found) for result in results if (found := result.get("intensity_range"))}:
+        note(
+            f"Brightness runs from the value {black:,.7g} (black) to {white:,.7g} (white)"
+            f"{'' if alone else ' in every 16-bit or float image'}. "
+            "--intensity-range sets that. The intensity columns hold the files' own values."
+        )
 
     if as_json:
         print_json(results[0] if alone else results)
@@ -132,24 +117,6 @@ def analyze(
         raise InputError("some_failed", f"{failed:,} of {len(results):,} images could not be analyzed.")
 
 
-def _run_all(job: Job, sources: Sequence[Path], out: Path | None) -> list[Result]:
-    images = _find_images(sources, out)
-    folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in sources]  # noqa: PTH100
-    root = os.path.commonpath(folders)  # Links stay unresolved, so each output is named as its image is.
-    results: list[Result] = []
-    with progress("Analyzing", len(images)) as update:
-        for image in images:
-            try:
-                results.append(job.run(image, out and out / os.path.relpath(image, root)))
-            except (VitrailError, OSError, MemoryError) as error:
-                message = str(error) or "There is not enough memory."
-                note(f"{image}: {message}")
-                code = error.code if isinstance(error, VitrailError) else "system_error"
-                results.append({"file": str(image), "error": {"code": code, "message": message}})
-            update(len(results))
-    return results
-
-
 def _find_images(sources: Sequence[Path], out: Path | None) -> list[Path]:
     skipped: Counter[str] = Counter()
     images: list[Path] = []
@@ -157,7 +124,7 @@ def _find_images(sources: Sequence[Path], out: Path | None) -> list[Path]:
         if not source.is_dir():
             images.append(source)
             continue
-        if out and out.samefile(source):
+        if out and out.exists() and out.samefile(source):
             raise InputError("bad_out", "--out must be another folder, or results would be taken for images.")
         # An earlier run may have left its pictures inside the source.
         results = out.resolve() if out and out.resolve().is_relative_to(source.resolve()) else None

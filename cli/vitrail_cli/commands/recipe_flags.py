@@ -26,8 +26,17 @@ _FLAGS = (
         metavar="L,T,R,B",
         help="Use only this part, in fractions of the image: 0,0,1,0.9 drops a data bar at the bottom.",
     ),
-    click.option("--pixel-size", type=float, help="The side of one pixel of the original, in --unit."),
+    click.option(
+        "--pixel-size",
+        type=float,
+        help="The side of one pixel of the original, in --unit. Default: the file's.",
+    ),
     click.option("--unit", help="The unit of --pixel-size. Default: µm."),
+    click.option(
+        "--intensity-range",
+        metavar="BLACK,WHITE",
+        help="The values of 16-bit files that count as black and white. Default: one range for the batch.",
+    ),
     click.option("--full-resolution", is_flag=True, help="Use every pixel instead of the working size."),
 )
 
@@ -43,6 +52,7 @@ def pass_recipe(command: Callable[..., None]) -> Callable[..., None]:
         crop: str | None,
         pixel_size: float | None,
         unit: str | None,
+        intensity_range: str | None,
         full_resolution: bool,
         **options: object,
     ) -> None:
@@ -50,6 +60,7 @@ def pass_recipe(command: Callable[..., None]) -> Callable[..., None]:
 
         values = dict(map(_change, changes))
         named = {"crop": crop and _value(crop), "pixel_size": pixel_size, "unit": unit}
+        named["intensity_range"] = intensity_range and _value(intensity_range.replace("..", ","))
         values |= {name: value for name, value in named.items() if value is not None}
         if full_resolution:
             values["working_pixels"] = None

@@ -17,9 +17,10 @@ from vitrail.catalog.models import (
 from vitrail.catalog.paging import read_cursor, write_cursor
 from vitrail.context import Context
 from vitrail.flags import flags_of
-from vitrail.store.catalog import browsing, images, sources
+from vitrail.store.catalog import browsing, images, kept_images, sources
 from vitrail.store.catalog.selection import Selection, select
 from vitrail.store.db.database import Cursor
+from vitrail.vision.decode.copying import ORIGINAL
 from vitrail.vision.tree.coefficients import Coefficients
 
 MAX_SOURCES = 100
@@ -40,9 +41,11 @@ def details(context: Context, request: ImageRequest) -> ImageDetails:
     with context.database.transaction() as cursor:
         row = images.get(cursor, request.id)
         rows = sources.of_images(cursor, [request.id], Selection(), MAX_SOURCES + 1)
+        copy = kept_images.of_image(cursor, request.id)
     return ImageDetails(
         **dict(_image(row, rows)),
         sha256=row.digest.hex(),
+        kept=copy and ("original" if copy.size == ORIGINAL else min(copy.size, row.width, row.height)),
         coefficients=Coefficients(*row.counts).as_dict(),
     )
 

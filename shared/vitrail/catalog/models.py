@@ -50,6 +50,9 @@ class Image(BaseModel):
 
 class ImageDetails(Image):
     sha256: str = Field(description="Of the original file.")
+    kept: int | Literal["original"] | None = Field(
+        description="The shorter side of its copy, if one is kept."
+    )
     coefficients: dict[str, int | float] = Field(description="The paper's counts, ratios and area sizes.")
 
 

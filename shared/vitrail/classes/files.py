@@ -10,9 +10,12 @@ from vitrail.classes.integral import integral_classification, places_of
 from vitrail.classes.models import Cut, Label, RankClass, Sort, Standing
 from vitrail.classes.rules import Ranges, meets
 from vitrail.errors import InputError
+from vitrail.vision.analysis.pages import pages_of
+from vitrail.vision.analysis.prepared import prepare, with_range_of_files
 from vitrail.vision.analysis.recipe import Recipe
-from vitrail.vision.decode import decode
+from vitrail.vision.decode import Picture, decode
 from vitrail.vision.describe import describe
+from vitrail.vision.tree.decomposition import decompose
 
 
 class FileRow(Standing):
@@ -43,6 +46,8 @@ def classify_files(
     coefficients. Only its crop bears on taught classes, since the search key has fixed settings.
     """
     recipe, examples = recipe or Recipe(), examples or {}
+    paths = list(paths)
+    recipe = with_range_of_files(recipe, paths)
     coefficients, keys, failed = {}, {}, {}
 
     def read(path: Path, *, ranked: bool) -> None:
@@ -50,7 +55,7 @@ def classify_files(
             if examples:
                 keys[path] = describe(decode(path, box=recipe.crop)).key
             if ranked:
-                coefficients[path] = recipe.decompose(path).coefficients
+                coefficients[path] = decompose(_picture(path, recipe), recipe).coefficients
         except InputError as error:
             failed[str(path)] = error.message
 
@@ -91,3 +96,10 @@ def classify_files(
         tested=int(classifier.tested.sum()) if classifier else 0,
         failed=failed,
     )
+
+
+def _picture(path: Path, recipe: Recipe) -> Picture:
+    """A stack is ranked by the page that is indexed."""
+    if recipe.intensity_range and len(pages := pages_of(path)) == 1:
+        return prepare(pages[0], recipe).picture
+    return recipe.picture(path)

@@ -4,13 +4,15 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from vitrail.context import Context
-from vitrail.errors import InputError, TooLargeError
+from vitrail.errors import InputError, NotFoundError, TooLargeError
 from vitrail.explore.models import AnalysisAnswer, AnalysisRequest
 from vitrail.search.models import NewQuery
 from vitrail.search.queries import check_kept, kept_content, receive
 from vitrail.store.catalog import images
-from vitrail.vision.analysis.image_analysis import Analysis
+from vitrail.vision.analysis.image_analysis import Analysis, prepare_page
+from vitrail.vision.analysis.pages import page_of, pages_of
 from vitrail.vision.analysis.parts import Parts
+from vitrail.vision.analysis.prepared import Prepared, prepare
 from vitrail.vision.analysis.recipe import Recipe
 from vitrail.vision.decode import Picture
 
@@ -48,19 +50,24 @@ class _Query:
 def explore(context: Context, request: AnalysisRequest, upload: bytes | None = None) -> Exploration:
     if (request.of is None) == (upload is None):
         raise InputError("bad_request", "Give either an image, or `of`: a stored image's id or a kept query.")
-    recipe = request.settings
+    saved = request.settings
+    level = request.level if "level" in request.model_fields_set else saved.level
+    where = (saved.where if level == saved.level else {}) | request.where
+    recipe = saved.changed({"level": level, "where": where})
     if request.of is None:
-        picture = _decode(receive(context, NewQuery(image=upload)), recipe)
+        prepared = _prepare(receive(context, NewQuery(image=upload)), request.page, recipe)
     elif isinstance(request.of, int):
-        picture = _stored_picture(context, request.of, recipe)
+        if request.page != 1:
+            raise NotFoundError("no_page", "Only one page of a stored image is kept. Upload the file itself.")
+        prepared = Prepared(_stored_picture(context, request.of, recipe))
     else:
         check_kept(context, request.of)
-        framing = Recipe(working_pixels=recipe.working_pixels, crop=recipe.crop)
-        picture = _kept_picture(_Query(request.of, context), framing)
-    analysis = Analysis(picture, recipe)
-    parts = analysis.parts(request.level, area=request.area, region=request.region).where(request.where)
+        framing = recipe.model_dump_json(include={"working_pixels", "crop", "intensity_range"})
+        prepared = _kept_page(_Query(request.of, context), request.page, framing)
+    analysis = Analysis(prepared, recipe)
+    parts = analysis.parts(area=request.area, region=request.region)
     parts = parts.sorted(request.sort, descending=request.descending)
-    return Exploration(request, analysis, parts)
+    return Exploration(request.model_copy(update={"level": level, "where": where}), analysis, parts)
 
 
 def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:
@@ -71,14 +78,14 @@ def _stored_picture(context: Context, image_id: int, recipe: Recipe) -> Picture:
 
 
 @lru_cache(_DECODED_PICTURES)
-def _kept_picture(query: _Query, framing: Recipe) -> Picture:
+def _kept_page(query: _Query, page: int, framing: str) -> Prepared:
     """Cached, because decoding a large upload for every redraw would be too slow."""
-    return _decode(kept_content(query.context, query.token), framing)
+    return _prepare(kept_content(query.context, query.token), page, Recipe.model_validate_json(framing))
 
 
-def _decode(content: bytes, recipe: Recipe) -> Picture:
+def _prepare(content: bytes, page: int, recipe: Recipe) -> Prepared:
     if not recipe.working_pixels or recipe.working_pixels > MAX_WORKING_PIXELS:
-        glance = Recipe().picture(content)
+        glance = prepare(page_of(pages_of(content), page), Recipe()).picture
         width, height = recipe.cropped_size(glance)
         if width * height > MAX_WORKING_PIXELS:
             raise TooLargeError(
@@ -86,4 +93,4 @@ def _decode(content: bytes, recipe: Recipe) -> Picture:
                 f"The server analyzes at most {MAX_WORKING_PIXELS // 10**6} megapixels. Lower the working "
                 "size, crop, or run `vitrail analyze --full-resolution`, which takes any size.",
             )
-    return recipe.picture(content)
+    return prepare_page(content, page, recipe)

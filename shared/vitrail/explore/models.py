@@ -1,16 +1,14 @@
 """Request and response models for analysis."""
 
-from typing import Annotated, Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, FiniteFloat
+from pydantic import BaseModel, Field
 
 from vitrail.fields import Id, Name
 from vitrail.vision.analysis.draw import Level
-from vitrail.vision.analysis.recipe import Recipe
+from vitrail.vision.analysis.recipe import Ranges, Recipe
 
 MAX_PAGE = 10_000
-
-Ranges = Annotated[dict[Name, tuple[FiniteFloat | None, FiniteFloat | None]], Field(max_length=64)]
 
 
 class AnalysisRequest(BaseModel):
@@ -18,7 +16,10 @@ class AnalysisRequest(BaseModel):
         None, union_mode="left_to_right", description="A stored image's id, or a kept query."
     )
     settings: Recipe = Field(Recipe(), description="A settings file's content, whole or in part.")
-    level: Level = Field("areas", description="The level whose parts are listed and drawn.")
+    page: Id = Field(1, description="Of a TIFF stack, from 1.")
+    level: Level = Field(
+        "areas", description="The level whose parts are listed. Default: that of `settings`."
+    )
     area: Id | None = Field(None, description="Only the parts of this area: with a lower level, its split.")
     region: Id | None = Field(None, description="Only the parts of this region.")
     where: Ranges = Field({}, description='Only parts within these bounds, as in `{"pixels": [100, null]}`.')
@@ -30,6 +31,9 @@ class AnalysisRequest(BaseModel):
 
 class RealSizes(BaseModel):
     unit: str
+    pixel_width: float = Field(description="Of a pixel of the original.")
+    pixel_height: float
+    pixel_size_from: Literal["settings", "file"]
     real_width: float
     real_height: float
     real_M: float = Field(description="In square units.")  # noqa: N815 - the paper's name
@@ -38,13 +42,18 @@ class RealSizes(BaseModel):
 
 class AnalysisAnswer(BaseModel):
     from_thumbnail: bool = Field(description="Originals are not kept, so a stored image's thumbnail is used.")
+    page: int
+    pages: int = Field(description="Of a TIFF stack. Ask for each with `page`.")
     width: int
     height: int
     working_width: int
     working_height: int
     coefficients: dict[str, int | float]
     blur: dict[str, float]
-    real: RealSizes | None = Field(description="Present when the settings have a pixel size.")
+    intensity_range: tuple[float, float] | None = Field(
+        description="The values that count as black and as white, if the file has more than 8 bits."
+    )
+    real: RealSizes | None = Field(description="Present when the file or the settings have a pixel size.")
     settings: Recipe
     level: Level
     total: int = Field(description="The number of parts within the bounds.")

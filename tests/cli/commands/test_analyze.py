@@ -53,7 +53,7 @@ def test_a_bad_file_loses_no_other_and_a_rerun_ignores_its_own_results(photo, tm
     (tmp_path / "more").mkdir()
     collage(2).save(tmp_path / "more" / "photo.jpg")
     for _ in range(2):
-        result = run(tmp_path, "--out", tmp_path / "out", "--json")
+        result = run(tmp_path, "--out", tmp_path / "out", "--overwrite", "--json")
         assert result.exit_code == 1
         assert "1 of 3 images" in result.stderr
         assert ["error" in each for each in json.loads(result.stdout)] == [True, False, False]

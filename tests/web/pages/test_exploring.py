@@ -116,8 +116,10 @@ def test_a_crop_and_a_pixel_size_are_saved_and_loaded(explorer):
     explorer.get_by_label("Bottom").fill("0.75")
     explorer.get_by_label("Pixel size").fill("0.5")
     expect(explorer.locator("#sizes")).to_contain_text("320 × 180 µm")
+    explorer.get_by_label("From", exact=True).first.fill("300")
+    expect(explorer.locator("#save-settings")).to_have_attribute("href", re.compile("300"))
     file = download(explorer, "Save settings")
-    assert Recipe.load(file) == Recipe(crop=(0, 0, 1, 0.75), pixel_size=0.5)
+    assert Recipe.load(file) == Recipe(crop=(0, 0, 1, 0.75), pixel_size=0.5, where={"pixels": (300, None)})
 
     explorer.get_by_role("link", name="Reset everything").click()
     explorer.wait_for_selector("#explore[data-ready]")
@@ -128,12 +130,28 @@ def test_a_crop_and_a_pixel_size_are_saved_and_loaded(explorer):
         explorer.set_input_files("#settings-file", file)
     explorer.wait_for_selector("#explore[data-ready]")
     expect_result(explorer, vitrail.analyze(CONTENT, file).parts())
+    expect(explorer.get_by_label("From", exact=True).first).to_have_value("300")
 
     explorer.locator("#cropper").drag_to(
         explorer.locator("#cropper"), source_position={"x": 1, "y": 1}, target_position={"x": 100, "y": 90}
     )
     expect(explorer.locator("#sizes")).not_to_contain_text("320 ×")
     assert 0.2 < float(explorer.get_by_label("Right", exact=True).input_value()) < 0.6
+
+
+def test_a_deep_stack_shows_its_pages_and_its_scale(page):
+    first, second = (Image.fromarray(np.full((60, 80), value, np.uint16)) for value in (3000, 6000))
+    content = saved(
+        first, "TIFF", save_all=True, append_images=[second], resolution=20000, resolution_unit="cm"
+    )
+    page.goto("/explore")
+    page.set_input_files("#explored-file", {"name": "a.tif", "mimeType": "image/tiff", "buffer": content})
+    page.wait_for_selector("#explore[data-ready]")
+    expect(page.locator("#sizes")).to_contain_text(re.compile(r"40 × 30 µm.*0 to 6300", re.DOTALL))
+    page.get_by_label("Page, of 2").fill("2")
+    expect(page.locator("[data-part]")).to_contain_text("6,000")
+    page.get_by_label("White is the value").fill("12000")
+    expect(page.locator("#sizes")).to_contain_text("0 to 12000")
 
 
 def test_a_stored_image_says_that_it_is_a_thumbnail(page, system_database):

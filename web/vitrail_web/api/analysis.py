@@ -54,5 +54,5 @@ def _answer(fields: AnalysisAddress, upload: bytes | None) -> AnalysisAnswer | R
     if fields.download is None:
         return found.answer()
     report = REPORTS[fields.download]
-    name = report.ending.format(level=fields.level)
+    name = report.ending.format(level=found.parts.level)
     return download(report.chunks(found.analysis, found.parts), name, report.media_type)

@@ -43,10 +43,10 @@ def index() -> ResponseReturnValue:
     analysis, parts = found.analysis, found.parts
     return render_template(
         "explore/index.html",
-        asked=asked,
+        asked=found.request,
         max_megapixels=MAX_WORKING_PIXELS // 10**6,
         answer=found.answer(),
-        defaults=Recipe().model_dump(mode="json"),
+        defaults=Recipe().model_dump(mode="json", exclude={"level", "where"}),
         columns=parts.columns,
         all_columns=COLUMNS,
         chosen_pixels=int(parts["pixels"].sum()),

@@ -36,7 +36,7 @@ def lacking(cursor: Cursor, image_ids: Collection[int], size: int | None) -> set
 
 
 def of_image(cursor: Cursor, image_id: int) -> KeptImage | None:
-    cursor.execute("SELECT * FROM kept_images WHERE image_id = %s", [image_id])
+    cursor.execute("SELECT * FROM kept_images WHERE image_id = %s AND NOT lost", [image_id])
     return cursor.row(KeptImage)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vitrail.errors import InputError
 from vitrail.vision.analysis import measures
 from vitrail.vision.analysis.draw import Level, level_labels
+from vitrail.vision.analysis.intensities import Intensities
 from vitrail.vision.tree.decomposition import Tree
 from vitrail.vision.tree.options import GRAY_LEVELS
 
@@ -33,10 +34,13 @@ _SUMS = ("pixels", "x", "y", "gray", "red", "green", "blue")
 _SIDES = ("left", "top", "right", "bottom")
 _COUNTS = ("MC", "C", "CR", "IA")
 
+_INTENSITIES = ("intensity", "intensity_min", "intensity_max", "intensity_total")
+
 REAL_COLUMNS = ("real_area", "real_diameter", "real_width", "real_height")
 COLUMNS = (
     *("id", "parent", "pixels", "relative_size", *REAL_COLUMNS),
-    *("brightness", "brightness_min", "brightness_max", "red", "green", "blue", "fill", "neighbors"),
+    *("brightness", "brightness_min", "brightness_max", *_INTENSITIES),
+    *("red", "green", "blue", "fill", "neighbors"),
     *(*_SIDES, "width", "height", "center_x", "center_y", *_COUNTS, *_RATIO_TERMS),
 )
 
@@ -56,7 +60,10 @@ class Scale(NamedTuple):
 class Characteristics:
     """Columns are worked out for the parts that are asked for, so millions of parts stay affordable."""
 
-    def __init__(self, tree: Tree, level: Level, scale: Scale | None) -> None:
+    def __init__(
+        self, tree: Tree, level: Level, scale: Scale | None, intensities: Callable[[], Intensities]
+    ) -> None:
+        self._intensities = intensities
         self.tree, self.level, self.scale = tree, level, scale
         self.depth = LEVELS.index(level)
         self.count: int = getattr(tree.coefficients, _COUNTS[self.depth])
@@ -80,6 +87,8 @@ class Characteristics:
             raise self._no_column(name)
         if name in _SIDES:
             return np.asarray(self._totals.boxes[ids, _SIDES.index(name)])
+        if name in _INTENSITIES:
+            return np.asarray(self._by_part[name][ids])
         if name in _COUNTS:
             return self._held(_COUNTS.index(name), ids)
         if name in _RATIO_TERMS:
@@ -129,6 +138,10 @@ class Characteristics:
         return measures.totals(self.labels, self.count, self.tree.rgb, self.tree.gray)
 
     @cached_property
+    def _by_part(self) -> dict[str, Column]:
+        return self._intensities().by_part(self.labels, self.count)
+
+    @cached_property
     def _parents(self) -> list[NDArray[Any]]:
         """For each level but the last, the parent of each of its parts."""
         cells = self.tree.cell_clusters
@@ -152,6 +165,8 @@ class Characteristics:
 
     def _no_column(self, name: str) -> InputError:
         if name in REAL_COLUMNS:
-            return InputError("no_pixel_size", f"{name} needs a pixel size, and none is set.")
+            return InputError(
+                "no_pixel_size", f"{name} needs a pixel size, and neither the file nor the settings have one."
+            )
         known = ", ".join(self.names)
         return InputError("no_column", f"{self.level.title()} have no {name[:60]!r}. They have: {known}.")

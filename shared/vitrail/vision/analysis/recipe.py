@@ -1,17 +1,19 @@
 """The settings file: how to crop, decompose and measure, tuned once and applied to many images."""
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, FiniteFloat, PrivateAttr, StringConstraints, field_validator
 
 from vitrail.errors import InputError, TooLargeError
+from vitrail.fields import Name
+from vitrail.vision.analysis.draw import Level
 from vitrail.vision.decode import THUMBNAIL_PIXELS, WHOLE, Box, ImageSource, Picture, decode
 from vitrail.vision.decode.boxes import check_box
-from vitrail.vision.tree.decomposition import Tree, decompose
 from vitrail.vision.tree.options import Options, Share
 
 MAX_FILE_BYTES = 64 * 1024
@@ -28,17 +30,41 @@ Unit = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=12), AfterValidator(_letters)
 ]
 
+Sample = Annotated[float, Field(ge=-1e30, le=1e30)]
+Ranges = Annotated[dict[Name, tuple[FiniteFloat | None, FiniteFloat | None]], Field(max_length=64)]
+
+_ALL_PIXELS = 2**62
+# A part's pixels grow with the working size, and its lengths with the root of that.
+_POWERS = {"pixels": 1.0, "MC": 1.0} | dict.fromkeys(
+    ("left", "top", "right", "bottom", "width", "height", "center_x", "center_y"), 0.5
+)
+
 
 class Recipe(Options):
-    """The options of a decomposition, a crop, and the real size of a pixel. A settings file holds one."""
+    """The options of a decomposition, a crop, scales, and the parts to extract. A settings file holds one."""
 
     crop: tuple[Share, Share, Share, Share] | None = Field(
         default=None, description="The part to analyze: left, top, right and bottom in fractions of the image"
     )
     pixel_size: Annotated[float, Field(ge=1e-15, le=1e15)] | None = Field(
-        default=None, description="The side of one pixel of the original image, in `unit`"
+        default=None,
+        description="The side of one pixel of the original image, in `unit`; none takes it from the file",
     )
     unit: Unit = Field(default="µm", description="The name of the unit of `pixel_size`")
+    intensity_range: tuple[Sample, Sample] | None = Field(
+        default=None, description="The values of a 16-bit or float image that count as black and as white"
+    )
+    level: Level = Field(default="areas", description="The level whose parts are listed")
+    where: Ranges = Field(default={}, description="The bounds that this level's parts must meet")
+
+    _where_at: int | None = PrivateAttr(None)
+
+    @field_validator("intensity_range")
+    @classmethod
+    def _rising(cls, levels: tuple[float, float] | None) -> tuple[float, float] | None:
+        if levels and levels[0] >= levels[1]:
+            raise ValueError("the value for black must come first, and be below that for white")
+        return levels
 
     @field_validator("crop")
     @classmethod
@@ -80,7 +106,30 @@ class Recipe(Options):
         for name in sorted(changes.keys() - type(self).model_fields.keys()):
             known = ", ".join(type(self).model_fields)
             raise InputError("bad_options", f"There is no setting {name[:60]!r}. The settings are: {known}.")
-        return self.of(**self.model_dump() | dict(changes))
+        changed = self.of(**self.model_dump() | dict(changes))
+        if self.where and "where" not in changes:
+            moved = changed.working_pixels != self.working_pixels
+            changed._where_at = self._where_at or ((self.working_pixels or _ALL_PIXELS) if moved else None)
+        return changed
+
+    def without_bounds(self, columns: Collection[str]) -> Self:
+        return self.model_copy(
+            update={"where": {name: one for name, one in self.where.items() if name not in columns}}
+        )
+
+    def with_bounds_for(self, picture: Picture) -> Self:
+        """Bounds in pixels that were set at another working size, converted to the present one."""
+        if not self._where_at:
+            return self
+        # The picture may have been decoded smaller than the size that the bounds were set at.
+        held = picture.rgb.shape[0] * picture.rgb.shape[1]
+        had = min(self._where_at, math.prod(self.cropped_size(picture)))
+        ratio = min(held, self.working_pixels or held) / had
+        converted = {
+            name: [limit and limit * ratio ** _POWERS.get(name, 0) for limit in limits]
+            for name, limits in self.where.items()
+        }
+        return self.changed({"where": converted})
 
     def picture(self, image: ImageSource) -> Picture:
         """Decode the cropped image. The crop comes before shrinking, so a small one keeps its detail."""
@@ -94,6 +143,3 @@ class Recipe(Options):
             max(1, round(right * picture.width) - round(left * picture.width)),
             max(1, round(bottom * picture.height) - round(top * picture.height)),
         )
-
-    def decompose(self, image: ImageSource) -> Tree:
-        return decompose(self.picture(image), self)

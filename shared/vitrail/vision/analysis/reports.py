@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,9 +65,12 @@ def json_chunks(analysis: Analysis, parts: Parts) -> Iterator[bytes]:
     yield b"\n  ]\n}\n"
 
 
+def csv_rows(parts: Parts) -> Iterator[dict[str, Any]]:
+    return (row | {"neighbor_ids": " ".join(map(str, row["neighbor_ids"]))} for row in parts)
+
+
 def parts_csv(parts: Parts) -> Iterator[bytes]:
-    rows = (row | {"neighbor_ids": " ".join(map(str, row["neighbor_ids"]))} for row in parts)
-    return csv_chunks(parts.fields, rows)
+    return csv_chunks(parts.fields, csv_rows(parts))
 
 
 class Report(NamedTuple):

@@ -9,23 +9,27 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
 from vitrail.vision.decode import cicp
+from vitrail.vision.decode.signal import signal_range
 
 DEEP_MODES = frozenset({"I;16", "I;16L", "I;16B", "I;16N", "I", "F"})
 
 _WHITE_LEVELS = (255, 1023, 4095, 16383, 65535)
 _OUTLIER_SHARE = 0.001
+_SPANS_TO_OBJECTS = 4
 _SAMPLED_SIDE = 512
 _ROWS_AT_ONCE = 64
 
 
-def from_deep(samples: NDArray[Any]) -> Image.Image:
-    """Scale 16-bit, 32-bit or float samples (H×W, H×W×3, or H×W×4 with alpha last) to eight bits."""
+def from_deep(samples: NDArray[Any], levels: tuple[float, float] | None = None) -> Image.Image:
+    """Scale 16-bit, 32-bit or float samples (H×W, H×W×3, or H×W×4 with alpha last) to eight bits.
+
+    `levels` are the values that become black and white. By default they follow from the samples.
+    """
     samples = np.atleast_3d(samples)
     height, width, channels = samples.shape
-    sampled = samples[:: height // _SAMPLED_SIDE + 1, :: width // _SAMPLED_SIDE + 1]
     black, white = np.empty((2, channels), np.result_type(samples, np.float32))
     with np.errstate(all="ignore"):
-        black[:3], white[:3] = _levels(sampled[..., :3])
+        black[:3], white[:3] = levels or _levels(samples[..., :3])
     if channels == 4:
         black[3], white[3] = 0, 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max
 
@@ -43,21 +47,29 @@ def _levels(samples: NDArray[Any]) -> tuple[float, float]:
 
     Black is 0, and white is the top of the smallest usual range that holds the samples, so that 12-bit
     data in a 16-bit file looks like its 8-bit export. Samples that fit no such range, or use under a
-    quarter of it, are stretched instead. A few hot or dead pixels decide nothing.
+    quarter of it, are stretched instead. A few hot or dead pixels decide nothing, but bright objects do.
     """
-    finite = samples[np.isfinite(samples)].astype(np.float64)
+    sampled = samples[:: len(samples) // _SAMPLED_SIDE + 1, :: samples.shape[1] // _SAMPLED_SIDE + 1]
+    finite = sampled[np.isfinite(sampled)].astype(np.float64)
     if not finite.size:
         return 0, 1
     low, high = np.quantile(finite, [_OUTLIER_SHARE, 1 - _OUTLIER_SHARE], method="nearest")
     if low == high:
         low, high = finite.min(), finite.max()
-    levels = (1, *_WHITE_LEVELS) if samples.dtype.kind == "f" else _WHITE_LEVELS
-    white = next((level for level in levels if high <= level), None)
+    far = high + _SPANS_TO_OBJECTS * (high - low)
+    if np.nanmax(samples) > far and (signal := signal_range(samples)) and signal[1] > far:
+        high = signal[1]
+    white = usual_white(high, samples.dtype.kind == "f")
     if low == high:
         return 0, white or high
     if white is None or low < 0 or high - low < white / 4:
         return low, high
     return 0, white
+
+
+def usual_white(highest: float, is_float: bool) -> int | None:
+    """The top of the smallest usual range that holds a value."""
+    return next((level for level in ((1,) * is_float + _WHITE_LEVELS) if highest <= level), None)
 
 
 def with_8_bits(image: Image.Image) -> Image.Image:

@@ -1,12 +1,15 @@
 """The way of an image through this package: recognize it, open and check it, decode it."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from vitrail.errors import InputError, TooLargeError, VitrailError
@@ -63,20 +66,29 @@ def _decode(image: ImageSource, fit: Fit, box: Box, *, measure: bool) -> Picture
         content, name = b"", (image.format or "raw").lower()
         name = {"mpo": "jpeg", "heif": "heic"}.get(name, name)
     else:
-        content = _read(Path(image)) if isinstance(image, str | PathLike) else bytes(image)
+        content = read_content(image)
         name = recognize(content)
         if name == "jpeg" and box == WHOLE and (picture := jpeg.decode_bare(content, fit)):
             return jpeg.with_detail(picture, content) if measure else picture
+    if isinstance(image, Image.Image):
+        with explained(content, name):
+            return _render(from_pillow(image), name, fit, box, measure)
+    if name == "tiff":
+        with explained(content, name):
+            name = raw.camera_format(content) or name
+    with explained(content, name):
+        picture = _render(open_file(content, name), name, fit, box, measure)
+        return jpeg.with_detail(picture, content) if measure and name == "jpeg" else picture
+
+
+@contextmanager
+def explained(content: bytes, name: str) -> Iterator[None]:
+    """Decode within this block. Whatever goes wrong becomes an `InputError` that says why."""
     with turns.decoding(), warnings.catch_warnings():
         # Pillow warns about odd metadata and about sizes that we check ourselves.
         warnings.filterwarnings("ignore", module=r"PIL\.")
         try:
-            if isinstance(image, Image.Image):
-                return _render(from_pillow(image), name, fit, box, measure)
-            if name == "tiff":
-                name = raw.camera_format(content) or name
-            picture = _render(open_file(content, name), name, fit, box, measure)
-            return jpeg.with_detail(picture, content) if measure and name == "jpeg" else picture
+            yield
         except VitrailError:
             raise
         except (Image.DecompressionBombError, MemoryError) as error:
@@ -86,11 +98,19 @@ def _decode(image: ImageSource, fit: Fit, box: Box, *, measure: bool) -> Picture
             raise explain_failure(content, name, error) from error
 
 
-def _read(path: Path) -> bytes:
+def read_content(image: bytes | str | PathLike[str]) -> bytes:
+    if not isinstance(image, str | PathLike):
+        return bytes(image)
     try:
-        return path.read_bytes()
+        return Path(image).read_bytes()
     except OSError as error:
-        raise InputError("unreadable_file", f"Cannot read {path}: {error.strerror}.") from error
+        raise InputError("unreadable_file", f"Cannot read {Path(image)}: {error.strerror}.") from error
+
+
+def upright(stored: NDArray[Any], orientation: int) -> NDArray[Any]:
+    transposed, mirrored, flipped = _ORIENTATIONS.get(orientation, _UPRIGHT)
+    turned = stored.swapaxes(0, 1) if transposed else stored
+    return np.ascontiguousarray(turned[:: -1 if flipped else 1, :: -1 if mirrored else 1])
 
 
 def _render(opened: Opened, name: str, fit: Fit, box: Box, measure: bool) -> Picture:
@@ -105,10 +125,6 @@ def _render(opened: Opened, name: str, fit: Fit, box: Box, measure: bool) -> Pic
     x0, y0, x1, y1 = pixel_box(box, *opened.size)
     size = fit(x1 - x0, y1 - y0)
 
-    def upright(stored: Pixels) -> Pixels:
-        turned = stored.swapaxes(0, 1) if transposed else stored
-        return np.ascontiguousarray(turned[:: -1 if flipped else 1, :: -1 if mirrored else 1])
-
     rgb, alpha = _cropped(opened.load(reduction_for(x1 - x0, y1 - y0, size)), box, size)
     finest = None
     whole = rgb.shape[1::-1] == opened.size
@@ -118,9 +134,9 @@ def _render(opened: Opened, name: str, fit: Fit, box: Box, measure: bool) -> Pic
     if alpha is not None:
         alpha = resize_to(alpha, size)
         ground = grounds.choose(rgb, alpha)
-        rgb, alpha = grounds.change(rgb, alpha, grounds.WHITE, ground), upright(alpha)
+        rgb, alpha = grounds.change(rgb, alpha, grounds.WHITE, ground), upright(alpha, opened.orientation)
     width, height = opened.size[::-1] if transposed else opened.size
-    rgb = upright(apply_profile(rgb, opened.profile))
+    rgb = upright(apply_profile(rgb, opened.profile), opened.orientation)
     return Picture(rgb, width, height, name, opened.frames, alpha, ground, fine_detail=finest)
 
 

@@ -24,9 +24,15 @@ def open_opaque(image: Image.Image, content: bytes) -> Opened:
     return from_header(image, load)
 
 
-def deep_samples(content: bytes) -> NDArray[Any]:
+def deep_samples(content: bytes, page: int = 0) -> NDArray[Any]:
     """Pillow keeps only the high byte of 16-bit color, which leaves 12-bit data 16 dark levels."""
-    samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    encoded = np.frombuffer(content, np.uint8)
+    if page:
+        samples = next(
+            iter(cv2.imdecodemulti(encoded, cv2.IMREAD_UNCHANGED, range=(page, page + 1))[1]), None
+        )
+    else:
+        samples = cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)
     if samples is None:
         raise ValueError("its pixel data cannot be decoded")
     if samples.ndim == 3:

@@ -2,10 +2,12 @@
 
 import io
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
@@ -24,11 +26,11 @@ _MOST_TAGS, _MOST_SUBDIRECTORIES = 200_000, 16
 
 
 def open_tiff(content: bytes) -> Opened:
-    directories = _chain(content)
-    first = next(directories)
+    chain = directories(content)
+    first = next(chain)
     previews = [is_preview(first)]
     with suppress(Exception):  # Damage behind the first page is no reason to refuse it.
-        previews.extend(map(is_preview, directories))
+        previews.extend(map(is_preview, chain))
     pages = [place for place, preview in enumerate(previews) if not preview] or [0]
     deep = _open_deep(content, first) if pages[0] == 0 else None
     if deep and not (len(pages) > 1 and is_blank(deep)):
@@ -46,7 +48,7 @@ def is_preview(tags: Directory) -> bool:
 
 def first_directories(content: bytes) -> list[Directory]:
     """The first page's directory and those below it, where cameras keep their sensor data."""
-    first = next(_chain(content))
+    first = next(directories(content))
     below = first.get(Tag.SubIFDs, ())
     offsets = below if isinstance(below, tuple) else (below,)
     return [first, *(_directory(content, offset) for offset in offsets[:_MOST_SUBDIRECTORIES])]
@@ -59,7 +61,7 @@ def pixels_end(tags: Directory) -> int:
     return int(max(map(operator.add, starts, lengths)))
 
 
-def _chain(content: bytes) -> Iterator[Directory]:
+def directories(content: bytes) -> Iterator[Directory]:
     """Each page's directory, which Pillow can read even where it cannot read the pixels."""
     offset, tag_count = None, 0
     seen: set[int | None] = set()
@@ -81,7 +83,21 @@ def _directory(content: bytes, offset: int | None) -> Directory:
 
 
 def _open_deep(content: bytes, tags: Directory) -> Image.Image | None:
-    """None for a TIFF that Pillow reads without loss."""
+    if (samples := deep_page(content, 0, tags, lambda: TiffImageFile(io.BytesIO(content)))) is None:
+        return None
+    image = from_deep(samples)
+    image.info["icc_profile"] = tags.get(Tag.InterColorProfile)
+    return ImageOps.invert(image) if is_inverted(tags) else image
+
+
+def is_inverted(tags: Directory) -> bool:
+    return bool(tags.get(Tag.PhotometricInterpretation) == _INVERTED_GRAY)
+
+
+def deep_page(
+    content: bytes, place: int, tags: Directory, by_pillow: Callable[[], Image.Image]
+) -> NDArray[Any] | None:
+    """The samples of the page with these tags. None for one that Pillow turns into 8 bits without loss."""
     bits, photometric = tags.get(Tag.BitsPerSample, (1,)), tags.get(Tag.PhotometricInterpretation)
     if bits[0] <= 8:
         return None
@@ -92,9 +108,7 @@ def _open_deep(content: bytes, tags: Directory) -> Image.Image | None:
     limit = min(MAX_PIXELS, MAX_DEEP_BYTES * 8 // sum(bits))
     check_size(tags[Tag.ImageWidth], tags[Tag.ImageLength], limit)
     # Pillow knows more kinds of compression, and keeps the depth of 16-bit gray.
-    samples = np.asarray(TiffImageFile(io.BytesIO(content))) if bits == (16,) else deep_samples(content)
+    samples = np.asarray(by_pillow()) if bits == (16,) else deep_samples(content, place)
     if samples.ndim == 3 and tags.get(Tag.ExtraSamples) == (_NOT_ALPHA,):
         samples = samples[..., :3]
-    image = from_deep(samples)
-    image.info["icc_profile"] = tags.get(Tag.InterColorProfile)
-    return ImageOps.invert(image) if photometric == _INVERTED_GRAY else image
+    return samples

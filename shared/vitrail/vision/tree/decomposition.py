@@ -15,6 +15,8 @@ from vitrail.vision.tree.stages import OUTSIDE, Bounds, Groups, Pairs
 
 Labels = NDArray[np.int32]
 
+_OBJECT_CONTRAST = 48  # gray levels
+
 
 @dataclass(frozen=True, eq=False)
 class Tree:
@@ -104,14 +106,18 @@ def decompose(image: ImageSource | Picture, options: Options | None = None, /, *
     options = options or _DEFAULTS
     if changes:
         options = Options.of(**options.model_dump() | changes)
-    rgb = np.require(_working_rgb(image, options.working_pixels), np.uint8, ["C", "W"])
+    if not isinstance(image, Picture):
+        # Going by way of the thumbnail's size gives the very pixels that indexing sees.
+        image = decode(image, pixels=options.working_pixels and max(options.working_pixels, THUMBNAIL_PIXELS))
+    rgb = np.require(working_rgb(image, options.working_pixels), np.uint8, ["C", "W"])
+    growth = size_ratio(image, options.working_pixels, options.sizes_at) if options.sizes_at else 1
     planes = stages.opponent_planes(rgb)
-    of_clusters, of_regions, of_areas = _DEFAULT_BOUNDS if options is _DEFAULTS else _bounds(options)
+    of_clusters, of_regions, of_areas = _DEFAULT_BOUNDS if options is _DEFAULTS else _bounds(options, growth)
     packed = stages.pack_cells(_cell_means(planes, options.grid_step), *options.gray_range)
     grid, clusters, contacts = stages.grow_rectangles(packed, of_clusters)
     del packed  # 8 bytes a cell, which matters at full resolution
     region_of_cluster, regions, contacts = stages.join_groups(clusters, contacts, of_regions)
-    area_of_region, areas, contacts = stages.join_groups(regions, contacts, of_areas)
+    area_of_region, areas, contacts = _join_areas(regions, contacts, of_areas, growth)
     return Tree(
         rgb,
         options,
@@ -126,12 +132,39 @@ def decompose(image: ImageSource | Picture, options: Options | None = None, /, *
     )
 
 
-def _working_rgb(image: ImageSource | Picture, pixels: int | None) -> NDArray[np.uint8]:
-    if not isinstance(image, Picture):
-        # Going by way of the thumbnail's size gives the very pixels that indexing sees.
-        image = decode(image, pixels=pixels and max(pixels, THUMBNAIL_PIXELS))
-    rows, columns = image.rgb.shape[:2]
-    return resize(image.rgb, pixels) if pixels and rows * columns > pixels else image.rgb
+def working_rgb(picture: Picture, pixels: int | None) -> NDArray[np.uint8]:
+    rows, columns = picture.rgb.shape[:2]
+    return resize(picture.rgb, pixels) if pixels and rows * columns > pixels else picture.rgb
+
+
+def size_ratio(picture: Picture, working_pixels: int | None, other: int | None) -> float:
+    """How many times more pixels a part has at one working size than at another."""
+    held = picture.rgb.shape[0] * picture.rgb.shape[1]
+    return min(held, working_pixels or held) / min(held, other or held)
+
+
+def _join_areas(
+    regions: Groups, contacts: Pairs, bounds: Bounds, growth: float
+) -> tuple[NDArray[np.uint32], Groups, Pairs]:
+    """A least size that has grown with the working size spares objects: small islands of strong contrast.
+
+    It is doubled in steps, so that the rings of a blurred object have joined before the object is judged.
+    """
+    least = bounds.min_size / max(growth, 1)
+    area_of_region, areas, contacts = stages.join_groups(regions, contacts, bounds._replace(min_size=least))
+    while least < bounds.min_size:
+        least = min(2 * least, bounds.min_size)
+        contacts = np.unique(np.sort(contacts, axis=1), axis=0)
+        is_island = (np.bincount(contacts.ravel(), minlength=len(areas)) == 1) & (
+            areas[:, stages.SIZE] < least
+        )
+        contrast = np.abs(np.diff(areas[contacts, stages.GRAY], axis=1))[:, 0]
+        spared = is_island[contacts].any(axis=1) & (contrast >= _OBJECT_CONTRAST)
+        joined, areas, contacts = stages.join_groups(
+            areas, contacts[~spared], bounds._replace(min_size=least)
+        )
+        area_of_region = joined[area_of_region]
+    return area_of_region, areas, contacts
 
 
 def _cell_means(planes: NDArray[np.int16], step: tuple[int, int]) -> NDArray[np.int16]:
@@ -146,7 +179,7 @@ def _cell_means(planes: NDArray[np.int16], step: tuple[int, int]) -> NDArray[np.
     return np.ascontiguousarray((sums + pixels // 2) // pixels, np.int16)
 
 
-def _bounds(options: Options) -> list[Bounds]:
+def _bounds(options: Options, growth: float = 1) -> list[Bounds]:
     values = vars(options)
     cell = math.prod(options.grid_step)
     return [
@@ -154,8 +187,8 @@ def _bounds(options: Options) -> list[Bounds]:
             tolerance=values[f"{stage}_tolerance"] * GRAY_LEVELS / 100,
             color=values[f"{stage}_color"] * COLOR_LEVELS / 100,
             min_fill=values[f"{stage}_min_fill"],
-            min_size=values.get(f"{stage}_min_size", 1) / cell,
-            max_size=(values[f"{stage}_max_size"] or math.inf) / cell,
+            min_size=(least * growth if (least := values.get(f"{stage}_min_size", 1)) > 1 else 1) / cell,
+            max_size=(values[f"{stage}_max_size"] or math.inf) * growth / cell,
         )
         for stage in ("cluster", "region", "area")
     ]

@@ -33,12 +33,18 @@ class Options(BaseModel):
     - `max_size`, in pixels; None for no limit. It stops growth, and never splits a group of the stage below.
     - `min_size`, in pixels (not for clusters): a smaller group joins its most alike neighbor whatever the
       tolerances. One that touches nothing stays as it is.
+
+    Sizes count pixels at the working size `sizes_at`, and grow or shrink with the actual one.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     working_pixels: Pixels | None = Field(
         default=WORKING_PIXELS, description="Shrink to about this many pixels; none keeps full resolution"
+    )
+    sizes_at: Pixels | None = Field(
+        default=WORKING_PIXELS,
+        description="The working size that least and largest sizes refer to; none takes them as they are",
     )
     grid_step: tuple[Step, Step] = Field(
         default=(1, 1), description="Rows and columns of pixels in a cell; one number means a square"

@@ -8,14 +8,14 @@ const MOST_TRIES = 8;
 
 /** Resolves to the crawl once the server has every file. */
 export async function sendImages(form, onProgress) {
-  const { images, collection, name } = form.elements;
+  const { images, collection, name, keep_images: keep } = form.elements;
   const files = [...images.files];
   const limit = Number(images.dataset.maxBytes);
   const large = files.find((file) => file.size > limit);
   if (large) throw new Error(`${large.name} is past the limit of ${limit.toLocaleString("en")} bytes.`);
 
   const crawls = form.getAttribute("action");
-  const { id } = await call("POST", crawls, { more: true, collection: collection.value || undefined, name: name.value || "Uploaded images" });
+  const { id } = await call("POST", crawls, { more: true, keep_images: keep.value || undefined, collection: collection.value || undefined, name: name.value || "Uploaded images" });
   const close = `${crawls}/${id}/close`;
   let sent = 0;
   const cutShort = (reason) => `${reason} Only ${sent} of the ${files.length} files were sent.`;

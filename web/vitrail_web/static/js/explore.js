@@ -106,9 +106,10 @@ function tint(id) {
 form.addEventListener("input", (event) => {
   event.stopPropagation(); // Keeps forms.js from handling these sliders.
   const fields = { level: form.elements.level.value, settings: settingsField(), where: boundsField(), offset: null };
+  fields.page = form.elements.page?.value || null;
   const sort = new URL(wanted).searchParams.get("sort") ?? "";
   // New settings renumber the parts, and may add or remove columns.
-  if (event.target.closest(".settings") || fields.level === "areas") Object.assign(fields, { area: null, region: null });
+  if (event.target.closest(".settings, [name=page]") || fields.level === "areas") Object.assign(fields, { area: null, region: null });
   if (sort === "parent" || sort.startsWith("real_")) Object.assign(fields, FROM_THE_TOP);
   show(changed(wanted, fields));
 });
@@ -135,7 +136,8 @@ settingsFile.addEventListener("change", async () => {
   try {
     const loaded = await call("POST", settingsFile.dataset.read, body);
     const settings = settingsField((name) => loaded[name]);
-    const address = changed(shown, { ...FROM_THE_TOP, settings, where: null, area: null, region: null });
+    const where = Object.keys(loaded.where).length ? JSON.stringify(loaded.where) : null;
+    const address = changed(shown, { ...FROM_THE_TOP, settings, level: loaded.level, where, area: null, region: null });
     await fetchPage(address); // Settings that do not suit this image must not lead away from the page.
     location.assign(address);
   } catch (error) {
