@@ -4,7 +4,7 @@ import math
 import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from vitrail.fields import Id, Name
 from vitrail.filters import Filters, OneOrMany
@@ -83,6 +83,12 @@ class Plan(BaseModel):
     caption: str | None = Field(None, description="The column that the texts come from, if there is one.")
     columns: dict[str, str] = Field({}, description="The lists' columns, with their types in Parquet.")
     fingerprint: str = Field("", description="Equal for two data sets with the same samples and layout.")
+
+    @field_validator("splits")
+    @classmethod
+    def _in_order_of_samples(cls, splits: dict[str, int]) -> dict[str, int]:
+        """PostgreSQL sorts the keys of what it stores."""
+        return {name: splits[name] for name in SPLITS if name in splits}
 
 
 class DatasetFile(BaseModel):

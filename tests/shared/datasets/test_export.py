@@ -18,11 +18,6 @@ from vitrail.client.dataset_folder import DatasetFolder
 from vitrail.errors import ConflictError, InputError
 from vitrail_cli.main import main
 
-# The library leaves its shards open.
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
-)
-
 
 @pytest.fixture
 def client(system):
@@ -192,7 +187,7 @@ def test_what_cannot_be_written_is_refused_by_name(system, client, add, tmp_path
 
     dataset = client.datasets.prepare(drop_unkept=True)
     assert (dataset.samples, dataset.left_out.unkept) == (2, 1)
-    client.delete(image=next(iter(client.browse("Café 0"))).id)
+    client.delete(image=system.sql("SELECT min(image_id) FROM kept_images")[0][0])
     with pytest.raises(ConflictError, match="have gone since"):
         list(client.api.download(f"/datasets/{dataset.id}/files/00000.tar"))
 
