@@ -48,7 +48,9 @@ class Analysis:
             if prepared.intensities:
                 return prepared.intensities
             found, share = Intensities.of(tree.rgb, tree.rgb.shape), cropped_pixels / tree.coefficients.PX
-            return found._replace(total=found.total * share, count=np.broadcast_to(share, found.count.shape))
+            return found._replace(
+                total=found.total * share, samples=np.broadcast_to(share, found.total.shape)
+            )
 
         self._levels = {level: Characteristics(tree, level, self.scale, intensities) for level in LEVELS}
 

@@ -31,7 +31,8 @@ class Extent(NamedTuple):
             steps = np.abs(np.diff(rows, axis=1))
         steps = steps[np.isfinite(steps)]
         noise = float(np.median(steps)) if steps.size else 0
-        return cls(*signal_range(samples) or (0, 0), noise, samples.dtype.kind == "f")
+        low, high = signal_range(samples) or (0, 0)
+        return cls(low, high, noise, samples.dtype.kind == "f")
 
 
 def common_range(extents: Iterable[Extent]) -> tuple[float, float] | None:
@@ -66,7 +67,7 @@ class Intensities(NamedTuple):
     """Of the samples behind each working-size pixel. A color sample counts as the mean of its channels."""
 
     total: NDArray[np.float64]
-    count: NDArray[Any]
+    samples: NDArray[Any]
     lowest: NDArray[Any]
     highest: NDArray[Any]
 
@@ -99,7 +100,7 @@ class Intensities(NamedTuple):
     def by_part(self, labels: NDArray[np.int32], count: int) -> dict[str, NDArray[Any]]:
         inside = labels >= 0
         parts = labels[inside]
-        total, samples = (np.bincount(parts, values[inside], count) for values in (self.total, self.count))
+        total, samples = (np.bincount(parts, values[inside], count) for values in (self.total, self.samples))
         lowest, highest = np.full((2, count), np.nan, np.float32)
         np.fmin.at(lowest, parts, self.lowest[inside])
         np.fmax.at(highest, parts, self.highest[inside])

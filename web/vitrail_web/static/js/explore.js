@@ -109,7 +109,7 @@ form.addEventListener("input", (event) => {
   fields.page = form.elements.page?.value || null;
   const sort = new URL(wanted).searchParams.get("sort") ?? "";
   // New settings renumber the parts, and may add or remove columns.
-  if (event.target.closest(".settings, [name=page]") || fields.level === "areas") Object.assign(fields, { area: null, region: null });
+  if (event.target.closest(".settings") || fields.level === "areas") Object.assign(fields, { area: null, region: null });
   if (sort === "parent" || sort.startsWith("real_")) Object.assign(fields, FROM_THE_TOP);
   show(changed(wanted, fields));
 });
