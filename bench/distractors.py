@@ -21,6 +21,7 @@ BATCH = 2_500
 FOLDER = Path(tempfile.gettempdir(), "vitrail-bench", f"distractors-{FEATURE_VERSION}")
 
 
+@cache
 def split(data):
     """The photos to store, and every eighth, which is kept out to ask with."""
     photos = photos_in(data / "caltech101", data / "corel1k", data / "kth-tips")
@@ -28,12 +29,10 @@ def split(data):
 
 
 def make_batch(data, number):
-    """Returns the batch's file, which `load` reads."""
+    """Returns the batch's file."""
     if not (path := FOLDER / f"{number}.pickle").exists():
-        random, photos = np.random.default_rng(number), split(data)[0]
-        views = [
-            encode_thumbnail(_view(_decoded(photos[at]), random)) for at in random.choice(len(photos), BATCH)
-        ]
+        random, photos = _start(data, number)
+        views = [encode_thumbnail(_view(_decoded(photo), random)) for photo in photos]
         FOLDER.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".draft")
         draft.write_bytes(pickle.dumps([(one, thumbnail_features(one)) for one in views]))
@@ -41,8 +40,15 @@ def make_batch(data, number):
     return path
 
 
-def load(path):
-    return pickle.loads(path.read_bytes())
+def load(data, number):
+    """Each distractor of a batch: the photo that it shows, its thumbnail and its features."""
+    made = pickle.loads(make_batch(data, number).read_bytes())
+    return [(photo, *one) for photo, one in zip(_start(data, number)[1], made, strict=True)]
+
+
+def _start(data, number):
+    random, photos = np.random.default_rng(number), split(data)[0]
+    return random, [photos[at] for at in random.choice(len(photos), BATCH)]
 
 
 @cache

@@ -9,6 +9,7 @@ tuning. The first run at 100,000 spends about 7 CPU-minutes on distractors, whic
 import argparse
 import dataclasses
 import itertools
+import math
 import time
 from contextlib import closing
 from functools import partial
@@ -33,18 +34,25 @@ CAMERAS = ("Canon", "Droid", "E63", "Palm")
 GRIDS = (4, 6, 9, 9)
 
 
+def class_of(photo):
+    """`flamingo_head` is cut from the photos of `flamingo`, and so on."""
+    return photo.parent.name.partition("_")[0]
+
+
 class Filler:
     """Only thumbnails matter here, so all images share the other keys of one."""
 
     def __init__(self, context, any_image):
         self._context, self._index, self._keys = context, MadeUpIndex(context.database), describe(any_image)
+        self.classes = {}
 
     def add(self, *images):
         return self._add([encode_thumbnail(decode(one).rgb) for one in images])
 
     def add_distractors(self, batch):
-        thumbnails, features = zip(*batch, strict=True)
+        photos, thumbnails, features = zip(*batch, strict=True)
         ids = self._add(thumbnails)
+        self.classes |= zip(ids, map(class_of, photos), strict=True)
         with self._context.database.transaction() as cursor:
             object_keys.add(cursor, dict(zip(ids, features, strict=True)))
 
@@ -82,6 +90,7 @@ def plant(filler, data, random):
     desk, *others = (decode(path, pixels=None).rgb for path in sorted((data / "bsds").glob("*.jpg")))
     series = [in_series(one, at % 2) for at, one in enumerate(others)]
     shots = [saved(photographed(one, desk, random, random.uniform(0.15, 0.4))[0]) for one in series]
+    unrelated = photos_in(data / "web-photos")[::2] + photos_in(data / "blood-cells")
     return {
         "Covers, even": covers["even"],
         "Covers, odd": covers["odd"],
@@ -94,6 +103,7 @@ def plant(filler, data, random):
         "A photo finds its collage": pasted,
         "A photo finds its screenshot": [(saved(one), filler.add(page(one))) for one in in_screenshots],
         "Nothing: a missing cover of a series": [(shot, []) for shot in shots[24:]],
+        "Nothing: unrelated photos": [(path.read_bytes(), []) for path in unrelated],
     }
 
 
@@ -112,6 +122,18 @@ def ask(stack, label, queries):
     wanted = sum(len(right) for _, right in queries)
     cells = f"{found} of {wanted} | {wrong} of {len(queries)} | {p50:.0f} | {p95:.0f} | {1000 * cpu:.0f}"
     print(f"| {label} | {cells} |", flush=True)
+
+
+def ask_kept_out(stack, photos, classes):
+    """These data sets repeat pictures and scenes within a class, so only another class is surely wrong."""
+    visitor, within, across = Visitor(stack.url), 0, []
+    for photo in photos:
+        found = {classes.get(id_) for id_ in visitor.found(photo.read_bytes(), mode="objects")}
+        within += class_of(photo) in found
+        if others := found - {class_of(photo)}:
+            across.append(f"{photo.parent.name}/{photo.name}: {others}")
+    print(f"Of {len(photos)} photos kept out, {within} find their own class, and {len(across)} another.")
+    print(*across, sep="\n")
 
 
 def prepare(stack, context, count):
@@ -133,26 +155,25 @@ def prepare(stack, context, count):
 
 def run(data, count):
     stored, kept_out = distractors.split(data)
+    batches = range(math.ceil((count - len(stored)) / distractors.BATCH))
     with Pool() as pool:
-        batches = pool.map(
-            partial(distractors.make_batch, data), range(-((len(stored) - count) // distractors.BATCH)), 1
-        )
+        pool.map(partial(distractors.make_batch, data), batches, 1)
     with fresh_stack() as stack:
         context = Context(Settings(database_url=stack.database_url))
         with closing(context.database):
             filler = Filler(context, stored[0])
             queries = plant(filler, data, np.random.default_rng(0))
-            queries["Nothing: other photos"] = [(path.read_bytes(), []) for path in kept_out]
-            filler.add(*stored)
+            filler.classes |= zip(filler.add(*stored), map(class_of, stored), strict=True)
             real = len(filler)
-            for path in batches:
-                if batch := distractors.load(path)[: max(count - len(filler), 0)]:
+            for number in batches:
+                if batch := distractors.load(data, number)[: max(count - len(filler), 0)]:
                     filler.add_distractors(batch)
             build_indexes(context)
             prepare(stack, context, real)
         print(f"| among {len(filler):,} | found | queries with another result | p50, ms | p95 | CPU, ms |")
         for label, some in queries.items():
             ask(stack, label, some)
+        ask_kept_out(stack, kept_out, filler.classes)
 
 
 if __name__ == "__main__":
