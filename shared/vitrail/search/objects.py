@@ -10,7 +10,7 @@ from vitrail.search.models import Overlap
 from vitrail.search.query_image import QueryImage
 from vitrail.store.catalog import collections, images
 from vitrail.store.catalog.selection import Selection
-from vitrail.store.index import cache, object_index
+from vitrail.store.index import cache, nearest, object_index
 from vitrail.store.index.keys import OBJECTS
 from vitrail.vision.objects import (
     CLOSER_PIXELS,
@@ -35,10 +35,10 @@ _FETCHED_AT_ONCE = 12
 def is_on(context: Context, collection: str | None) -> bool:
     """Whether that collection has objects on, or with none named, whether any has."""
     with context.database.transaction() as cursor:
-        names = collections.with_objects(cursor)
-        if not names:
+        ids = collections.with_objects(cursor)
+        if not ids:  # No search will come by to tidy up this machine's copy of the index.
             cache.release(cursor, OBJECTS)
-        return bool(names) if collection is None else collections.find(cursor, collection) in names
+        return bool(ids) if collection is None else collections.find(cursor, collection) in ids
 
 
 def require_on(context: Context, collection: str | None) -> None:
@@ -56,14 +56,14 @@ def find_objects(context: Context, query_image: QueryImage, selection: Selection
     found: list[tuple[int, Appearance]] = []
     for image in query_image.each():
         picture = image.picture(QUERY_PIXELS)
-        seen = objects_of(context, ObjectQuery(picture.rgb), selection)
+        seen = _objects_of(context, ObjectQuery(picture.rgb), selection)
         if has_small_pictures(seen.values()) and picture.width * picture.height > 1.5 * QUERY_PIXELS:
-            seen |= objects_of(context, ObjectQuery(image.picture(CLOSER_PIXELS).rgb), selection)
+            seen |= _objects_of(context, ObjectQuery(image.picture(CLOSER_PIXELS).rgb), selection)
         found += without_lookalikes(seen).items()
     return dict(sorted(found, key=lambda pair: pair[1].overlap.agreement))
 
 
-def objects_of(context: Context, query: ObjectQuery, selection: Selection) -> dict[int, Appearance]:
+def _objects_of(context: Context, query: ObjectQuery, selection: Selection) -> dict[int, Appearance]:
     """Asks for more neighbors while many images show one picture, and so fill its features' lists."""
     with context.database.transaction() as cursor:
         files = object_index.open_files(cursor)
@@ -80,7 +80,7 @@ def objects_of(context: Context, query: ObjectQuery, selection: Selection) -> di
         left_out = [one for one in candidates if one.is_strong and one.id not in passing]
         if only is None and not selection.takes_all and is_crowded(left_out, neighbors):
             with context.database.transaction() as cursor:
-                only = object_index.members(cursor, selection)
+                only = nearest.members(cursor, selection)
         elif (
             is_crowded([*left_out, *(one for one in candidates if one.id in found)], neighbors)
             and neighbors < _MOST_NEIGHBORS

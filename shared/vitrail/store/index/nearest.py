@@ -120,11 +120,7 @@ class KeyIndex:
                 width = first_width
 
     def _list_members(self) -> None:
-        self._cursor.execute(
-            f"SELECT string_agg(int8send(image_id), '') FROM ({self._selection.members()}) member",
-            self._selection.values,
-        )
-        self._members = np.frombuffer(self._cursor.fetchone()[0] or b"", ">i8").astype(np.int64)
+        self._members = members(self._cursor, self._selection)
         self._only = Only(self._members)
 
     def _candidates(self, keys: Keys, width: int) -> list[_Candidates]:
@@ -170,6 +166,14 @@ class KeyIndex:
         for row, (pairs,) in zip(found, self._cursor.fetchall(), strict=True):
             row[: len(pairs)] = np.reshape(pairs, (-1, 2))
         return _Found(found[..., 0].astype(np.float32), found[..., 1].astype(np.int64))
+
+
+def members(cursor: Cursor, selection: Selection) -> Ids:
+    """All images that pass the filters."""
+    cursor.execute(
+        f"SELECT string_agg(int8send(image_id), '') FROM ({selection.members()}) member", selection.values
+    )
+    return np.frombuffer(cursor.fetchone()[0] or b"", ">i8").astype(np.int64)
 
 
 def _merge(ordinary: list[_Found], apart: list[_Found], width: int, read_all: bool) -> list[_Candidates]:

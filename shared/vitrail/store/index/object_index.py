@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from vitrail.store.catalog.selection import Selection
 from vitrail.store.db.database import Cursor
 from vitrail.store.index import cache, object_keys
-from vitrail.store.index.ivf import Ids
 from vitrail.store.index.keys import OBJECTS
 from vitrail.vision.objects.postings import Postings
 
@@ -28,11 +25,3 @@ def passing(cursor: Cursor, selection: Selection, ids: Sequence[int]) -> set[int
         selection.values | {"ids": list(ids)},
     )
     return {image_id for (image_id,) in cursor}
-
-
-def members(cursor: Cursor, selection: Selection) -> Ids:
-    """All images that pass the filters."""
-    cursor.execute(
-        f"SELECT string_agg(int8send(image_id), '') FROM ({selection.members()}) member", selection.values
-    )
-    return np.frombuffer(cursor.fetchone()[0] or b"", ">i8").astype(np.int64)
