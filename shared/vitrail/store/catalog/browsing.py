@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from vitrail.store.catalog import flags
-from vitrail.store.catalog.selection import CLASS_MEMBERS, Selection
+from vitrail.store.catalog.selection import Selection
 from vitrail.store.db.database import Cursor, Place
 
 
@@ -46,8 +46,8 @@ def page(cursor: Cursor, selection: Selection, order: Order, after: Place | None
         )
         return [tuple(row) for row in cursor]
 
-    if selection.values.get("in_class") and not (order.terms or selection.by_text):
-        return places(f"({CLASS_MEMBERS}) i", f"{onward} AND {selection.passes('i.id')}")
+    if selection.listed and not (order.terms or selection.by_text):
+        return places(f"({selection.listed}) i", f"{onward} AND {selection.passes('i.id')}")
 
     if not selection.on_rows:
         return places("images i", f"{selection.image_condition} AND {onward}")

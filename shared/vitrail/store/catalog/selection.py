@@ -24,9 +24,9 @@ _ROW_TEXT = "concat_ws(' ', r.item, r.url, jsonb_path_query_array(r.metadata, '$
 _IN_VISIBLE_WORDS = f"""CASE WHEN {_ROW_TEXT} !~ '[=@]|%%[0-9]|/s--|//[^/ ]*:' THEN true ELSE
     to_tsvector('simple', spaced_words(regexp_replace(left({_ROW_TEXT}, 50000), %(unsearchable)s, ' ', 'gi')))
     @@ plainto_tsquery('simple', spaced_words(%(q)s)) END"""
-CLASS_MEMBERS = "SELECT image_id AS id FROM class_members WHERE class_id IN %(in_class)s"
+_CLASS_MEMBERS = "SELECT image_id AS id FROM class_members WHERE class_id IN %(in_class)s"
 _ON_IMAGES = {
-    "in_class": f"i.id IN ({CLASS_MEMBERS})",
+    "in_class": f"i.id IN ({_CLASS_MEMBERS})",
     "min_width": "i.width >= %(min_width)s",
     "max_width": "i.width <= %(max_width)s",
     "min_height": "i.height >= %(min_height)s",
@@ -47,6 +47,8 @@ class Selection:
     """It filters by words or metadata, whose indexes give rows in no order."""
     by_scan: bool = False
     """No index serves those filters, so finding all the rows that pass means reading the table."""
+    listed: str | None = None
+    """A query for the `id` of each image in the class or group that it is limited to."""
 
     @property
     def takes_all(self) -> bool:
@@ -96,14 +98,14 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
 
     on_rows = [condition for name, condition in _ON_ROWS.items() if values[name] is not None]
     on_images = [condition for name, condition in _ON_IMAGES.items() if values[name] is not None]
+    listed = _CLASS_MEMBERS if filters.in_class else None
     if filters.group:
         if not filters.collection:
             raise InputError(
                 "invalid_request", "A group belongs to a collection, so name the collection too."
             )
-        on_images.append(
-            groups.condition(cursor, collections.find(cursor, filters.collection), filters.group)
-        )
+        listed = groups.members(cursor, values["collection"], filters.group)
+        on_images.append(f"i.id IN ({listed})")
     if filters.flag:
         on_images.append(flags.has_any(filters.flag))
     if filters.without_flag:
@@ -123,4 +125,4 @@ def select(cursor: Cursor, filters: Filters) -> Selection:
         (on_rows if test.on_rows else on_images).append(test.sql)
         by_text |= test.indexed
         by_scan |= test.on_rows and not test.indexed
-    return Selection(on_rows, on_images, values, by_text or by_scan, by_scan and not by_text)
+    return Selection(on_rows, on_images, values, by_text or by_scan, by_scan and not by_text, listed)

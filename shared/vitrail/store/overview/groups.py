@@ -92,8 +92,8 @@ def choose_examples(cursor: Cursor, collection_id: int, groups: list[int], outli
     )
 
 
-def condition(cursor: Cursor, collection_id: int, group: int | str) -> str:
-    """A test of `images i`, for a group's number, `outliers` or `repeated`."""
+def members(cursor: Cursor, collection_id: int, group: int | str) -> str:
+    """A query for the `id` of each image of a numbered group, `outliers` or `repeated`."""
     cursor.execute("SELECT examples, outliers FROM overviews WHERE collection_id = %s", [collection_id])
     shown = cursor.fetchone()
     if not shown or (isinstance(group, int) and str(group) not in shown.examples):
@@ -102,6 +102,6 @@ def condition(cursor: Cursor, collection_id: int, group: int | str) -> str:
             f"The collection has no group {group} now. Its overview, or `vitrail audit`, lists the groups.",
         )
     if group == "outliers":
-        return f"i.id = ANY('{{{','.join(map(str, shown.outliers))}}}')"
+        return f"SELECT unnest('{{{','.join(map(str, shown.outliers))}}}'::bigint[]) AS id"
     test = "repeated" if group == "repeated" else f"visual_group = {group:d}"
-    return f"i.id IN (SELECT image_id FROM overview_images WHERE collection_id = {collection_id} AND {test})"
+    return f"SELECT image_id AS id FROM overview_images WHERE collection_id = {collection_id} AND {test}"
