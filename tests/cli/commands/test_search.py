@@ -72,8 +72,8 @@ def test_collections(vitrail):
     vitrail("collections create a/b")
     vitrail("collections rename a/b 'c d'")
     assert [line.split() for line in vitrail("collections").splitlines()[1:]] == [
-        ["c", "d", "0", "0"],
-        ["shop", "3", "1"],
+        ["c", "d", "0", "0", "off"],
+        ["shop", "3", "1", "off"],
     ]
     assert "already" in vitrail("collections create shop", 1)
 

@@ -1,6 +1,7 @@
 import json
 import operator
 import random
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -20,6 +21,8 @@ from vitrail.search.models import SearchRequest
 from vitrail.store.catalog import browsing
 from vitrail.store.catalog.selection import select
 from vitrail.store.catalog.where import Value, as_field, quoted, read_condition
+from vitrail.store.db import migrations
+from vitrail.store.db.database import Database
 from vitrail.store.db.redacted import RedactedDatabase
 
 ROWS = {
@@ -275,3 +278,21 @@ def test_any_name_and_any_values_can_be_written(name, values):
     assert (condition.field, condition.negated) == (name, True)
     assert condition.values == [Value(value, True) for value in values]
     assert read_condition(f"{as_field(name)}=1").field == name
+
+
+def test_the_upgrade_makes_stored_urls_searchable_by_their_escaped_letters(empty_database_url):
+    with closing(Database(empty_database_url)) as database, database.transaction() as cursor:
+        migrations.apply(cursor, [1, 2, 3])
+        cursor.execute(
+            """INSERT INTO images (digest, width, height, bytes, format, mc, c, cr, ia, px, m, d)
+               VALUES ('', 1, 1, 1, 'png', 1, 1, 1, 1, 1, 1, 1);
+               INSERT INTO list_rows
+               VALUES (1, 1, 1, NULL, NULL, 1, gen_random_uuid(), 'indexed', false,
+                       '/caf%C3%A9', '', NULL, '{}')"""
+        )
+        migrations.apply(cursor, [22])
+        cursor.execute("SET LOCAL enable_seqscan = off; DROP INDEX list_rows_by_image, list_rows_by_host")
+        cursor.execute("DROP INDEX list_rows_by_crawl, list_rows_by_collection")
+        selection = select(cursor, Filters(q="café"))
+        cursor.execute(selection.members(), selection.values)
+        assert cursor.fetchall() == [(1,)]
