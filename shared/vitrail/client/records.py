@@ -32,6 +32,7 @@ class Image(Record):
 
 class ImageDetails(Image):
     sha256: str
+    kept: int | Literal["original"] | None
     coefficients: dict[str, float]
 
 
