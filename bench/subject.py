@@ -19,7 +19,6 @@ from vitrail.subject.model import Model
 from vitrail.subject.model_files import prepare
 from vitrail.vision.decode import decode_thumbnail
 from vitrail.vision.describe import describe
-from vitrail.vision.subject import DEFAULT_STRUCTURE
 from vitrail.vision.subject.likeness import SubjectQuery
 
 PARTS = ("quality", "speed", "search")
@@ -78,8 +77,8 @@ def quality(data, model, stock):
         their_keys, their_words = stock_keys(stock, name, paths, texts)
         for label, of_words, of_images in [
             ("stock", their_words @ their_keys.T, their_keys @ their_keys.T),
-            ("Vitrail", words @ keys.T, (1 - DEFAULT_STRUCTURE) * subject + DEFAULT_STRUCTURE * structure),
-            ("subject alone", None, subject),
+            ("Vitrail", words @ keys.T, subject),
+            ("`structure=0.15`", None, 0.85 * subject + 0.15 * structure),
             ("structure alone", None, structure),
         ]:
             halves = (

@@ -4,7 +4,8 @@ import time
 from contextlib import closing
 
 import numpy as np
-from bench.stacks import family, fresh_stack
+from bench.stacks import cpu_seconds, family, fresh_stack
+from tests.support.shelf import Shelf
 
 from vitrail.context import Context
 from vitrail.jobs.runner import run_jobs
@@ -28,8 +29,9 @@ def made_up_keys(real, count, random):
 
 
 def fill(context, real, count, words):
-    """The images have no other key and no source. Returns each one's exact score for each of the words."""
+    """The images have no other key. Returns each one's exact score for each of the words."""
     random, scores = np.random.default_rng(0), []
+    crawl, collection = Shelf(context.database).crawl("made up")
     for start in range(0, count, BATCH):
         keys = made_up_keys(real, min(BATCH, count - start), random)
         with context.database.transaction() as cursor:
@@ -40,6 +42,14 @@ def fill(context, real, count, words):
                 [start + 1, start + len(keys)],
             )
             ids = [image_id for (image_id,) in cursor]
+            cursor.execute(
+                """INSERT INTO list_rows (crawl_id, collection_id, position, image_id, url_digest, outcome,
+                       repeat, url, host, metadata)
+                   SELECT %s, %s, id, id, gen_random_uuid(), 'indexed', false, 'https://a.example/' || id,
+                       'a.example', '{}'
+                   FROM images WHERE id >= %s""",
+                [crawl, collection, ids[0]],
+            )
             subject_keys.add(cursor, subject_keys.active(cursor).version, dict(zip(ids, keys, strict=True)))
         scores.append(keys @ words.T)
     while not is_up_to_date(context):
@@ -63,7 +73,7 @@ def run(data, model, count):
                 cursor.execute("ANALYZE")
         for number in range(8):  # Each web process maps the index.
             stack.api.get("/search", {"text": f"warm {number}"})
-        seconds, recalls = [], []
+        seconds, recalls, before = [], [], sum(cpu_seconds(stack).values())
         for text, scores in zip(texts, exact, strict=True):
             began = time.perf_counter()
             results = stack.api.get("/search", {"text": text})["results"]
@@ -73,6 +83,7 @@ def run(data, model, count):
             )
         p50, p95 = 1000 * np.percentile(seconds, [50, 95])
         print(f"Words among {count:,}: p50 {p50:.0f} ms, p95 {p95:.0f} ms, recall {np.mean(recalls):.3f}")
+        print(f"CPU a search: {1000 * (sum(cpu_seconds(stack).values()) - before) / len(texts):.0f} ms")
         memory = [process.memory_full_info() for process in family(stack.pids["web"])]
         print(
             f"The web server's {len(memory)} processes: {sum(one.pss for one in memory) / 1e6:.0f} MB in all"

@@ -1,4 +1,5 @@
 import io
+import json
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from tests.support.jobs import finish_jobs, take_steps
 from tests.support.shelf import collage, saved
 
 from vitrail.search import index_builder
+from vitrail.store.db.backups import write_backup
 from vitrail.store.index import keys, subject_keys
 from vitrail.subject import actions
 from vitrail.subject.job import schedule_subject_keys
@@ -171,3 +173,12 @@ def test_a_worker_with_another_model_stores_no_key(index, ids, use_model, tiny_m
     take_steps(index, 3)
     finish_jobs(index)
     assert progress(client)["pending"] == 12
+
+
+def test_exports_and_backups_carry_the_keys(index, ids, client, tiny_models):
+    lines = [json.loads(line) for line in client.get("/api/v1/export").text.splitlines()]
+    stored = stored_keys(index, ids)
+    assert {line["subject_model"] for line in lines} == {tiny_models[0]}
+    assert all(np.allclose(line["subject_key"], stored[line["id"]], atol=1e-3) for line in lines)
+    rows = write_backup(index.database, io.BytesIO(), lambda *_: None).rows
+    assert (rows["subject_models"], rows["subject_keys"]) == (1, 12)

@@ -4,5 +4,5 @@
 `encoder` runs them. They need the extra `subject`. Only `likeness`, which compares keys, does not.
 """
 
-DEFAULT_STRUCTURE = 0.15
+DEFAULT_STRUCTURE = 0
 """How much the search key counts beside the subject key, when the query has an image."""

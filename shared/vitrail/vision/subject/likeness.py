@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vitrail.vision.key import Key
-from vitrail.vision.subject import DEFAULT_STRUCTURE
 
 # Words score images within a far narrower range than an image does. This gives them the larger say.
 _WEIGHT_OF_WORDS = 6
+# Examples may share a look and not a subject.
+_STRUCTURE_IN_CLASSES = 0.15
 
 
 def unit(vectors: NDArray[Any]) -> Key:
@@ -25,8 +26,11 @@ def default_center() -> Key:
 
 
 def joined(subject: Key, center: Key, structure: Key) -> Key:
-    """One vector whose inner products mix the two keys' scores as a search does by default."""
-    parts = (1 - DEFAULT_STRUCTURE) ** 0.5 * unit(subject - center), DEFAULT_STRUCTURE**0.5 * structure
+    """One vector whose inner products mix the two keys' scores for a classifier."""
+    parts = (
+        (1 - _STRUCTURE_IN_CLASSES) ** 0.5 * unit(subject - center),
+        _STRUCTURE_IN_CLASSES**0.5 * structure,
+    )
     return np.concatenate(parts)
 
 
