@@ -70,6 +70,7 @@ def addresses(app, known):
         if "GET" in rule.methods and rule.endpoint != "static":
             ids = {"id": known["crawl_id"]} if rule.rule.startswith("/crawls") else {}
             ids |= {"id": known["job_id"]} if rule.rule.startswith("/duplicates") else {}
+            ids |= {"id": known["dataset_id"], "name": "00000.tar"} if "/datasets/" in rule.rule else {}
             path = rule.build({name: (known | ids).get(name, 1) for name in rule.arguments})[1]
             model = getattr(app.view_functions[rule.endpoint], "fields", None)
             fields = model.model_fields if model else {}
@@ -91,7 +92,7 @@ def test_no_route_shows_a_secret(system, start_host, connect):
     ]
     host.routes["/list.jsonl"] = "\n".join(map(json.dumps, rows)).encode()
     collection = f"{secret}/all"
-    options = ["--column=url", "--id-column=sku", f"--collection={collection}", "--wait"]
+    options = ["--column=url", "--id-column=sku", f"--collection={collection}", "--keep-images=64", "--wait"]
     system.cli("add", f"http://ann:{PASSWORD * 16}@{host.name}/list.jsonl", *options)
     [crawl] = system.api.get("/crawls")["crawls"]
     assert crawl["indexed"] == 3
@@ -104,9 +105,12 @@ def test_no_route_shows_a_secret(system, start_host, connect):
     [group] = system.api.get(f"/duplicates/{job['id']}/groups")["groups"]
     known = dict.fromkeys(("id", "of", "a", "b", "group_id"), group["id"])
     known |= {"crawl_id": crawl["id"], "job_id": job["id"], "item": "s1", "level": "areas"}
+    known["dataset_id"] = system.api.post("/datasets", {"caption": "kind"})["id"]
     known |= dict.fromkeys(("collection", "name"), hide_passwords(collection))
 
-    owner, searcher = connect(system.database_url, broker_url=system.broker_url)
+    owner, searcher = connect(
+        system.database_url, broker_url=system.broker_url, storage=str(system.data.images)
+    )
     statuses, signed = {}, set()
     for rule, path, fields in addresses(owner.application, known):
         answer = searcher.get(path, query_string=fields)
@@ -119,6 +123,8 @@ def test_no_route_shows_a_secret(system, start_host, connect):
     # Wherever the owner is shown a signature, the search token got a real answer or no right to ask.
     assert {statuses[rule] for rule in signed} == {200, 403}
     assert {"/images/<int:id>", "/classes", "/api/v1/export", "/api/v1/search"} <= signed
+    assert statuses["/api/v1/datasets/<int:id>/zip"] == 403
+    assert "/api/v1/datasets/<int:id>/zip" in signed
     found = searcher.post("/api/v1/search", data={"image": (io.BytesIO(jpeg(2)), "q.jpg")}).json["results"]
     assert found[0]["urls"] == [f"http://ann:***@{host.name}/2.jpg?sig=***"]
     assert PASSWORD not in str(written)

@@ -105,6 +105,12 @@ def analyze(
             f"{'' if alone else ' in every 16-bit or float image'}. "
             "--intensity-range sets that. The intensity columns hold the files' own values."
         )
+        if recipe.working_pixels and any(
+            one.get("width", 0) * one.get("height", 0) > recipe.working_pixels for one in results
+        ):
+            note(
+                "Images were shrunk, which blurs small objects into their ground. Use --full-resolution for those."
+            )
 
     if as_json:
         print_json(results[0] if alone else results)
