@@ -108,9 +108,7 @@ def analyze(
         if recipe.working_pixels and any(
             one.get("width", 0) * one.get("height", 0) > recipe.working_pixels for one in results
         ):
-            note(
-                "Images were shrunk, which blurs small objects into their ground. Use --full-resolution for those."
-            )
+            note("Shrinking blurs small objects into their ground. --full-resolution avoids that.")
 
     if as_json:
         print_json(results[0] if alone else results)

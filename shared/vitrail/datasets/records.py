@@ -10,6 +10,7 @@ from vitrail import flags
 from vitrail.context import Context
 from vitrail.datasets.models import Dataset
 from vitrail.errors import ConflictError
+from vitrail.kept.upkeep import look_for_lost
 from vitrail.store.catalog import images
 from vitrail.store.catalog.images import ImageRow
 from vitrail.store.datasets import samples
@@ -54,8 +55,13 @@ class Records:
             self._names[column], self.types[name] = name, kind
 
     def require_intact(self, numbers: range) -> None:
-        with self._context.database.transaction() as cursor:
-            if samples.count_intact(cursor, self._dataset.id, numbers) < len(numbers):
+        def is_intact() -> bool:
+            with self._context.database.transaction() as cursor:
+                return samples.count_intact(cursor, self._dataset.id, numbers) == len(numbers)
+
+        if not is_intact():
+            look_for_lost(self._context)
+            if not is_intact():
                 raise changed()
 
     def each(self, numbers: range) -> Iterator[Sample]:
