@@ -8,7 +8,8 @@ def test_menus_and_figures_stay_on_the_screen(page, shop, system):
     system.api.post("/collections", {"name": "second"})
     system.api.post("/classes/examples", {"collection": LONG, "name": LONG, "id": [shop.ids["dots-0"]]})
     image = shop.ids["dots-0"]
-    for path in ("/", f"/search?id={image}", f"/images/{image}", "/collections", "/classes", "/crawls"):
+    paths = ["/", f"/search?id={image}", f"/images/{image}", "/collections", "/classes", "/crawls"]
+    for path in [*paths, f"/overview?collection={LONG}", f"/datasets/new?collection={LONG}&q={LONG}"]:
         page.goto(path)
         for width in (390, 1024, 1366):
             page.set_viewport_size({"width": width, "height": 800})
