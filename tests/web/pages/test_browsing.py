@@ -56,7 +56,7 @@ def test_words_and_filters_narrow_the_index(page, indexed):
     page.get_by_role("searchbox").press("Enter")
     expect(page.locator(".tile")).to_have_count(6)
     page.get_by_text("Filters").click()
-    page.get_by_label("Shape").select_option("portrait")
+    page.get_by_role("combobox", name="Shape").select_option("portrait")
     expect(page.get_by_role("heading", name="No image matches")).to_be_visible()
     page.keyboard.press("Escape")
     page.get_by_role("link", name="Remove Shape").click()
