@@ -17,7 +17,13 @@ PAGES = {
 
 @pytest.mark.parametrize("file", sorted(FOLDER.glob("release-*-names.json")), ids=lambda path: path.stem)
 def test_no_command_option_route_field_metric_or_setting_is_gone(system, file):
-    assert set(json.loads(file.read_text())) - public_names(system) == set()
+    def without_converters(names):
+        """Flask's name for how it reads a part of a path is not public."""
+        return {re.sub(r"<\w+:", "<", name) for name in names}
+
+    assert (
+        without_converters(json.loads(file.read_text())) - without_converters(public_names(system)) == set()
+    )
 
 
 def test_every_import_works():
