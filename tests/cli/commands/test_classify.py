@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from PIL import Image
 from tests.support.stack import wait_for
 
+import vitrail
 from vitrail.vision.analysis.recipe import Recipe
 from vitrail_cli.main import main
 
@@ -44,7 +45,7 @@ def test_a_settings_file_decides_the_coefficients(folder, tmp_path):
     recipe = Recipe(crop=(0, 0, 1, 0.5), grid_step=2)
     recipe.save(tmp_path / "settings.json")
     for row in run("classify", folder, "--settings", tmp_path / "settings.json", "--json")["rows"]:
-        assert row["coefficients"] == recipe.decompose(row["path"]).coefficients.as_dict()
+        assert row["coefficients"] == vitrail.analyze(row["path"], recipe).coefficients.as_dict()
 
 
 def test_folder_names_teach_the_unsorted_images(folder):
