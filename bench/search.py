@@ -240,17 +240,21 @@ def time_bulk(stack):
 
 
 def time_duplicates(stack, photos):
-    """New photos against most of the index."""
-    stack.cli("add", *photos, "--collection=new", "--wait").check_returncode()
-    job = stack.api.post("/duplicates", {"collection": "new", "against": "main"})
+    """New photos against most of the index, and then a few more under its watch."""
+    stack.cli("add", *photos[10:], "--collection=new", "--wait").check_returncode()
+    job = stack.api.post("/duplicates", {"collection": "new", "against": "main", "watch": True})
     seconds = Counter()
     while job["state"] == "running":
         started, step = time.monotonic(), job["step"]
-        time.sleep(0.1)
+        time.sleep(0.05)
         job = stack.api.get(f"/duplicates/{job['id']}")
         seconds[step] += time.monotonic() - started
-    print(f"A duplicates job matches {len(photos) / seconds['matching']:.0f} images a second", end=", ")
-    print(f"and takes {seconds.total():.0f} s in all for {len(photos)} against {job['images']:,}.")
+    print(f"A duplicates job matches {job['new'] / seconds['matching']:.0f} images a second", end=", ")
+    print(f"and takes {seconds.total():.0f} s in all for {job['new']} against {job['images']:,}.")
+    stack.cli("add", *photos[:10], "--collection=new", "--wait").check_returncode()
+    started = time.monotonic()
+    wait_for(lambda: not stack.api.get(f"/duplicates/{job['id']}")["waiting"])
+    print(f"Its watch takes in ten more images after {time.monotonic() - started:.1f} s.")
     stack.api.post("/removal", {"collection": "new"})
 
 
@@ -283,7 +287,7 @@ def measure(stack, context, data, count, parts):
         "copies": lambda: time_copies(visitor, planted, queries, random),
         "pages": lambda: time_the_rest(visitor, index, visitor.search(queries[0])["query"], random),
         "load": lambda: sustained_load(visitor, queries),
-        "duplicates": lambda: time_duplicates(stack, photos[PLANTED:]),
+        "duplicates": lambda: time_duplicates(stack, photos[PLANTED:] + photos_in(data / "bsds")),
         "crawls": lambda: time_crawls(stack, visitor, queries, data),
         "bulk": lambda: time_bulk(stack),
         "build": lambda: time_build(stack, context, len(index.ids)),

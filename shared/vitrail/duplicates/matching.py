@@ -17,10 +17,8 @@ from vitrail.vision.copies import USUAL_NEIGHBOR, Candidate, CopyQuery
 from vitrail.vision.key.pooling import Floats
 from vitrail.vision.versions import key_version
 
-SMALL_JOB = 30_000
-"""Up to this many images, a copy is among the very nearest to some part of an image's own key."""
-
-_RANKED_IN_SMALL_JOB, _RANKED_IN_LARGE_JOB = 3, 8  # For each probe.
+_SMALL_SIDE = 30_000  # Among so many images, a copy is one of the very nearest to some probe.
+_RANKED_ON_SMALL_SIDE, _RANKED_ON_LARGE_SIDE = 3, 6  # For each probe.
 # Candidates are followed until this many misses or links. A few links an image connect a group of any size.
 _MISSES, _LINKS = 3, 8
 
@@ -35,7 +33,6 @@ class _Seeker(NamedTuple):
 class Matcher:
     def __init__(self, context: Context, job: JobRow, space: Space, comparisons: Comparisons) -> None:
         self._context, self._job, self._space, self._comparisons = context, job, space, comparisons
-        self._is_small = job.images <= SMALL_JOB
 
     def match(self, members: Sequence[Member]) -> Iterator[tuple[int, Search]]:
         """Yields each member's id once it is done, with what it searched for."""
@@ -53,13 +50,14 @@ class Matcher:
         near = [self._nearest(seekers, side) for side in searches.SIDES]
         every_id = (id_ for of_side in near for lists in of_side.values() for id_ in chain(*lists))
         found = neighbors.candidates(self._context, self._space, every_id)
+        sizes = self._job.own_images, self._job.other_images
         for seeker in seekers:
             image_id = seeker.member.image_id
             thresholds = np.full((len(near), len(seeker.probes)), np.inf, np.float32)
             for row, of_side in enumerate(near):
                 if image_id in of_side:
                     others = (set(chain(*of_side[image_id])) - {image_id}) & found.keys()
-                    thresholds[row] = self._link(seeker, [found[id_] for id_ in sorted(others)])
+                    thresholds[row] = self._link(seeker, [found[id_] for id_ in sorted(others)], sizes[row])
             yield image_id, Search(self._space.version, seeker.packed_probes, thresholds.tobytes())
 
     def _seeker(self, member: Member, stored: Candidate | None) -> _Seeker | None:
@@ -67,7 +65,7 @@ class Matcher:
         if not (image and stored) or image.nearly_plain:
             return None
         query = key_version(self._space.version).copy_query(image.picture)
-        packed = searches.pack(query.quick_probes(stored.copy_key) if self._is_small else query.probes)
+        packed = searches.pack(query.quick_probes(stored.copy_key))
         return _Seeker(member, query, packed, searches.unpack(packed, self._space.dimensions))
 
     def _nearest(self, seekers: Sequence[_Seeker], side: Side) -> dict[int, list[list[int]]]:
@@ -80,9 +78,9 @@ class Matcher:
         lists = iter(neighbors.nearest(self._context, self._job, probes, side, USUAL_NEIGHBOR + 1))
         return {one.member.image_id: list(islice(lists, len(one.probes))) for one in asking}
 
-    def _link(self, seeker: _Seeker, candidates: Sequence[Candidate]) -> Floats:
+    def _link(self, seeker: _Seeker, candidates: Sequence[Candidate], side_size: int) -> Floats:
         """Returns for each probe the score that a later image must reach to be worth a look."""
-        per_probe = _RANKED_IN_SMALL_JOB if self._is_small else _RANKED_IN_LARGE_JOB
+        per_probe = _RANKED_ON_SMALL_SIDE if side_size <= _SMALL_SIDE else _RANKED_ON_LARGE_SIDE
         linked = []
         for candidate, promising in seeker.query.rank(candidates, seeker.probes, per_probe):
             if promising:

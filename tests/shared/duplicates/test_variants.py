@@ -88,7 +88,7 @@ def pasted(seed):
 
 def test_reruns_find_what_a_fresh_run_finds_in_any_order_of_arrival(index, shelf, monkeypatch):
     # So few candidates make a search as one-sided as it is in a large collection.
-    monkeypatch.setattr(matching, "_RANKED_IN_SMALL_JOB", 2)
+    monkeypatch.setattr(matching, "_RANKED_ON_SMALL_SIDE", 2)
     monkeypatch.setattr(matching, "_MISSES", 1)
     photos = [original(seed) for seed in range(1, 9)]
     later = [*map(pasted, range(1, 8)), smaller(1), mirrored(8), captioned(8), smaller(9), original(9)]

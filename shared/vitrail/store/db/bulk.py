@@ -14,6 +14,11 @@ def as_arrays(rows: Iterable[Sequence[object]]) -> list[list[object]]:
     return [list(column) for column in zip(*rows, strict=True)]
 
 
+def as_literal(ids: Iterable[int]) -> str:
+    """PostgreSQL parses a literal several times faster than the ARRAY[...] that psycopg2 makes of a list."""
+    return "{" + ",".join(map(str, ids)) + "}"
+
+
 def copy_csv(cursor: Cursor, target: str, rows: Iterable[Sequence[object]], *, never_null: str) -> None:
     """COPY into `target`. Empty text is stored as null, except in the columns `never_null`."""
     text = io.StringIO()

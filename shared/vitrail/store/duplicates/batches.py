@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vitrail.store.db.bulk import as_arrays
+from vitrail.store.db.bulk import as_arrays, as_literal
 from vitrail.store.db.database import Cursor
 from vitrail.store.db.planner import force_index_scans
 from vitrail.store.duplicates.jobs import JobRow
@@ -60,9 +60,9 @@ def members(cursor: Cursor, job: JobRow, ids: Sequence[int]) -> dict[int, Member
     force_index_scans(cursor)
     cursor.execute(
         f"SELECT {_MEMBER} FROM unnest(%(ids)s::bigint[]) wanted, LATERAL {member('wanted')} m",
-        {"id": job.id, "ids": list(ids)},
+        {"id": job.id, "ids": as_literal(ids)},
     )
-    return {row.image_id: Member._make(row) for row in cursor.fetchall()}
+    return {row[0]: Member._make(row) for row in cursor.fetchall()}
 
 
 def latest_keys(

@@ -99,9 +99,9 @@ def enroll(cursor: Cursor, job: JobRow, arrivals: Sequence[int] | None = None) -
                 WHERE {whole} AND job_id = %(id)s AND NOT searches AND (SELECT is_small FROM sides)
                 RETURNING searches
             ), added AS (
-                INSERT INTO duplicate_members (image_id, job_id, own, other, searches, step)
-                SELECT id, %(id)s, own, other, searches,
-                    CASE WHEN searches THEN 'collapsing' ELSE 'linking' END::duplicate_step
+                INSERT INTO duplicate_members (image_id, job_id, own, other, searches, best_id, step)
+                SELECT id, %(id)s, own, other, searches, CASE WHEN NOT searches THEN id END,
+                    CASE WHEN searches THEN 'collapsing' ELSE 'done' END::duplicate_step
                 FROM sides, holding, LATERAL (
                     SELECT width, height, bytes, own OR is_small OR is_rerun AS searches
                     FROM images WHERE id = holding.id OFFSET 0) image

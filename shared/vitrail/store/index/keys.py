@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vitrail.store.db.bulk import as_literal
 from vitrail.store.db.database import Cursor
 from vitrail.store.index import halfvec, key_versions
 from vitrail.vision.copies import Candidate
+from vitrail.vision.copies.signature import SIGNATURE_BYTES
 from vitrail.vision.key import Key
 from vitrail.vision.key.coefficient_key import KEY_NAMES
 from vitrail.vision.objects.features import BITS, FEATURE_VERSION
@@ -84,14 +86,20 @@ def read(cursor: Cursor, space: Space, ids: Sequence[int]) -> dict[int, Key]:
 
 
 def copy_candidates(cursor: Cursor, space: Space, ids: Sequence[int]) -> list[Candidate]:
+    """They come as one value, since a row each takes several times as long to read."""
     cursor.execute(
-        """SELECT id, halfvec_send(key), signature, width, height
-           FROM copy_keys JOIN images ON id = image_id
-           WHERE image_id = ANY(%s) AND version = %s ORDER BY id""",
-        [list(ids), space.version],
+        """SELECT string_agg(int8send(id) || int4send(width) || int4send(height) || signature
+                             || halfvec_send(key), '' ORDER BY id)
+           FROM copy_keys JOIN images ON id = image_id WHERE image_id = ANY(%s::bigint[]) AND version = %s""",
+        [as_literal(ids), space.version],
     )
+    facts = [("id", ">i8"), ("width", ">i4"), ("height", ">i4"), ("signature", f"V{SIGNATURE_BYTES}")]
+    rows = np.frombuffer(cursor.fetchone()[0] or b"", [*facts, *halfvec.layout(space.dimensions)])
     return [
-        Candidate(id_, halfvec.unpack(key), bytes(signature), *size) for id_, key, signature, *size in cursor
+        Candidate(id_, key, signature, width, height)
+        for (id_, width, height, signature), key in zip(
+            rows[[name for name, _ in facts]].tolist(), rows["key"].astype(np.float32), strict=True
+        )
     ]
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrail.store.catalog.selection import Selection
+from vitrail.store.db.bulk import as_literal
 from vitrail.store.db.database import Cursor
 from vitrail.store.index import cache, halfvec, segments
 from vitrail.store.index.ivf import Ids, Keys, Only
@@ -71,7 +72,7 @@ class KeyIndex:
                 f"""SELECT image_id, key {self._space.operator} %(query)s::halfvec
                     FROM {self._space.table}
                     WHERE image_id = ANY(ARRAY({self._passing()})) AND version = {self._space.version}""",
-                values | {"ids": _array(ids)},
+                values | {"ids": as_literal(ids)},
             )
             ranked = dict(self._cursor.fetchall())
             distances.update(ranked)
@@ -87,7 +88,7 @@ class KeyIndex:
         def test(ids: Iterable[int]) -> list[int]:
             if self._selection.takes_all or self._members is not None:
                 return list(ids)
-            self._cursor.execute(self._passing(), self._selection.values | {"ids": _array(ids)})
+            self._cursor.execute(self._passing(), self._selection.values | {"ids": as_literal(ids)})
             return [image_id for (image_id,) in self._cursor.fetchall()]
 
         return [ids[:limit] for ids in self._gather(keys, limit, test)]
@@ -153,7 +154,7 @@ class KeyIndex:
         values: dict[str, object] = {"queries": [halfvec.literal(key) for key in keys], "ranges": ranges}
         if self._members is not None:
             source = f"{space.table} WHERE version = {space.version} AND image_id = ANY(%(ids)s::bigint[])"
-            values["ids"] = _array(_within(self._members, ranges).tolist())
+            values["ids"] = as_literal(_within(self._members, ranges).tolist())
         self._cursor.execute(
             f"""WITH scanned AS {"MATERIALIZED" if len(keys) > 1 else ""} (SELECT image_id, key FROM {source})
                 SELECT ARRAY(
@@ -204,8 +205,3 @@ def _within(ids: Ids, ranges: str) -> Ids:
     """PostgreSQL writes a multirange in order, each range as its first id and the one after its last."""
     ends = np.array(re.findall(r"\d+", ranges), np.int64)
     return np.asarray(ids[np.searchsorted(ends, ids, side="right") % 2 == 1])
-
-
-def _array(ids: Iterable[int]) -> str:
-    """PostgreSQL parses a literal several times faster than the ARRAY[...] that psycopg2 makes of a list."""
-    return "{" + ",".join(map(str, ids)) + "}"

@@ -39,11 +39,11 @@ __all__ = [
 
 QUERY_PIXELS = 100_000
 """Queries are decoded larger than thumbnails, so that a part of one is as sharp as a stored crop."""
-CANDIDATES_PER_PROBE = 60
+CANDIDATES_PER_PROBE = 30
 
 _HALF_PIXELS, _QUARTER_PIXELS = 17_000, 8_500  # What such a part of a stored image has at working size.
 # After this many misses only promising candidates are tried, and then not for ever.
-_MISSES_WITH_A_COPY, _MISSES_WITH_NONE = 3, 12
+_MISSES_WITH_A_COPY, _MISSES_WITH_NONE = 3, 16
 _MISSES_IN_A_ROW = 20
 
 
@@ -59,9 +59,7 @@ class CopyQuery:
     def probes(self) -> Floats:
         """Unit vectors to look up by inner product, one a row, each a guess at what was done to the copy."""
         rgb = self._without_border
-        height, width = rgb.shape[:2]
         whole, half = _key(self.matchable.rgb), _key(rgb, _HALF_PIXELS)
-        middle = _key(rgb[height // 7 : height - height // 7, width // 7 : width - width // 7])
         return np.array(
             [
                 *parts_of(whole)[:3],
@@ -70,13 +68,13 @@ class CopyQuery:
                 _only(half, TEXTURE),
                 _only(_key(rgb, _QUARTER_PIXELS), TEXTURE, COLOR),
                 _only(half, COLOR),
-                _only(middle, TEXTURE, COLOR),
+                self._middle_probe(),
             ]
         )
 
     def quick_probes(self, key: Floats) -> Floats:
-        """Fewer guesses, from the image's own copy key. They are enough among some thousands of images."""
-        return np.array([*parts_of(key), *self._redrawn_keys()])
+        """Cheaper guesses, mostly from the image's own copy key, for when its copies will search too."""
+        return np.array([*parts_of(key), *self._redrawn_keys(), self._middle_probe()])
 
     def rank(
         self, candidates: Sequence[Candidate], probes: Floats | None = None, per_probe: int | None = None
@@ -106,6 +104,11 @@ class CopyQuery:
         left, top, right, bottom = content_box(to_gray(self._rgb))
         has_border = (right - left) * (bottom - top) < 0.9 * self._rgb[..., 0].size
         return self._rgb[top:bottom, left:right] if has_border else self._rgb
+
+    def _middle_probe(self) -> Floats:
+        height, width = self._without_border.shape[:2]
+        middle = self._without_border[height // 7 : height - height // 7, width // 7 : width - width // 7]
+        return _only(_key(middle), TEXTURE, COLOR)
 
     def _redrawn_keys(self) -> list[Floats]:
         """Of the picture without its border, and on other grounds."""

@@ -25,10 +25,10 @@ def has_small_print(rgb: Pixels, gray: Pixels, flat_share: float, reduction: flo
         return True
     ground = np.asarray(cv2.medianBlur(gray, 11), np.uint8)
     needed = float(np.interp(flat_share, _FLAT_SHARES, _LINES_NEEDED))
-    return _count_lines(gray, ground) >= needed or _count_lines(gray.T.copy(), ground.T.copy()) >= needed
+    return _has_lines(gray, ground, needed) or _has_lines(gray.T.copy(), ground.T.copy(), needed)
 
 
-def _count_lines(gray: Pixels, ground: Pixels) -> float:
+def _has_lines(gray: Pixels, ground: Pixels, needed: float) -> bool:
     """Low, wide runs of ink, uneven along their length, on an even ground that shows above and below."""
     ink = cv2.absdiff(gray, ground)
     # Compression rings around strong ink, which would make the line seem taller.
@@ -38,8 +38,11 @@ def _count_lines(gray: Pixels, ground: Pixels) -> float:
     _, tops, widths, heights, areas = boxes.T
     low = (heights >= 2) & (heights <= _TALLEST) & (widths >= np.maximum(7, 1.5 * heights))
     inside = (tops >= 2) & (tops + heights <= len(gray) - 2)
+    boxes = boxes[low & inside & (areas > 0.4 * widths * heights)]
+    if len(boxes) < needed:
+        return False
     lines, flat = 0.0, flat_pixels(gray)
-    for left, top, width, height, _ in boxes[low & inside & (areas > 0.4 * widths * heights)].tolist():
+    for left, top, width, height, _ in boxes.tolist():
         around = np.s_[top - 2 : top + height + 2, left : left + width]
         strip = ink[around].astype(np.float32)
         rows, columns = strip.mean(axis=1), strip[2:-2].mean(axis=0)
@@ -52,7 +55,7 @@ def _count_lines(gray: Pixels, ground: Pixels) -> float:
         alone = nearby > _ALONE and width < _LONGEST_WORD and height > 2
         if abs(np.diff(columns[1:-1], 2)).mean() > (0.05 if alone else 0.16) * columns.mean():
             lines += 1 if nearby > _FLAT_NEARBY else _AMID_TEXTURE
-    return lines
+    return lines >= needed
 
 
 def _is_page(rgb: Pixels, gray: Pixels) -> bool:
