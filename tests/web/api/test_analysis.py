@@ -22,7 +22,7 @@ def test_an_upload_gives_what_python_gives(index_client):
     content, settings = saved(collage(1)), {"grid_step": 2, "crop": [0, 0, 0.5, 1], "pixel_size": 3}
     fields = {"level": "regions", "area": 1, "where": '{"pixels": [8, null]}', "sort": "fill"}
     answer = upload(index_client, content, settings=json.dumps(settings), **fields).json
-    expected = vitrail.analyze(content, **settings)
+    expected = vitrail.analyze(content, level="regions", where={"pixels": (8, None)}, **settings)
     assert answer.items() >= expected.summary().items()
     assert answer["parts"] == list(expected.parts("regions", area=1).where(pixels=(8, None)).sorted("fill"))
     assert answer["parts"]
