@@ -55,7 +55,7 @@ class _LenientHandler(ResponseHandler):
         super().set_response_params(**options)
 
     def data_received(self, data: bytes) -> None:
-        if self._head == b"" and (end := _END_OF_HEAD.search(data)) and not _INTERIM.match(data):
+        if self._head == bytearray() and (end := _END_OF_HEAD.search(data)) and not _INTERIM.match(data):
             whole = data[: end.end()]
             if mend_head(whole) == whole:  # The usual answer is passed on without being copied.
                 self._head = None
