@@ -86,6 +86,7 @@ def test_steering_changes_the_address_and_back_undoes_it(page, indexed):
     page.go_back()
     expect(page.locator(".tile")).to_have_count(everything)
     expect(page.locator("[name=where]")).to_have_value("")
+    page.wait_for_load_state()  # Back loads the page anew, and its tiles are there before its scripts.
     page.get_by_label("Lowest score").fill("1")
     page.get_by_role("link", name="Allow any score").click()
     page.get_by_label("Copies", exact=True).check()
