@@ -17,7 +17,7 @@ from vitrail.errors import InputError
 from vitrail.tables import table_chunks
 
 _ROWS_AT_ONCE = 4096
-_ADDED = ("outcome", "group", "keep", "reason", "line", "list", "review")
+_ADDED = ("outcome", "group", "keep", "reason", "line", "flags", "list", "review")
 
 
 def can_restore(paths: Sequence[Path]) -> bool:
