@@ -6,6 +6,7 @@ from vitrail.context import Context
 from vitrail.overview import grouping
 from vitrail.store.catalog import collection_images, collections, image_counts
 from vitrail.store.crawl import sessions
+from vitrail.store.db import reserve
 from vitrail.store.db.database import Cursor
 from vitrail.store.index import keys, subject_keys
 from vitrail.store.index.keys import Space
@@ -48,6 +49,7 @@ def refresh(context: Context, collection_id: int) -> None:
                 jobs.ensure(cursor, _job(collection_id))
             return
     with context.database.transaction() as cursor:
+        reserve.use(cursor)  # These few counts help people to decide what to delete.
         overview = overviews.hold(cursor, collection_id)
         if overview and not is_current(cursor, overview):
             _begin(cursor, overview)
