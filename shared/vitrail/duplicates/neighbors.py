@@ -27,7 +27,8 @@ MOST_IN_MEMORY = 150_000
 
 _KEYS_FOR_A_WALK = 1_000  # Reading so many keys takes as long as one image's walks of the index.
 _REACHES = 16, 100, 600  # Images of the whole index, of which only some may be members.
-_EFFORT = 0.2  # Less than a search's, as a job searches for every image and can find a pair from either end.
+# How much of the index to read, against a search. Within one collection a pair can be found from either end.
+_EFFORTS: dict[Side | None, float] = {"other": 1, "own": 0.5, None: 0.2}
 _RECENT = 2_000
 _PROBES_AT_ONCE = 32
 
@@ -63,7 +64,7 @@ def nearest(context: Context, job: JobRow, probes: Floats, side: Side, limit: in
     found: list[list[int]] = [[] for _ in probes]
     for reach in _REACHES:
         short = [row for row, ids in enumerate(found) if len(ids) < limit]
-        for row, met in zip(short, _walk(context, job, probes[short], max(reach, limit)), strict=True):
+        for row, met in zip(short, _walk(context, job, probes[short], side, max(reach, limit)), strict=True):
             found[row] = _standing_for(member for member in met if getattr(member, side))[:limit]
     return found
 
@@ -76,7 +77,7 @@ def earlier(
         return _multiply(table, probes, limit, positions)
     far = [
         _standing_for(member for member in met if member.position < position)[:limit]
-        for met, position in zip(_walk(context, job, probes, _REACHES[0]), positions, strict=True)
+        for met, position in zip(_walk(context, job, probes, None, _REACHES[0]), positions, strict=True)
     ]
     # In a crowd of placeholders, a walk may meet only later members. Recent ones show the crowd too.
     with context.database.transaction() as cursor:
@@ -99,12 +100,12 @@ def _in_memory(context: Context, job: JobRow, side: Side | None) -> _Table | Non
     return tables[side]
 
 
-def _walk(context: Context, job: JobRow, probes: Floats, reach: int) -> list[list[Member]]:
+def _walk(context: Context, job: JobRow, probes: Floats, side: Side | None, reach: int) -> list[list[Member]]:
     """The members near each probe, nearest first."""
     if not len(probes):
         return []
     with context.database.transaction() as cursor:
-        index = KeyIndex(cursor, keys.active(cursor).copy._replace(effort=_EFFORT), Selection())
+        index = KeyIndex(cursor, keys.active(cursor).copy._replace(effort=_EFFORTS[side]), Selection())
         near = index.roughly_nearest(probes, reach)
         members = duplicate_batches.members(cursor, job, list(set(chain(*near))))
     return [[members[image_id] for image_id in ids if image_id in members] for ids in near]

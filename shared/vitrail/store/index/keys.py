@@ -63,7 +63,7 @@ def spaces(version: int) -> Spaces:
     return Spaces(
         Space(100 * version + 1, SEARCH_KEYS, version, computed.dimensions),
         Space(100 * version + 2, COEFFICIENT_KEYS, version, len(KEY_NAMES), euclidean=True, effort=0.3),
-        Space(100 * version + 3, "copy_keys", version, computed.copy_dimensions, effort=0.5),
+        Space(100 * version + 3, "copy_keys", version, computed.copy_dimensions),
     )
 
 
