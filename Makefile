@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test check bench pins browser pgbouncer
+.PHONY: run test check bench pins browser pgbouncer kernels
 
 # make run ARGS="--port 8080"
 # make run ARGS=--subject also installs what search by subject needs.
@@ -12,7 +12,7 @@ run: .venv/has-$(if $(or $(filter --subject,$(ARGS)),$(VITRAIL_SUBJECT_MODEL)),s
 	@exec $(BIN)/vitrail up $(ARGS)
 
 # make test ARGS="tests/cli -k signal"
-test: check browser pgbouncer
+test: check browser pgbouncer kernels
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 check: .venv/has-dev
@@ -32,7 +32,12 @@ pins: | $(BIN)/pip
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--quiet --no-annotate --custom-compile-command "make pins" --output-file constraints.txt $(ARGS)
 
-browser: .venv/has-dev
+# Or each test process would compile them for itself.
+kernels: .venv/has-dev
+	$(BIN)/python -c 'import tests.conftest, vitrail_web.app; vitrail_web.app.warm_up()'
+
+# After pgbouncer, since apt installs one thing at a time.
+browser: .venv/has-dev pgbouncer
 	@for name in chromium chromium-browser google-chrome google-chrome-stable; do \
 		command -v $$name >/dev/null && exit 0; \
 	done; \

@@ -60,12 +60,14 @@ def link_requirements(distribution, packages, seen, extra=""):
 
 def lend_kernels(package, cache):
     """Spare the compiling. numba files its code by the source's folder, and checks it against the source."""
-    ours, theirs = (
-        UserProvidedCacheLocator.get_suitable_cache_subpath(folder / "vision/jit.py")
-        for folder in (Path(vitrail.__file__).parent, package)
-    )
-    if (compiled := Path(os.environ["NUMBA_CACHE_DIR"]) / ours).exists():
-        shutil.copytree(compiled, cache / theirs, ignore=shutil.ignore_patterns("*.tmp.*"))
+    source = Path(vitrail.__file__).parent
+    for module in source.glob("vision/**/__init__.py"):
+        ours, theirs = (
+            UserProvidedCacheLocator.get_suitable_cache_subpath(folder / module.relative_to(source))
+            for folder in (source, package)
+        )
+        if (compiled := Path(os.environ["NUMBA_CACHE_DIR"]) / ours).exists():
+            shutil.copytree(compiled, cache / theirs, ignore=shutil.ignore_patterns("*.tmp.*"))
 
 
 def test_the_wheel_holds_every_file_of_the_packages(wheel):

@@ -21,15 +21,28 @@ FLAGS = [
 
 # Not for the whole session: while Playwright runs, its event loop keeps other tests from starting theirs.
 @pytest.fixture(scope="module")
-def browser():
+def running_browser():
+    """A function that returns the browser, and starts another if it has crashed."""
     from playwright.sync_api import sync_playwright
 
     # With none on PATH, Playwright uses the one that `make test` had it download.
     executable = next(filter(None, map(shutil.which, BROWSERS)), None)
+    started = []
+
+    def running():
+        if not (started and started[-1].is_connected()):
+            started.append(playwright.chromium.launch(executable_path=executable, args=FLAGS))
+        return started[-1]
+
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=executable, args=FLAGS)
-        yield browser
-        browser.close()
+        yield running
+        for browser in started:
+            browser.close()
+
+
+@pytest.fixture
+def browser(running_browser):
+    return running_browser()
 
 
 @pytest.fixture

@@ -84,6 +84,7 @@ def made_real(example_files, system, host):
         r"(id=|of=|images/)17\b": rf"\g<1>{ids[0]}",
         r"cats 12 15 31": "cats {} {} {}".format(*ids),
         r"~/": "",
+        r"(duplicates show )\d+": lambda found: f"{found[1]}{system.api.post('/duplicates', {})['id']}",
         r"vitrail delete": "vitrail delete --yes",
     }
 

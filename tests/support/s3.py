@@ -22,11 +22,12 @@ class Bucket(NamedTuple):
     env: dict[str, str]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def s3_server(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("s3"), free_port()
     rclone = installed(("rclone >=1.70",), "rclone", "rclone, for its S3 server") / "rclone"
-    options = [f"--addr=127.0.0.1:{port}", f"--auth-key={_KEY},{_SECRET}", "--config=", "--dir-cache-time=0s"]
+    options = [f"--addr=127.0.0.1:{port}", f"--auth-key={_KEY},{_SECRET}", "--config="]
+    options.append("--dir-cache-time=1ms")  # Tests change its files. With none at all, it spins.
 
     def answers():
         with socket.socket() as probe:

@@ -15,7 +15,8 @@ CHANGE_NOTHING = {("POST", "/logout")} | {
     ("POST", f"/api/v1/{path}")
     for path in ("search", "queries", "analysis", "analysis/settings", "classes/scatter")
 }
-FOR_CHANGING = {"/add", "/classes/teach"}
+FOR_OWNERS = {"/add", "/classes/teach", "/datasets/new", "/datasets/1"}
+FOR_OWNERS |= {"/api/v1/datasets/1/files/1", "/api/v1/datasets/1/zip"}
 OPENAPI = "/api/v1/openapi.json"
 
 
@@ -45,7 +46,7 @@ def test_each_token_opens_just_its_routes(app):
     client, logged_in = app.test_client(), app.test_client()
     logged_in.post("/login", data={"token": SEARCHER})
     for method, path in routes(app):
-        looks = (method == "GET" and path not in FOR_CHANGING) or (method, path) in CHANGE_NOTHING
+        looks = (method == "GET" and path not in FOR_OWNERS) or (method, path) in CHANGE_NOTHING
         answers = [client.open(path, method=method, headers=bearer(token)) for token in ("", SEARCHER, OWNER)]
         answers.append(logged_in.open(path, method=method))
         searcher = 200 if looks else 403

@@ -7,6 +7,7 @@ from urllib.request import urlopen
 
 import psutil
 import pytest
+import urllib3
 from tests.support.servers import execute
 from tests.support.stack import Stack, free_port, run_vitrail, wait_for
 
@@ -132,5 +133,6 @@ def test_listening_beyond_loopback_needs_a_token(system, command):
 
 def test_long_addresses_are_served_up_to_a_limit(system):
     assert is_healthy(system, "?url=" + "a" * 60_000)
-    with pytest.raises(VitrailError, match="address is past its limit"):
+    assert b"address is past its limit" in urllib3.request("GET", f"{system.url}/?q={'a' * 70_000}").data
+    with pytest.raises(VitrailError, match="too long"):
         system.api.get("/images", {"q": "a" * 70_000})

@@ -84,7 +84,7 @@ def test_a_crawl_in_flight_cannot_bring_deleted_images_back(system, start_host, 
 
 @pytest.mark.parametrize("target", [{}, {"image": 1, "crawl": 1}, {"image": 1, "collection": "a"}])
 def test_a_request_must_name_one_thing(system, target):
-    with pytest.raises(InputError, match="name one"):
+    with pytest.raises(InputError, match="Name one"):
         system.api.post("/removal", target)
 
 

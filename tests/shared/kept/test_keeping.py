@@ -129,6 +129,7 @@ def test_pages_show_the_copy_and_lost_files_are_fetched_again(system, host):
 
 
 def test_workers_fetch_nothing_until_they_see_the_web_servers_storage(system, host, tmp_path):
+    wait_for(lambda: not system.sql("TABLE crawl_sessions"))  # Each looks at the storage once.
     crawl = system.api.post("/crawls", {"keep_images": 64, "more": True})
     shutil.move(system.data.images, tmp_path / "away")
     system.api.post(f"/crawls/{crawl['id']}/lists", {"urls": host.urls([1])})

@@ -73,7 +73,7 @@ def test_an_index_with_graphs_answers_rightly_all_through_its_upgrade(empty_data
     index = Context(Settings(database_url=empty_database_url))
     with closing(index.database):
         with index.database.transaction() as cursor:
-            migrations.apply(cursor, [step for step in migrations._STEPS if step < 18])
+            migrations.apply(cursor, [step for step in migrations._STEPS if step not in (18, 19, 20)])
         shelf = Shelf(index.database)
         stored = add(shelf, random_keys(0, 400))
         shelf.sql("CREATE INDEX graph ON search_keys USING hnsw ((key::halfvec(128)) halfvec_ip_ops)")

@@ -101,7 +101,7 @@ def test_resuming_and_paging(page, stocked):
            SELECT 'duplicates', id, 'paused', 'listing' FROM duplicate_jobs""")
     page.goto(f"/duplicates/{job['id']}?limit=1")
     page.get_by_role("button", name="Resume").click()
-    expect(page.get_by_text("New images")).to_be_visible(timeout=SLOW)
+    expect(page.get_by_text("New images", exact=True)).to_be_visible(timeout=SLOW)
     first = page.locator(".group").get_attribute("data-group")
     page.get_by_role("link", name="Next groups").click()
     expect(page.get_by_role("link", name="First groups")).to_be_visible()

@@ -218,14 +218,14 @@ def test_every_new_query_keeps_the_settings(page, indexed, system):
         ]
         return list(fields)
 
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.get_by_label("More like dots-2.jpg").click()
     assert query() == ["id"]
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.locator("#query-file").set_input_files(indexed.unlisted("dots"))
     assert query() == ["query"]
     page.get_by_role("searchbox").fill("dots")
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.get_by_role("searchbox").press("Enter")
     assert query() == ["q"]
     page.get_by_label("Oldest").check()

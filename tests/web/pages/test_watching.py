@@ -15,16 +15,17 @@ def test_a_watch_marks_and_counts_what_a_later_crawl_brings(page, system, host):
     page.get_by_role("button", name="Find duplicates").click()
     expect(page.get_by_text("Watching", exact=True)).to_be_visible(timeout=SLOW)
     expect(page.locator(".group")).to_have_count(1)
-    since = system.api.get("/duplicates/1/groups")["since"]
+    job = system.api.get("/duplicates")["jobs"][0]["id"]
+    since = system.api.get(f"/duplicates/{job}/groups")["since"]
 
     system.crawl(serve(host, stolen=smaller(1, 240)), collection="train")
-    wait_for(lambda: not system.api.get("/duplicates/1")["waiting"], 60)
+    wait_for(lambda: not system.api.get(f"/duplicates/{job}")["waiting"], 60)
     page.reload()
     expect(page.locator(".group:has(h2 .badge)")).to_contain_text("stolen.jpg")
     expect(page.locator(".group")).to_have_count(2)
-    metric = 'vitrail_watch_findings_total{against="train",collection="shop",id="1"} 2.0'
+    metric = f'vitrail_watch_findings_total{{against="train",collection="shop",id="{job}"}} 2.0'
     assert metric in page.request.get("/metrics").text()
-    shown = system.cli("duplicates", "show", "1", "--since", since)
+    shown = system.cli("duplicates", "show", job, "--since", since)
     assert ("stolen.jpg" in shown.stdout, "theirs.jpg" in shown.stdout) == (True, False)
 
     page.get_by_role("link", name="New", exact=True).click()
