@@ -5,7 +5,6 @@ against the two lowest. Crisp photographs have about -0.7, and their enlargement
 """
 
 import math
-import statistics
 from typing import Any
 
 import cv2
@@ -55,13 +54,7 @@ def of_pixels(rgb: Pixels) -> float | None:
 
 def of_jpeg(content: bytes) -> float | None:
     """From a sample of the coefficients, without decoding the file. None unless it is a baseline JPEG."""
-    places = _sample_bands(np.frombuffer(content, np.uint8), _BANDS_IN_ZIGZAG)
-    # A place that was read out of step looks like far finer detail than the others have.
-    ratios = [sum(highest) / (first + second + 1) for _, first, second, _, _, *highest in places.tolist()]
-    usual = statistics.median_low(
-        [ratio for ratio, place in zip(ratios, places[:, 1], strict=True) if place] or [0]
-    )
-    return _ratio(places[np.less_equal(ratios, 3 * usual + 0.03)].sum(axis=0))
+    return _ratio(_sum_sound(_sample_bands(np.frombuffer(content, np.uint8), _BANDS_IN_ZIGZAG)))
 
 
 def warm_up() -> None:
@@ -71,6 +64,21 @@ def warm_up() -> None:
 def _ratio(bands: NDArray[np.floating]) -> float | None:
     _, first, second, _, _, *highest = bands.tolist()
     return math.log(sum(highest) / (first + second) + 0.003) if first + second > 0 else None
+
+
+@kernel
+def _sum_sound(places: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Leaves out the places that were read out of step, which look far finer than half of the others."""
+    ratios = (places[:, 5] + places[:, 6] + places[:, 7]) / (places[:, 1] + places[:, 2] + 1)
+    total = np.zeros(8)
+    for place in range(len(places)):
+        coarser = 0
+        for other in range(len(places)):
+            if places[other, 1]:
+                coarser += 1 if 3 * ratios[other] + 0.03 < ratios[place] else -1
+        for band in range(8 * (coarser < 0)):
+            total[band] += places[place, band]
+    return total
 
 
 @kernel
