@@ -13,7 +13,7 @@ from vitrail.crawls.submit import end_stalled_lists
 from vitrail.duplicates import scratch
 from vitrail.duplicates.jobs import update_watched
 from vitrail.errors import VitrailError
-from vitrail.kept.upkeep import schedule_cleanup
+from vitrail.kept.cleanup import schedule_cleanup
 from vitrail.overview.passes import schedule_overviews
 from vitrail.search.index_builder import schedule_builds
 from vitrail.search.object_features import schedule_objects

@@ -11,7 +11,7 @@ from vitrail.datasets.models import MAX_SHARDS, DatasetRequest, Plan
 from vitrail.duplicates.regrouping import current_job
 from vitrail.errors import ConflictError, InputError, NotFoundError
 from vitrail.kept import sizes
-from vitrail.kept.upkeep import look_for_lost
+from vitrail.kept.cleanup import look_for_lost
 from vitrail.store.catalog import flags
 from vitrail.store.catalog.selection import select
 from vitrail.store.datasets import candidates, datasets, samples

@@ -10,7 +10,7 @@ from vitrail import flags
 from vitrail.context import Context
 from vitrail.datasets.models import Dataset
 from vitrail.errors import ConflictError
-from vitrail.kept.upkeep import look_for_lost
+from vitrail.kept.cleanup import look_for_lost
 from vitrail.store.catalog import images
 from vitrail.store.catalog.images import ImageRow
 from vitrail.store.datasets import samples

@@ -8,7 +8,7 @@ from vitrail.context import Context
 from vitrail.crawls import sync
 from vitrail.datasets import planning
 from vitrail.duplicates import work
-from vitrail.kept import upkeep
+from vitrail.kept import cleanup
 from vitrail.overview import passes
 from vitrail.rekey import backfill
 from vitrail.search import index_builder, object_features
@@ -35,6 +35,6 @@ STEPS: dict[Kind, Step] = {
     Kind.OVERVIEW: passes.step,
     Kind.FLAGS: flagging.step,
     Kind.DATASET: planning.step,
-    Kind.CLEANUP: upkeep.cleanup_step,
-    Kind.KEPT_CHECK: upkeep.check_step,
+    Kind.CLEANUP: cleanup.cleanup_step,
+    Kind.KEPT_CHECK: cleanup.check_step,
 }

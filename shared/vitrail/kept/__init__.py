@@ -1,1 +1,1 @@
-"""The images that crawls keep: `files` reads and writes them, and `upkeep` has their background jobs."""
+"""The images that crawls keep: `files` reads and writes them, and `cleanup` has their background jobs."""
