@@ -42,7 +42,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def run_vitrail(*arguments, env=None, input="", cwd=None):
+def run_vitrail(*arguments, env=None, input="", cwd=None, timeout=START_SECONDS):
     """Run a command to its end. The result has `returncode`, `stdout` and `stderr`."""
     return subprocess.run(
         [*VITRAIL, *map(str, arguments)],
@@ -51,7 +51,7 @@ def run_vitrail(*arguments, env=None, input="", cwd=None):
         cwd=cwd,
         capture_output=True,
         text=True,
-        timeout=START_SECONDS,
+        timeout=timeout,
     )
 
 

@@ -1,5 +1,6 @@
 """The work on one batch of members, by step. No transaction is open while images are compared."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -23,9 +24,10 @@ from vitrail.store.duplicates.searches import Search
 from vitrail.store.index import keys
 from vitrail.vision.copies import Matchable, near_identical
 
-SIZES = {"collapsing": 100, "matching": 32, "grouping": 40}
+SIZES = {"collapsing": 100, "matching": 24, "grouping": 40}
 
 _CANDIDATES_TO_COLLAPSE = 8
+_LEAST_MATCHING_SECONDS = 3  # A batch searches for all its members first, and stopping throws that away.
 
 
 class Batch:
@@ -46,6 +48,7 @@ class Batch:
             self._collapse(claimed)
             return
         if self._job.step == "matching":
+            not_before = time.monotonic() + _LEAST_MATCHING_SECONDS
             matcher = Matcher(self._context, self._job, self._space, self._comparisons)
             finder = insets.Insets(self._context, self._job, self._comparisons) if with_objects else None
             by_id = {member.image_id: member for member in claimed}
@@ -53,7 +56,7 @@ class Batch:
                 if finder:
                     finder.link(by_id[image_id])
                 self._searches[image_id], self._steps[image_id] = search, NextStep("linking")
-                if self._time_is_up():
+                if time.monotonic() > not_before and self._time_is_up():
                     return
             return
         with suppress(OutOfTimeError):
