@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vitrail.vision.bits import count_bits
-from vitrail.vision.jit import kernel
+from vitrail.vision.jit import count_bits, kernel
 from vitrail.vision.objects.detector import Floats
 from vitrail.vision.objects.features import FEATURE, WORDS, Features, Probes
 
