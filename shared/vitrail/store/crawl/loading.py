@@ -11,7 +11,7 @@ from vitrail.store.catalog import collections, doubts, kept_images
 from vitrail.store.crawl import crawls
 from vitrail.store.crawl.crawls import CrawlRow
 from vitrail.store.crawl.origins import LOCAL, origin_of
-from vitrail.store.db.bulk import copy_csv
+from vitrail.store.db.bulk import as_literal, copy_csv
 from vitrail.store.db.database import Cursor
 
 _ROWS = """list_rows (crawl_id, collection_id, position, list_id, line, url, item, metadata,
@@ -101,7 +101,7 @@ def _look_up(
                WHERE url_digest = digest AND crawl_id + 0 = %s LIMIT 1
            ) listed ON true
            WHERE urls.image_id IS NOT NULL OR listed.outcome IS NOT NULL""",
-        ["{" + ",".join(sorted(set(filter(None, digests)))) + "}", crawl_id],
+        [as_literal(sorted(set(filter(None, digests)))), crawl_id],
     )
     found = cursor.fetchall()
     return (

@@ -14,8 +14,11 @@ def as_arrays(rows: Iterable[Sequence[object]]) -> list[list[object]]:
     return [list(column) for column in zip(*rows, strict=True)]
 
 
-def as_literal(ids: Iterable[int]) -> str:
-    """PostgreSQL parses a literal several times faster than the ARRAY[...] that psycopg2 makes of a list."""
+def as_literal(ids: Iterable[int | str]) -> str:
+    """An array of numbers or UUIDs, which need no quotes.
+
+    PostgreSQL parses a literal several times faster than the ARRAY[...] that psycopg2 makes of a list.
+    """
     return "{" + ",".join(map(str, ids)) + "}"
 
 
