@@ -43,27 +43,8 @@ class Batch:
 
     def work(self, claimed: Sequence[Member]) -> None:
         """Members left when the time is up wait for another batch. Collapsing takes a batch whole."""
-        with_objects = self._job.step != "grouping" and insets.prepare(self._context, self._job, claimed)
-        if self._job.step == "collapsing":
-            self._collapse(claimed)
-            return
-        if self._job.step == "matching":
-            not_before = time.monotonic() + _LEAST_MATCHING_SECONDS
-            matcher = Matcher(self._context, self._job, self._space, self._comparisons)
-            finder = insets.Insets(self._context, self._job, self._comparisons) if with_objects else None
-            by_id = {member.image_id: member for member in claimed}
-            for image_id, search in matcher.match(claimed):
-                if finder:
-                    finder.link(by_id[image_id])
-                self._searches[image_id], self._steps[image_id] = search, NextStep("linking")
-                if time.monotonic() > not_before and self._time_is_up():
-                    return
-            return
-        with suppress(OutOfTimeError):
-            for member in claimed:
-                self._group(member)
-                if self._time_is_up():
-                    return
+        steps = {"collapsing": self._collapse, "matching": self._match, "grouping": self._group}
+        steps[self._job.step](claimed)
 
     def save(self, cursor: Cursor) -> int:
         """Returns how many of the claimed members are through this step."""
@@ -76,6 +57,7 @@ class Batch:
 
     def _collapse(self, claimed: Sequence[Member]) -> None:
         """Tie each member to an earlier, near-identical one, which then searches in its place."""
+        insets.prepare(self._context, self._job, claimed)
         onward = NextStep("linking" if self._job.level == "fast" else "matching")
         alike = self._look_alikes(claimed)
         with self._context.database.transaction() as cursor:
@@ -120,9 +102,28 @@ class Batch:
             for member, ids in zip(present, near, strict=True)
         }
 
-    def _group(self, head: Member) -> None:
-        self._grouped |= regroup(self._context, self._job, head.image_id, self._comparisons, self._time_is_up)
-        self._components += 1
+    def _match(self, claimed: Sequence[Member]) -> None:
+        with_objects = insets.prepare(self._context, self._job, claimed)
+        not_before = time.monotonic() + _LEAST_MATCHING_SECONDS
+        matcher = Matcher(self._context, self._job, self._space, self._comparisons)
+        finder = insets.Insets(self._context, self._job, self._comparisons) if with_objects else None
+        by_id = {member.image_id: member for member in claimed}
+        for image_id, search in matcher.match(claimed):
+            if finder:
+                finder.link(by_id[image_id])
+            self._searches[image_id], self._steps[image_id] = search, NextStep("linking")
+            if time.monotonic() > not_before and self._time_is_up():
+                return
+
+    def _group(self, heads: Sequence[Member]) -> None:
+        with suppress(OutOfTimeError):
+            for head in heads:
+                self._grouped |= regroup(
+                    self._context, self._job, head.image_id, self._comparisons, self._time_is_up
+                )
+                self._components += 1
+                if self._time_is_up():
+                    return
 
 
 def _pixels(image: Matchable | None) -> int:
